@@ -1,0 +1,19 @@
+"""Making outside text safe to store and small enough to send."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Replace NUL and lone surrogates, which databases and the model's API refuse."""
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """Return at most `limit` characters: the head and the tail, around a note of the cut."""
+    if len(text) <= limit:
+        return text
+    note = "\n[… {:,} characters left out …]\n"
+    half = max(limit - len(note.format(len(text))), 0) // 2
+    return (text[:half] + note.format(len(text) - 2 * half) + text[len(text) - half :])[:limit]

@@ -1,0 +1,1 @@
+"""A conversation's files: paths, sources, git and the sandbox. No Django."""

@@ -1,0 +1,13 @@
+"""Refusals whose text is fit to show to a user or to the model."""
+
+
+class WorkspaceError(Exception):
+    """The request can't be carried out; the text names the cause and what to do instead."""
+
+
+class Missing(WorkspaceError):
+    """No such file or folder."""
+
+
+class TooLarge(WorkspaceError):
+    """Past a size limit."""
