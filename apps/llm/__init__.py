@@ -1,0 +1,32 @@
+"""The adapter for the Anthropic Messages API: a request in, a reply that is safe to send back out.
+
+Nothing else in the project imports the SDK or knows the shape of its events and errors.
+"""
+
+from .assembler import Assembler, Listener
+from .client import Client
+from .errors import ModelError, ThinkingRejected, Transient, UnknownModel, WindowExceeded
+from .prices import PRICES, Price, cost
+from .reply import Reply, Stop, ToolUse, Usage
+from .request import Request
+from .values import Json
+
+__all__ = [
+    "PRICES",
+    "Assembler",
+    "Client",
+    "Json",
+    "Listener",
+    "ModelError",
+    "Price",
+    "Reply",
+    "Request",
+    "Stop",
+    "ThinkingRejected",
+    "ToolUse",
+    "Transient",
+    "UnknownModel",
+    "Usage",
+    "WindowExceeded",
+    "cost",
+]

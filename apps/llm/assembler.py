@@ -1,0 +1,150 @@
+"""Stream events in, a reply out. It does no I/O, so recorded events give the same reply again."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from .drafts import PIECE_FIELDS, Stretch, assemble
+from .errors import UNREADABLE, Complaint, ModelError, Transient, classify
+from .reply import Reply, Usage, join_text
+from .settle import settle
+from .values import Json, clean_json
+
+_USAGE_FIELDS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read_input_tokens": "cache_read_tokens",
+    "cache_creation_input_tokens": "cache_write_tokens",
+}
+
+
+class Listener(Protocol):
+    """Hears a reply as it arrives. Chunks are clean and never empty."""
+
+    def block(self, kind: str) -> None:
+        """A content block of this type starts."""
+
+    def text(self, chunk: str) -> None: ...
+
+    def thinking(self, chunk: str) -> None: ...
+
+
+class Assembler:
+    """Collects one attempt. `events`, `usage` and `text` can be read at any time."""
+
+    def __init__(self, listener: Listener | None = None) -> None:
+        self.usage = Usage()
+        self.complete = False
+        self._listener = listener
+        self._log: list[Json | Stretch] = []
+        self._kinds: dict[int, str] = {}
+        self._stretch: Stretch | None = None
+        self._ending: Json = {}
+        self._error: ModelError | None = None
+
+    @property
+    def events(self) -> list[Json]:
+        """The events so far, cleaned, without pings, and with consecutive deltas merged."""
+        return [entry.event() if isinstance(entry, Stretch) else entry for entry in self._log]
+
+    @property
+    def text(self) -> str:
+        """The text so far. It is joined anew on each read."""
+        return join_text(assemble(self.events))
+
+    def feed(self, event: Json) -> None:
+        """Take the next event. A bad one raises nothing here: it makes `finish` raise."""
+        if self._error or self.complete:
+            return
+        match event:
+            case {"type": "content_block_delta", "index": int(i), "delta": {"type": str(kind)}} if (
+                kind in PIECE_FIELDS
+            ):
+                self._add(i, kind, event["delta"].get(PIECE_FIELDS[kind]))
+            case {"type": "ping"}:
+                pass
+            case _:
+                self._close_stretch()
+                self._take(event)
+
+    def finish(self) -> Reply:
+        """Return the reply. Raise ModelError unless the events make a whole and usable one."""
+        if self._error:
+            raise self._error
+        if not self.complete:
+            raise Transient("The model's answer broke off before its end. Try again.")
+        reason = str(self._ending.get("stop_reason") or "")
+        return settle(assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
+
+    def _add(self, index: int, kind: str, piece: object) -> None:
+        if index not in self._kinds or not isinstance(piece, str):
+            self._error = Transient(UNREADABLE)
+            return
+        stretch = self._stretch
+        if stretch is None or stretch.index != index or stretch.kind != kind:
+            self._close_stretch()
+            stretch = self._stretch = Stretch(index, kind)
+            self._log.append(stretch)
+        self._tell(index, kind, stretch.add(piece))
+
+    def _close_stretch(self) -> None:
+        if stretch := self._stretch:
+            self._stretch = None
+            self._tell(stretch.index, stretch.kind, stretch.close())
+
+    def _tell(self, index: int, kind: str, chunk: object) -> None:
+        if self._listener is None or not chunk or not isinstance(chunk, str):
+            return
+        match self._kinds[index], kind:
+            case "text", "text_delta":
+                self._listener.text(chunk)
+            case "thinking", "thinking_delta":
+                self._listener.thinking(chunk)
+
+    def _take(self, raw: Json) -> None:
+        try:
+            event = clean_json(raw)
+        except ValueError:
+            event = None
+        if self._is_readable(event):
+            self._log.append(event)
+            self._note(event)
+        else:
+            self._error = Transient(UNREADABLE)
+
+    def _is_readable(self, event: object) -> bool:
+        match event:
+            case {"type": "content_block_start", "index": int(i), "content_block": {"type": str()}}:
+                return i not in self._kinds
+            case {"type": "content_block_delta", "index": int(i), "delta": {"type": str()}}:
+                return i in self._kinds
+            case {"type": str(kind)}:
+                return kind not in ("content_block_start", "content_block_delta")
+        return False
+
+    def _note(self, event: Json) -> None:
+        match event:
+            case {"type": "message_start", "message": {"usage": usage}}:
+                self._count(usage)
+            case {"type": "content_block_start", "index": index, "content_block": block}:
+                self._open(index, block)
+            case {"type": "message_delta", "delta": dict(delta)}:
+                self._ending |= {name: value for name, value in delta.items() if value}
+                self._count(event.get("usage"))
+            case {"type": "message_stop"}:
+                self.complete = True
+            case {"type": "error"}:
+                self._error = classify(Complaint.read(event))
+
+    def _open(self, index: int, block: Json) -> None:
+        kind = self._kinds[index] = block["type"]
+        if self._listener is not None:
+            self._listener.block(kind)
+        # A block's start may already hold some of its text.
+        self._tell(index, f"{kind}_delta", block.get(kind))
+
+    def _count(self, usage: object) -> None:
+        """The counts are totals so far, and an event may leave any of them out."""
+        if isinstance(usage, dict):
+            counts = {ours: usage.get(theirs) for theirs, ours in _USAGE_FIELDS.items()}
+            given = {name: n for name, n in counts.items() if isinstance(n, int) and n >= 0}
+            self.usage = replace(self.usage, **given)
