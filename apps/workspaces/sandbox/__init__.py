@@ -1,17 +1,18 @@
 """Running commands that nobody trusts."""
 
-from dataclasses import dataclass
+from apps.workspaces.sandbox.base import Sandbox, Unconfined
+from apps.workspaces.sandbox.command import Command, Limits
+from apps.workspaces.sandbox.detection import Detection, detect
+from apps.workspaces.sandbox.installed import toolchains
+from apps.workspaces.sandbox.transcript import Transcript
 
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: int = 120
-    max_seconds: int = 1800
-    memory_bytes: int = 4 * 2**30
-    file_bytes: int = 2**30
-    log_bytes: int = 100 * 2**20
-
-
-class Sandbox:
-    name: str
-    label: str
+__all__ = [
+    "Command",
+    "Detection",
+    "Limits",
+    "Sandbox",
+    "Transcript",
+    "Unconfined",
+    "detect",
+    "toolchains",
+]

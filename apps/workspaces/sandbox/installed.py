@@ -1,0 +1,99 @@
+"""The toolchains on the operator's PATH, and the files that they need in order to run."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from apps.workspaces.sandbox.paths import entries, exists, real, within
+
+_WELL_KNOWN = (
+    *("python3", "pip", "uv", "poetry", "node", "npm", "pnpm", "yarn", "bun", "deno"),
+    *("go", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "php", "swift"),
+    *("gcc", "clang", "make", "cmake", "git", "rg"),
+)
+_PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
+# One of these beside a program folder shows that the parent holds a toolchain and nothing else:
+# pyenv and its kin, conda, Homebrew, Go, a JDK, Maven.
+_MARKERS = ("shims", "conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg", "bin/m2.conf")
+# Any other parent may be a project or hold credentials, as ~/.cargo does, so only these are taken.
+_PARTS = ("lib", "lib64", "libexec", "include", "share", "pyvenv.cfg")
+
+
+def toolchains(private: Sequence[Path] = ()) -> list[str]:
+    """Name the well-known programs that commands will find on their PATH."""
+    path = os.pathsep.join(map(str, search_path([real(folder) for folder in private])))
+    return [name for name in _WELL_KNOWN if shutil.which(name, path=path)]
+
+
+def search_path(private: Sequence[Path]) -> list[Path]:
+    """Return the operator's PATH without what is relative, missing, private or too broad."""
+    folders = dict.fromkeys(map(Path, [*os.get_exec_path(), "/usr/bin", "/bin"]))
+    return [
+        folder
+        for folder in folders
+        if folder.is_absolute()
+        and exists(folder)
+        and not within(real(folder), private)
+        and not is_broad(folder)
+    ]
+
+
+def is_broad(folder: Path) -> bool:
+    """Whether `folder` is or holds a place where all sorts of files are kept, such as a home."""
+    home = Path.home()
+    places = (home, home / ".config", home / ".local" / "share", Path(tempfile.gettempdir()))
+    folder = real(folder)
+    return any(within(real(place), [folder]) for place in places)
+
+
+def rustup_home() -> Path | None:
+    """Return where rustup keeps its compilers, which it can't find once HOME has changed."""
+    folder = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
+    return folder if shutil.which("rustup") and exists(folder) else None
+
+
+def toolchain_paths(private: Sequence[Path], system: Sequence[Path]) -> list[Path]:
+    """Return the PATH's folders, what their programs link to, and the installations of both."""
+    found = [rustup] if (rustup := rustup_home()) else []
+    pending = search_path(private)
+    seen: set[Path] = set()
+    while pending:
+        found.append(named := pending.pop())
+        if (folder := real(named)) in seen or within(folder, private):
+            continue
+        seen.add(folder)
+        found += _installation(folder)
+        pending += _base_of_virtualenv(folder)
+        for link, target in _linked_programs(folder):
+            if not within(target, system):
+                found.append(link)
+                if target.parent.name in _PROGRAM_FOLDERS:
+                    pending.append(target.parent)
+    return found
+
+
+def _installation(folder: Path) -> list[Path]:
+    prefix = folder.parent
+    if folder.name not in _PROGRAM_FOLDERS or is_broad(prefix):
+        return []
+    if any(exists(prefix / marker) for marker in _MARKERS):
+        return [prefix]
+    return [prefix / part for part in _PARTS]
+
+
+def _base_of_virtualenv(folder: Path) -> list[Path]:
+    """A virtualenv that holds a copy of Python, not a link, still needs the original's library."""
+    try:
+        settings = (folder.parent / "pyvenv.cfg").read_text(errors="replace")
+    except OSError:
+        return []
+    return [Path(home) for home in re.findall(r"^home *= *(/.*)$", settings, re.MULTILINE)]
+
+
+def _linked_programs(folder: Path) -> Iterator[tuple[Path, Path]]:
+    for entry in entries(folder):
+        if entry.is_symlink() and os.access(entry, os.X_OK) and entry.is_file():
+            yield Path(entry), real(Path(entry))
