@@ -1,0 +1,118 @@
+"""Holds back, releases and cuts the text of one block."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from apps.narration.judge import judge, may_be_narration
+from apps.narration.language import Hide, Language
+from apps.narration.scanner import Scanner
+from apps.narration.seams import Seam, depends_on
+
+HOLD_LIMIT = 400
+"""The most characters that are ever held back. A sentence still in doubt by then is shown."""
+
+# The space after a sentence, and enough of what follows to tell what kind of thing it is.
+_SEQUEL = re.compile(r"\s*+(?:[^\W\d]|.{3})", re.DOTALL)
+
+
+class Block:
+    """One text block. A sentence's fate rests only on the HOLD_LIMIT characters from its start."""
+
+    def __init__(self, languages: Sequence[Language], on_hidden: Callable[[str], None]) -> None:
+        self._languages = languages
+        self._on_hidden = on_hidden
+        self._scanner = Scanner(languages)
+        self._seam = Seam()
+        self._tool_follows: bool | None = None
+        self._verdict: Hide | None = None  # of the scanner's first sentence, while that waits
+        # These offsets count from the start of the block.
+        self._text = ""
+        self._text_start = 0
+        self._settled = 0
+        self._received = 0
+
+    def feed(self, chunk: str) -> str:
+        """Take more text, and return what is now certain to be shown."""
+        self._text = self._text[self._settled - self._text_start :] + chunk
+        self._text_start = self._settled
+        self._received += len(chunk)
+        self._scanner.feed(chunk)
+        return self._settle()
+
+    def end(self, tool_follows: bool) -> str:
+        """Decide everything that is still held, and return what is to be shown of it."""
+        self._tool_follows = tool_follows
+        self._scanner.end()
+        return self._settle()
+
+    def _settle(self) -> str:
+        shown: list[str] = []
+        sentences = self._scanner.sentences
+        while sentences:
+            start, end = sentences[0]
+            if start >= self._settled:
+                shown.append(self._release(start))
+                if (filling := self._settle_sentence(start, end)) is None:
+                    return "".join(shown)
+                shown.append(filling)
+            sentences.popleft()
+            self._verdict = None
+        shown.append(self._release(self._first_doubt()))
+        return "".join(shown)
+
+    def _settle_sentence(self, start: int, end: int) -> str | None:
+        """Cut the sentence if it is narration. Return what fills the cut, or None to wait."""
+        if end - start >= HOLD_LIMIT:
+            return ""
+        sentence = self._slice(start, end).rstrip()
+        sequel = self._slice(start + len(sentence), start + HOLD_LIMIT)
+        overdue = self._received - start > HOLD_LIMIT
+        hidden = self._is_hidden(sentence, sequel, ended=self._ended and not overdue)
+        if hidden is None and not overdue:
+            return None
+        if not hidden:
+            return ""
+        gap = sequel.removesuffix(sequel.lstrip())
+        self._on_hidden(sentence)
+        self._settled = start + len(sentence) + len(gap)
+        return self._seam.close(gap) if sequel != gap else ""
+
+    def _is_hidden(self, sentence: str, sequel: str, *, ended: bool) -> bool | None:
+        """Say whether the sentence is hidden, or None if more text could change that."""
+        self._verdict = self._verdict or judge(sentence, self._languages)
+        if self._verdict is Hide.NEVER:
+            return False
+        if not (ended or _SEQUEL.match(sequel)):
+            return None
+        if depends_on(sequel, sentence):
+            return False
+        if self._verdict is Hide.ALWAYS:
+            return True
+        if sentence.endswith(":") and sequel.strip():
+            return False  # It introduces this text, and not the tool call.
+        return self._tool_follows if ended else None
+
+    def _first_doubt(self) -> int:
+        """Return the offset up to which the text holds no narration."""
+        start = self._scanner.unfinished
+        if (
+            start is not None
+            and start >= self._settled
+            and self._received - start <= HOLD_LIMIT
+            and may_be_narration(self._slice(start, self._received), self._languages)
+        ):
+            return start
+        return self._scanner.cursor.offset
+
+    @property
+    def _ended(self) -> bool:
+        return self._tool_follows is not None
+
+    def _release(self, end: int) -> str:
+        text = self._slice(self._settled, end)
+        self._settled = end
+        self._seam.see(text)
+        return text
+
+    def _slice(self, start: int, end: int) -> str:
+        return self._text[start - self._text_start : end - self._text_start]

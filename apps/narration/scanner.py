@@ -1,0 +1,125 @@
+"""Finds the sentences of plain paragraphs in streaming Markdown."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+
+from apps.narration.cursor import Cursor, Reading
+from apps.narration.fences import skip_fence
+from apps.narration.language import Language
+from apps.narration.spans import Spans
+
+_BLANKS = re.compile(r"[^\S\n]+")
+_LINE = re.compile(r"[^\n]+")
+_BACKTICKS = re.compile("`+")
+_WORDS = re.compile(r"""[^\n.!?…`*_()\[\]"'“”‘’«»]+""")
+_STOP = re.compile(r"""[.!?…][*_)\]"'”’»]*\Z""")
+
+_MARKER = re.compile(r"```|~~~|[>|]|[:-]-|(?:#{1,6}|[-+*•]|\d{1,9}[.)])(?=\s)")
+_PART_OF_MARKER = re.compile(r"`{0,2}|~{1,2}|#{1,6}|[-+*•:]|\d{1,9}[.)]?")
+_FENCES = ("```", "~~~")
+_LIST_INDENT = 2
+
+
+class Scanner:
+    """Reports where sentences lie, as offsets into the block.
+
+    Code, headings, lists, block quotes and tables hold no sentences, so they are never hidden.
+    """
+
+    def __init__(self, languages: Sequence[Language]) -> None:
+        self.sentences: deque[tuple[int, int]] = deque()
+        self.unfinished: int | None = None
+        """Where the sentence that is still arriving began."""
+        self.cursor = Cursor()
+        self._languages = languages
+        self._spans = Spans()
+        # A list item, quote or table takes in unmarked lines, up to the next blank one.
+        self._in_container = False
+        self._end_of_line_above = ""
+        self._steps = self._read_lines()
+
+    def feed(self, chunk: str) -> None:
+        self.cursor.append(chunk)
+        next(self._steps, None)
+
+    def end(self) -> None:
+        self.cursor.ended = True
+        next(self._steps, None)
+
+    def _read_lines(self) -> Reading[None]:
+        while True:
+            yield from self._read_line()
+            if not self.cursor.char:
+                return
+            self.cursor.advance(1)
+
+    def _read_line(self) -> Reading[None]:
+        cursor = self.cursor
+        start = cursor.offset
+        indent = yield from cursor.skip(_BLANKS)
+        if cursor.char in ("\n", ""):
+            self._in_container = False
+            self._end_paragraph()
+            return
+        indented = indent >= _LIST_INDENT or cursor.behind.endswith("\t")
+        marker = yield from cursor.peek(_MARKER, undecided=_PART_OF_MARKER)
+        if marker or indented or self._in_container:
+            yield from self._skip_structure(marker, start)
+        else:
+            yield from self._read_prose()
+
+    def _end_paragraph(self) -> None:
+        self._end_of_line_above = ""
+        self._spans.end_paragraph()
+
+    def _skip_structure(self, marker: str, line_start: int) -> Reading[None]:
+        cursor = self.cursor
+        self._end_paragraph()
+        self._in_container = not marker.startswith("#")
+        while marker and marker[0] not in "`~#>|":
+            cursor.advance(len(marker))
+            yield from cursor.skip(_BLANKS)
+            marker = yield from cursor.peek(_MARKER, undecided=_PART_OF_MARKER)
+        if marker in _FENCES and (yield from skip_fence(cursor, cursor.offset - line_start)):
+            self._in_container = False
+        yield from cursor.skip(_LINE)
+
+    def _read_prose(self) -> Reading[None]:
+        cursor = self.cursor
+        above = self._end_of_line_above
+        wrapped = above == "," or (above != "" and cursor.char.islower())
+        while cursor.char not in ("\n", ""):
+            self.unfinished = None if wrapped or self._spans.open else cursor.offset
+            yield from self._read_sentence()
+            if self.unfinished is not None and not self._spans.open:
+                self.sentences.append((self.unfinished, cursor.offset))
+            self.unfinished, wrapped = None, False
+            yield from cursor.skip(_BLANKS)
+        self._end_of_line_above = cursor.behind.rstrip()[-1:]
+
+    def _read_sentence(self) -> Reading[None]:
+        cursor = self.cursor
+        while True:
+            yield from cursor.skip(_WORDS)
+            if cursor.char in ("\n", ""):
+                return
+            yield from self._read_mark()
+            if cursor.char.isspace() and not self._spans.open and self._at_full_stop():
+                return
+
+    def _read_mark(self) -> Reading[None]:
+        cursor = self.cursor
+        before, mark = cursor.behind[-1:], cursor.char
+        if mark == "`":
+            self._spans.see_backticks(before, (yield from cursor.skip(_BACKTICKS)))
+        else:
+            cursor.advance(1)
+            yield from cursor.wait()
+            self._spans.see_mark(before, mark, cursor.char)
+
+    def _at_full_stop(self) -> bool:
+        text = self.cursor.behind
+        return bool(_STOP.search(text)) and not any(
+            language.abbreviation.search(text) for language in self._languages
+        )

@@ -1,0 +1,146 @@
+"""Which sentences are narration."""
+
+import pytest
+
+from tests.narration.streams import run
+
+ALWAYS_HIDDEN = [
+    *(
+        f"{actor} {verb} the records."
+        for actor in ("I'll", "I’ll", "I will", "Let me", "Let me also")
+        for verb in ("check", "get", "try", "look", "fetch", "query", "retrieve", "search")
+    ),
+    "I'll explore the repository.",
+    "Now let me wire up the handler.",
+    "Now, I'll run it.",
+    "First, let me read the lock file.",
+    "First I'll list the folders.",
+    "First, I need to find the entry point.",
+    "First, I'll need to open the archive.",
+    "To answer your question, I'll check the changelog.",
+    "To answer that, I need to read the migration.",
+    "To help you with this, let me look at the trace.",
+    "To investigate, I'll query the events table.",
+    "To find the port I'll search the settings.",
+    "Now that I understand how the cache is keyed, let me query it.",
+    "Now that I have the schema, I'll write the query.",
+    "Okay, let me check the mirror.",
+    "Let me check config.py on Python 3.11 for v1.2.3.",
+    "Let me check the usual places, e.g. the home folder.",
+    "Let me check the U.S. price list.",
+    "Let me search for `x = 1. Why? Because: no`.",
+    "Let me search for ``a ` b. C``.",
+    'Let me search for "out of memory. Why? Retry" in the log.',
+    "Let me look at __init__.py, _private and *.toml.",
+    "Let me check the **staging** database.",
+    "Let me fetch https://example.org/a?b=1.",
+    "Let me check if the server is running.",
+    "Let me check the logs, then see what is failing.",
+    "Let me check which version is installed.",
+    "Let me check if you have access.",
+    "Let me check your booking for you.",
+    "Let me check the users' table (the old one).",
+    "Let me get the error message.",
+    "Let me check!",
+    "Let me check...",
+    "Let me check…",
+]
+
+HIDDEN_BEFORE_A_TOOL = [
+    "Let me read the parser.",
+    "I'll start by running the suite.",
+    "I'm going to rename the helper.",
+    "Now I need to update the fixtures.",
+    "Next, let's take a look at the router.",
+    "To fix this, I'll add a guard.",
+    "To find the port, let's run `ss -l`.",
+    "First, I need to verify your account.",
+    "Let me get your order number.",
+]
+
+NEVER_HIDDEN = [
+    # Questions and requests.
+    "Let me check the other branch too?",
+    "First, I'll need your user ID.",
+    "Now I'll need the name of the cluster.",
+    "First, I need your account number.",
+    "First, I need to know which region you use.",
+    "First, I need to get some details from you.",
+    "First, let me ask about the deadline.",
+    "Let me know if it fails again.",
+    "Now let me know what you think.",
+    "I'll check it once you send the log.",
+    "I'll try the other driver if you want.",
+    "I'll get back to you.",
+    "To help you, I'll need the invoice.",
+    "To investigate further, ask me to read the logs.",
+    "Now run `make test`.",
+    # Answers.
+    "To answer your question: no, it is not safe.",
+    "To answer your question, no, and I'll check the rest.",
+    "To find the port, run `ss -l`.",
+    "To find the port run ss and I'll check the result.",
+    "Now that I have the numbers, the total is 12.",
+    "Yes, let me check.",
+    "Let me try to explain: the lock is never released.",
+    "First, let me say that the design holds up.",
+    "Now I'll leave the flag off.",
+    "I'll get a 403 with that token.",
+    "I'll look at the rest tomorrow.",
+    # Findings.
+    "Let me check the config, since the port there is 8080 and not 80.",
+    "Let me check the cache because it went stale.",
+    "Let me check the index, which lacks a column.",
+    "Let me check the config, the port is wrong.",
+    "Let me check the config and it is empty.",
+    "Let me try again — the first run timed out.",
+    "Let me check the lock; two workers share it.",
+    "Let me check the suite (3 failures so far).",
+    "I'll try a smaller batch, but the limit may be fixed.",
+    "Now that I have confirmed the leak, let me check its source.",
+    "Now that I understand the key is a tuple, let me query it.",
+    "Let me check the logs, metrics, etc. The disk filled up.",
+    "Let me check the config.The port moved.",
+    "Let me check...nothing there.",
+    # Someone else's words.
+    'The bot said "Hello. Let me check your order. Goodbye." and hung up.',
+    "It prints “Wait. I'll try again. Done.” twice.",
+    "It prints 'Wait. I'll try again. Done.' twice.",
+    '"Let me check the logs."',
+    "The template reads: Let me check the logs.",
+    "`Let me check the logs.`",
+    "It holds `a. Let me check it. b` as text.",
+    # Words that merely begin alike.
+    "Let me checkpoint the model.",
+    "Nowhere is it set.",
+]
+
+
+def around(sentence):
+    return f"It built. {sentence} It is 8080."
+
+
+@pytest.mark.parametrize("sentence", ALWAYS_HIDDEN)
+def test_hides_a_plain_announcement_even_in_a_final_answer(sentence):
+    for tool_follows in (True, False):
+        result = run(around(sentence), tool_follows=tool_follows)
+        assert result == ("It built. It is 8080.", [sentence])
+
+
+@pytest.mark.parametrize("sentence", HIDDEN_BEFORE_A_TOOL)
+def test_hides_a_possible_plan_only_before_a_tool_call(sentence):
+    assert run(around(sentence), tool_follows=True) == ("It built. It is 8080.", [sentence])
+    assert run(around(sentence), tool_follows=False) == (around(sentence), [])
+
+
+@pytest.mark.parametrize("sentence", NEVER_HIDDEN)
+def test_shows_a_sentence_that_does_more_than_announce(sentence):
+    for tool_follows in (True, False):
+        assert run(around(sentence), tool_follows=tool_follows) == (around(sentence), [])
+
+
+def test_an_imperative_is_narration_only_when_it_introduces_the_tool_call():
+    instruction = "Now run the installer:\n\n    ./install"
+
+    assert run("Now run the installer:", tool_follows=True).shown == ""
+    assert run(instruction, tool_follows=True).shown == instruction

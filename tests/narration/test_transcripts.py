@@ -1,0 +1,36 @@
+"""Scores the filter on real, model-labelled agent text. `pytest -s` prints the scores."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from tests.narration.streams import run, squeezed
+from tests.support.needs import shared_data
+
+
+def score(blocks):
+    """Narration is hidden when it is in a hidden sentence; content is lost if any of it is gone."""
+    counts = Counter()
+    for block in blocks:
+        text = "".join(segment["text"] for segment in block["segments"])
+        result = run([text], tool_follows=block["before_tool_call"])
+        shown, hidden = squeezed(result.shown), squeezed("".join(result.hidden))
+        for segment in block["segments"]:
+            words, label = squeezed(segment["text"]), segment["label"]
+            counts[label] += 1
+            counts["hidden"] += label == "narration" and words in hidden
+            counts["lost"] += label == "content" and words not in shown
+    return counts
+
+
+@pytest.mark.parametrize("half", [0, 1], ids=["studied", "held_out"])
+def test_hides_most_english_narration_and_loses_no_content(half):
+    lines = (shared_data("narration") / "transcripts.jsonl").read_bytes().splitlines()
+    blocks = [json.loads(line) for line in lines[half::2]]
+
+    counts = score(block for block in blocks if block["lang"] == "en")
+
+    print(dict(counts))
+    assert counts["hidden"] >= 0.65 * counts["narration"]
+    assert counts["lost"] == 0
