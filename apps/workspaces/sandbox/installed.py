@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from apps.workspaces.sandbox.paths import entries, exists, real, within
@@ -55,23 +56,22 @@ def rustup_home() -> Path | None:
     return folder if shutil.which("rustup") and exists(folder) else None
 
 
-def toolchain_paths(private: Sequence[Path], system: Sequence[Path]) -> list[Path]:
+def toolchain_paths(private: Sequence[Path], system: tuple[Path, ...]) -> list[Path]:
     """Return the PATH's folders, what their programs link to, and the installations of both."""
     found = [rustup] if (rustup := rustup_home()) else []
     pending = search_path(private)
     seen: set[Path] = set()
     while pending:
         found.append(named := pending.pop())
-        if (folder := real(named)) in seen or within(folder, private):
+        if (folder := real(named)) in seen or within(folder, private) or not exists(folder):
             continue
         seen.add(folder)
         found += _installation(folder)
         pending += _base_of_virtualenv(folder)
-        for link, target in _linked_programs(folder):
-            if not within(target, system):
-                found.append(link)
-                if target.parent.name in _PROGRAM_FOLDERS:
-                    pending.append(target.parent)
+        for link, target in _linked_programs(folder, folder.stat().st_mtime_ns, system).items():
+            found.append(link)
+            if target.parent.name in _PROGRAM_FOLDERS:
+                pending.append(target.parent)
     return found
 
 
@@ -93,7 +93,12 @@ def _base_of_virtualenv(folder: Path) -> list[Path]:
     return [Path(home) for home in re.findall(r"^home *= *(/.*)$", settings, re.MULTILINE)]
 
 
-def _linked_programs(folder: Path) -> Iterator[tuple[Path, Path]]:
-    for entry in entries(folder):
-        if entry.is_symlink() and os.access(entry, os.X_OK) and entry.is_file():
-            yield Path(entry), real(Path(entry))
+@lru_cache(maxsize=256)
+def _linked_programs(folder: Path, modified: int, system: tuple[Path, ...]) -> dict[Path, Path]:
+    """Map links to their programs outside `system`. Cached, as /usr/bin has hundreds of links."""
+    targets = {
+        Path(entry): real(Path(entry))
+        for entry in entries(folder)
+        if entry.is_symlink() and os.access(entry, os.X_OK) and entry.is_file()
+    }
+    return {link: target for link, target in targets.items() if not within(target, system)}

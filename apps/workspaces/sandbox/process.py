@@ -6,17 +6,16 @@ the Python version, the thread and who else handles SIGCHLD.
 
 import asyncio
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from apps.workspaces.sandbox.command import Command
-from apps.workspaces.sandbox.paths import entries, real
+from apps.workspaces.sandbox.paths import real
 
 _SUPERVISOR = Path(__file__).parent / "scripts" / "supervise.py"
 _CHUNK_BYTES = 2**16
@@ -109,10 +108,8 @@ def _reap(supervisor: subprocess.Popen[bytes]) -> None:
 
 
 def _remove(folder: Path) -> None:
-    """Remove a tree, with the folders in it that a command left read-only."""
-    pending = [folder]
-    while pending:
-        with suppress(OSError):
-            (current := pending.pop()).chmod(0o700)
-            pending += [Path(e) for e in entries(current) if e.is_dir(follow_symlinks=False)]
-    shutil.rmtree(folder, ignore_errors=True)
+    """Remove a tree, however deep, with the folders in it that a command left read-only."""
+    remove = ["rm", "-rf", str(folder)]
+    if subprocess.run(remove, capture_output=True).returncode:
+        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+        subprocess.run(remove, capture_output=True)

@@ -41,13 +41,11 @@ class View:
 
 def survey(private: Sequence[Path]) -> View:
     """Find the system folders and toolchains as they are now. Nothing in `private` is shown."""
-    system = [Path(name) for name in _SYSTEM]
-    wanted = [
-        path
-        for path in (*system, *_certificates(), *toolchain_paths(private, system))
-        if exists(path) and not within(real(path), private)
-    ]
-    readable = outermost(real(path) for path in wanted if path in system or not is_broad(path))
+    system = tuple(map(Path, _SYSTEM))
+    extra = filter(exists, {*_certificates(), *toolchain_paths(private, system)})
+    candidates = [*filter(exists, system), *(path for path in extra if not is_broad(path))]
+    wanted = [path for path in candidates if not within(real(path), private)]
+    readable = outermost(map(real, wanted))
     secret = [*private, *(real(Path(name)) for name in _SECRETS)]
     for name in _CONFIGURATION:
         secret += _not_for_everyone(real(Path(name)))

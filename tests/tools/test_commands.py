@@ -1,0 +1,155 @@
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+from apps.tools.base import Result, ToolError
+from apps.tools.commands import EXECUTE_COMMAND
+from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.sandbox import Limits
+from tests.support import needs
+from tests.support.sandboxes import Bench, confined, every_kind
+
+
+@pytest.fixture
+def kind():
+    """For what all sandboxes share; the marks override it."""
+    return "unconfined"
+
+
+@pytest.fixture
+def bench(tmp_path, kind):
+    return Bench(tmp_path, kind)
+
+
+@pytest.fixture
+def index(tmp_path):
+    """The URL of a package index on loopback that has one package, `greeting`."""
+    (project := tmp_path / "index/greeting").mkdir(parents=True)
+    with zipfile.ZipFile(project / "greeting-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("greeting.py", "print('hello')")
+        wheel.writestr(
+            "greeting-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeting\nVersion: 1\n"
+        )
+        wheel.writestr("greeting-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("greeting-1.dist-info/RECORD", "")
+    handler = partial(SimpleHTTPRequestHandler, directory=project.parent)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@every_kind
+def test_a_failure_has_both_streams_and_the_exit_code(bench):
+    result = bench.shell("pwd; printf oops >/dev/stderr; exit 3")
+
+    assert result == Result(f"{bench.root}\noops\n[Exit code 3]", is_error=True)
+    assert not bench.log.exists()
+
+
+@every_kind
+def test_stdin_is_closed_and_a_broken_pipe_is_quiet(bench):
+    assert bench.shell("cat; yes | head -n 0") == Result("[No output]")
+
+
+@every_kind
+def test_the_environment_is_clean_and_only_home_lasts(bench, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "classified")
+    script = "echo kept > ~/a; cd $TMPDIR; mkdir d; touch d/a; chmod 0 d; echo $TMPDIR; env"
+
+    first = bench.shell(script).text
+
+    assert "classified" not in first
+    assert not Path(first.splitlines()[0]).exists()
+    assert bench.shell("cat ~/a").text == "kept\n"
+
+
+@every_kind
+def test_memory_and_file_size_are_limited(bench):
+    limits = Limits(memory_bytes=2**27, file_bytes=1000)
+    script = "python3 -S -c 'bytes(2**28)'; head -c 5000 /dev/zero > big"
+
+    result = bench.shell(script, limits=limits)
+
+    assert "MemoryError" in result.text
+    assert result.text.endswith("a file reached the limit of 1,000 bytes]")
+    assert (bench.root / "big").stat().st_size == 1000
+
+
+def test_the_memory_limit_allows_reserving_address_space(bench):
+    needs.program("node", "install nodejs")
+    script = "node -p 'new WebAssembly.Memory({initial: 1}).buffer.byteLength'"
+
+    assert bench.shell(script, limits=Limits(memory_bytes=2**30)).text == "65536\n"
+
+
+@confined
+def test_a_package_installed_with_network_runs_without(bench, index):
+    needs.program("pip", "install pip")
+    options = f"--isolated --disable-pip-version-check --index-url {index} --target ~/packages"
+
+    installed = bench.shell(f"PIP_CONFIG_FILE=/dev/null pip install {options} greeting", True)
+
+    assert not installed.is_error, installed.text
+    assert bench.shell("PYTHONPATH=~/packages python3 -m greeting").text == "hello\n"
+
+
+def test_output_arrives_while_the_command_runs(bench):
+    pieces = []
+
+    def on_output(text):
+        pieces.append(text)
+        (bench.root / "seen").touch()
+
+    script = r"printf '\033[31mone\0\377'; until [ -e seen ]; do sleep 0.01; done; echo two"
+    result = bench.shell(script, on_output=on_output)
+
+    assert result.text == "".join(pieces) == "one\ufffd\ufffdtwo\n"
+
+
+def test_huge_output_is_cut_and_logged_whole(bench):
+    text = bench.shell("seq 200000; exit 1").text
+
+    assert len(text) <= 30_000
+    assert text.startswith("1\n2\n3\n")
+    assert text.endswith("199999\n200000\n[Exit code 1]")
+    assert bench.log.read_text() == "".join(f"{n}\n" for n in range(1, 200_001))
+
+
+def test_a_time_out_is_capped_by_the_operators_limit(bench):
+    arguments = {"command": "sleep 600", "timeout_seconds": 500}
+
+    result = bench.call(EXECUTE_COMMAND, arguments, limits=Limits(max_seconds=1))
+
+    assert result == Result("[Timed out after 1 s and was killed]", is_error=True)
+
+
+def test_a_command_that_signals_its_own_group_is_reported(bench):
+    assert bench.shell("kill 0; sleep 600") == Result("[Exit code 143]", is_error=True)
+
+
+def test_nul_in_a_command_does_no_harm(bench):
+    assert bench.shell("echo 'a\0b'").text == "a\ufffdb\n"
+
+
+def test_an_overlong_command_is_refused(bench):
+    with pytest.raises(ToolError, match="Write it to a file"):
+        bench.shell("#" * 200_000)
+
+
+def test_a_missing_workspace_is_a_refusal(bench):
+    bench.root.rmdir()
+
+    with pytest.raises(WorkspaceError, match="could not be run"):
+        bench.shell("true")
+
+
+def test_without_a_sandbox_nothing_runs(bench):
+    with pytest.raises(ToolError, match="Commands are off"):
+        bench.shell("touch a", sandbox=None)
+
+    assert not (bench.root / "a").exists()
