@@ -1,0 +1,25 @@
+"""What the agent can do in a workspace. No Django."""
+
+from typing import Any
+
+from apps.tools.base import Tool
+from apps.tools.calls import call
+from apps.tools.commands import EXECUTE_COMMAND
+from apps.tools.finding import LIST_DIR, SEARCH
+from apps.tools.git import GIT_READ
+from apps.tools.reading import READ_FILE
+from apps.tools.writing import CREATE_FILE, DELETE_FILE, UPDATE_FILE
+
+__all__ = ["TOOLS", "Tool", "call"]
+
+_IN_ORDER: tuple[Tool[Any], ...] = (
+    READ_FILE,
+    LIST_DIR,
+    SEARCH,
+    GIT_READ,
+    CREATE_FILE,
+    UPDATE_FILE,
+    DELETE_FILE,
+    EXECUTE_COMMAND,
+)
+TOOLS = {tool.name: tool for tool in _IN_ORDER}

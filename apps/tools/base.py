@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from apps.tools import schema
 from apps.workspaces.sandbox import Limits, Sandbox
 from apps.workspaces.workspace import Workspace
 
@@ -53,6 +54,7 @@ class Environment:
     limits: Limits = field(default_factory=Limits)
     result_limit: int = 30_000
     on_output: Callable[[str], None] = lambda text: None
+    search_seconds: int = 30
 
 
 A = TypeVar("A", bound=Arguments)
@@ -64,7 +66,27 @@ class Tool(Generic[A]):
     arguments: type[A]
     permissions: frozenset[Permission]
     run: Callable[[A, Environment], Awaitable[Result]]
+    preview: Callable[[A, Workspace], str] | None = None
+    """Returns the diff that the call would make, or raises what it would raise. It blocks."""
 
     @property
     def read_only(self) -> bool:
         return self.permissions <= READING
+
+    def definition(self) -> dict[str, Any]:
+        """Return the tool as the Messages API takes it."""
+        return {
+            "name": self.name,
+            "description": " ".join((self.arguments.__doc__ or "").split()),
+            "input_schema": schema.input_schema(self.arguments),
+        }
+
+    def parse(self, arguments: dict[str, Any]) -> A:
+        """Validate the model's arguments, or raise a ToolError that names each fault."""
+        # Models often send null for an argument that they mean to leave out.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            return self.arguments.model_validate(given)
+        except ValidationError as error:
+            faults = schema.faults(error, self.arguments)
+            raise ToolError(f"Wrong arguments for {self.name}: {faults}") from error

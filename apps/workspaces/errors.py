@@ -11,3 +11,7 @@ class Missing(WorkspaceError):
 
 class TooLarge(WorkspaceError):
     """Past a size limit."""
+
+
+class Exists(WorkspaceError):
+    """A file is already there, and replacing it was not asked for."""

@@ -1,7 +1,20 @@
 """The folders that belong to one conversation."""
 
+import fcntl
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from apps.text import shorten
+from apps.workspaces import paths
+from apps.workspaces.encoding import MAX_TEXT_BYTES, text_of
+from apps.workspaces.errors import WorkspaceError
+
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
+MAX_INSTRUCTION_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,3 +40,49 @@ class Workspace:
     def create(self) -> None:
         for folder in (self.root, self.home, self.logs):
             folder.mkdir(parents=True, exist_ok=True)
+
+    def delete(self) -> None:
+        """Remove everything, read-only folders too. What links point to is left alone."""
+        _remove_tree(self.base)
+
+    def clear(self) -> None:
+        """Leave `root` empty."""
+        _remove_tree(self.root)
+        self.create()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep out the server's other writers, in every thread and process. Not re-entrant."""
+        with (self.base / "lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def branch(self) -> str | None:
+        """Return the checked-out branch, or None with no repository or a detached HEAD."""
+        head = re.fullmatch(r"ref: refs/heads/(\S{1,255})", self._text(".git/HEAD"))
+        return head[1] if head else None
+
+    def instructions(self) -> tuple[str, str] | None:
+        """Return the name and text of the first of INSTRUCTION_FILES that has any text."""
+        for name in INSTRUCTION_FILES:
+            if text := self._text(name):
+                return name, shorten(text, MAX_INSTRUCTION_CHARACTERS)
+        return None
+
+    def _text(self, path: str) -> str:
+        """Return a file's stripped text, or nothing if it is missing, binary or out of bounds."""
+        try:
+            with paths.open_regular(self.root, paths.resolve(self.root, path)) as file:
+                return (text_of(file.read(MAX_TEXT_BYTES)) or "").strip()
+        except (WorkspaceError, OSError):
+            return ""
+
+
+def _remove_tree(folder: Path) -> None:
+    # Unlike shutil.rmtree, these two cope with folders nested to any depth.
+    target = folder.absolute()
+    remove = ["rm", "-rf", str(target)]
+    if subprocess.run(remove, capture_output=True).returncode:
+        subprocess.run(["chmod", "-R", "u+rwX", target], capture_output=True)
+        if subprocess.run(remove, capture_output=True).returncode:
+            raise WorkspaceError("Some of the workspace's files could not be removed.")

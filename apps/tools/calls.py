@@ -1,0 +1,41 @@
+"""Running one call so that whatever happens becomes a result that the model can be sent."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from apps.text import clean, shorten
+from apps.tools.base import A, Environment, Result, Tool, ToolError
+from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.workspace import Workspace
+
+
+async def call(tool: Tool[A], arguments: dict[str, Any], environment: Environment) -> Result:
+    """Parse and run a call. A refusal or a failure is an error result; cancellation is raised.
+
+    The text is clean, never blank and at most `result_limit` long. If it had to be cut, the whole
+    of it is in `environment.log`.
+    """
+    try:
+        result = await tool.run(tool.parse(arguments), environment)
+    except (ToolError, WorkspaceError) as error:
+        result = Result(_without_server_paths(str(error), environment.workspace), is_error=True)
+    except OSError as error:
+        result = Result(f"{tool.name} failed: {error.strerror or type(error).__name__}.", True)
+    text = clean(result.text) if result.text.strip() else "(no output)"
+    if len(text) > environment.result_limit:
+        await asyncio.to_thread(_keep, text, environment.log)
+    return Result(shorten(text, environment.result_limit), result.is_error)
+
+
+def _without_server_paths(text: str, workspace: Workspace) -> str:
+    text = text.replace(f"{workspace.root}/", "").replace(str(workspace.root), ".")
+    return text.replace(str(workspace.base), "..")
+
+
+def _keep(text: str, log: Path) -> None:
+    # A full disk is no reason to lose the result as well.
+    with suppress(OSError):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_bytes(text.encode())

@@ -1,0 +1,27 @@
+"""Showing a change to one file as a unified diff."""
+
+import difflib
+import re
+
+from apps.text import clean
+from apps.workspaces.encoding import MAX_TEXT_BYTES, text_of
+
+
+def unified(path: str, before: bytes | None, after: bytes | None) -> str:
+    """Return the diff of two contents as read_file shows them. None stands for no file."""
+    old_name = "/dev/null" if before is None else f"a/{clean(path)}"
+    new_name = "/dev/null" if after is None else f"b/{clean(path)}"
+    old, new = _lines(before or b""), _lines(after or b"")
+    if old is None or new is None:
+        return f"Binary or very large files {old_name} and {new_name} differ\n"
+    diff = "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in difflib.unified_diff(old, new, old_name, new_name)
+    )
+    return diff or f"--- {old_name}\n+++ {new_name}\n"
+
+
+def _lines(data: bytes) -> list[str] | None:
+    text = text_of(data) if len(data) <= MAX_TEXT_BYTES else None
+    # str.splitlines also breaks at form feeds and the like, which would shift the line numbers.
+    return None if text is None else re.findall(r".*\n|.+", text)

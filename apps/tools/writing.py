@@ -1,0 +1,119 @@
+"""create_file, update_file and delete_file, each with a preview that shares its checks."""
+
+import asyncio
+
+from pydantic import Field
+
+from apps.text import clean
+from apps.tools import diffs
+from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
+from apps.workspaces import edits, files
+from apps.workspaces.encoding import MAX_TEXT_BYTES
+from apps.workspaces.errors import Exists, Missing, WorkspaceError
+from apps.workspaces.workspace import Workspace
+
+_WRITE = frozenset({Permission.WRITE_FILES, Permission.CREATE_FILES})
+_DELETE = frozenset({Permission.DELETE_FILES})
+
+
+class CreateFile(Arguments):
+    """Write a whole text file, making its folders. To change part of a file, use update_file."""
+
+    path: str
+    content: str
+    overwrite: bool = Field(False, description="Replace the file if it exists.")
+
+
+class UpdateFile(Arguments):
+    """Replace text in a file, keeping its encoding and line ends.
+
+    old_text must match exactly once, white space included, so quote enough of what is around it.
+    """
+
+    path: str
+    old_text: str = Field(description="As read_file shows it, without the line numbers.")
+    new_text: str
+    replace_all: bool = Field(False, description="Replace every match.")
+
+
+class DeleteFile(Arguments):
+    """Delete one file or link, not a folder."""
+
+    path: str
+
+
+async def _create(arguments: CreateFile, environment: Environment) -> Result:
+    workspace, path = environment.workspace, arguments.path
+    before, after = await asyncio.to_thread(_contents, arguments, workspace)
+    await asyncio.to_thread(files.write, workspace, path, after, overwrite=arguments.overwrite)
+    return Result(f"{'Created' if before is None else 'Replaced'} {path} ({len(after):,} bytes).")
+
+
+def _preview_create(arguments: CreateFile, workspace: Workspace) -> str:
+    before, after = _contents(arguments, workspace)
+    inside = files.writable(workspace, arguments.path, overwrite=True)
+    return diffs.unified(str(inside), before, after)
+
+
+def _contents(arguments: CreateFile, workspace: Workspace) -> tuple[bytes | None, bytes]:
+    """Return what the file holds now, if it exists, and what it is to hold."""
+    try:
+        files.writable(workspace, arguments.path, overwrite=arguments.overwrite)
+        before = _head(workspace, arguments.path)
+    except Exists as error:
+        raise ToolError(f"{error} Change it with update_file, or set overwrite.") from error
+    except Missing:
+        return None, clean(arguments.content).encode()
+    return before, edits.rewrite(before, arguments.content)
+
+
+async def _update(arguments: UpdateFile, environment: Environment) -> Result:
+    edit = await asyncio.to_thread(_apply_edit, arguments, environment.workspace)
+    what = "1 match, at" if edit.count == 1 else f"{edit.count:,} matches, from"
+    return Result(f"Updated {arguments.path}: replaced {what} line {edit.line}.")
+
+
+def _apply_edit(arguments: UpdateFile, workspace: Workspace) -> edits.Edit:
+    with files.editing(workspace, arguments.path) as (data, save):
+        edit = _edit(arguments, data)
+        save(edit.data)
+    return edit
+
+
+def _preview_update(arguments: UpdateFile, workspace: Workspace) -> str:
+    inside = files.writable(workspace, arguments.path, overwrite=True)
+    before = files.read(workspace, arguments.path)
+    return diffs.unified(str(inside), before, _edit(arguments, before).data)
+
+
+def _edit(arguments: UpdateFile, data: bytes) -> edits.Edit:
+    old, new = arguments.old_text, arguments.new_text
+    return edits.replace(data, old, new, everywhere=arguments.replace_all)
+
+
+async def _delete(arguments: DeleteFile, environment: Environment) -> Result:
+    await asyncio.to_thread(files.remove, environment.workspace, arguments.path)
+    return Result(f"Deleted {arguments.path}.")
+
+
+def _preview_delete(arguments: DeleteFile, workspace: Workspace) -> str:
+    inside = files.removable(workspace, arguments.path)
+    if (target := files.link_target(workspace, arguments.path)) is not None:
+        return diffs.unified(str(inside), f"link to {target}\n".encode(), None)
+    try:
+        before = _head(workspace, arguments.path)
+    except WorkspaceError:
+        # A pipe or an unreadable file has nothing to show, and can still be deleted.
+        before = b""
+    return diffs.unified(str(inside), before, None)
+
+
+def _head(workspace: Workspace, path: str) -> bytes:
+    """Return a file, or enough of it to tell that it is too large for a diff."""
+    with files.open_file(workspace, path) as file:
+        return file.read(MAX_TEXT_BYTES + 1)
+
+
+CREATE_FILE = Tool("create_file", CreateFile, _WRITE, _create, _preview_create)
+UPDATE_FILE = Tool("update_file", UpdateFile, _WRITE, _update, _preview_update)
+DELETE_FILE = Tool("delete_file", DeleteFile, _DELETE, _delete, _preview_delete)

@@ -1,0 +1,165 @@
+"""Finding files and lines, in a process of its own.
+
+A regular expression or a glob can take for ever to match, and only a process can be killed. Run
+as a program, this module reads a Query and prints Findings, both as JSON.
+"""
+
+import json
+import re
+import signal
+import stat
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from apps.text import clean
+from apps.workspaces import git, paths
+from apps.workspaces.encoding import MAX_TEXT_BYTES, text_of
+from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.workspace import Workspace
+
+MAX_LINE_CHARACTERS = 300
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_POSIX_CLASSES = {
+    "[:alnum:]": "a-zA-Z0-9",
+    "[:alpha:]": "a-zA-Z",
+    "[:blank:]": r" \t",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:space:]": r"\s",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9a-fA-F",
+}
+
+
+@dataclass(frozen=True)
+class Query:
+    path: str
+    glob: str
+    pattern: str | None
+    """None to find files and not lines."""
+    limit: int
+    seconds: int
+
+
+@dataclass
+class Findings:
+    lines: list[str] = field(default_factory=list)
+    more: bool = False
+    too_large: list[str] = field(default_factory=list)
+    """Text files of which only the first MAX_TEXT_BYTES were searched."""
+    error: str = ""
+
+
+def find(workspace: Workspace, query: Query) -> Findings:
+    """Return the first paths, or `path:number:text` lines, in the order of their paths."""
+    findings = Findings()
+    names = _files(workspace, query)
+    if query.pattern is None:
+        lines = (str(name) for name in names)
+    else:
+        regex = _compile(query.pattern)
+        lines = (line for name in names for line in _grep(workspace.root, name, regex, findings))
+    with paths.explained(query.path):
+        findings.lines = [clean(line) for line in islice(lines, query.limit)]
+        findings.more = next(lines, None) is not None
+    return findings
+
+
+def _files(workspace: Workspace, query: Query) -> Iterator[PurePosixPath]:
+    start = paths.resolve(workspace.root, query.path)
+    if not stat.S_ISDIR(paths.status(workspace.root, start).st_mode):
+        yield start
+        return
+    globs = _compile_globs(query.glob)
+    for name in _unignored(workspace, start):
+        # Models write globs both from the workspace's top and from the folder that they name.
+        spellings = (str(name), str(name.relative_to(start)))
+        if not globs or globs.match_file(spellings[0]) or globs.match_file(spellings[1]):
+            yield name
+
+
+def _unignored(workspace: Workspace, start: PurePosixPath) -> list[PurePosixPath]:
+    git_dir = git.own_repository(workspace)
+
+    def files_from(top: PurePosixPath) -> list[PurePosixPath]:
+        found = git.walk(workspace.root, top, lambda at: git.unignored(git_dir, at, at))
+        return [name for name, status in found if not stat.S_ISDIR(status.st_mode)]
+
+    names = files_from(PurePosixPath())
+    if not start.parts:
+        return names
+    # Whoever names an ignored folder means to look into it.
+    return [name for name in names if name.is_relative_to(start)] or files_from(start)
+
+
+def _compile_globs(glob: str) -> GitIgnoreSpec | None:
+    if not glob:
+        return None
+    try:
+        patterns = list(_expand_braces(re.sub(r"^\./", "/", glob)))
+        return GitIgnoreSpec.from_lines(["*", *patterns] if glob.startswith("!") else patterns)
+    except (ValueError, re.error) as error:
+        raise WorkspaceError(f"{glob} is not a valid glob. Write it like src/**/*.py.") from error
+
+
+def _expand_braces(glob: str) -> Iterator[str]:
+    if braces := _BRACES.search(glob):
+        for choice in braces[1].split(","):
+            yield from _expand_braces(glob[: braces.start()] + choice + glob[braces.end() :])
+    else:
+        yield glob
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    for name, members in _POSIX_CLASSES.items():
+        pattern = pattern.replace(name, members)
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise WorkspaceError(
+            f"The pattern is not a valid regular expression: {error}. "
+            "Put a backslash before a literal ( [ { . * + or ?."
+        ) from error
+
+
+def _grep(
+    root: Path, name: PurePosixPath, regex: re.Pattern[str], findings: Findings
+) -> Iterator[str]:
+    try:
+        with paths.open_regular(root, name) as file:
+            text = text_of(file.read(MAX_TEXT_BYTES))
+            if text and file.read(1):
+                findings.too_large.append(clean(str(name)))
+    except OSError:
+        return
+    lines = text.removesuffix("\n").split("\n") if text else []
+    for number, match in enumerate(map(regex.search, lines), 1):
+        if match:
+            yield f"{name}:{number}:{_excerpt(match)}"
+
+
+def _excerpt(match: re.Match[str]) -> str:
+    line = match.string
+    start = max(0, min(match.start() - MAX_LINE_CHARACTERS // 3, len(line) - MAX_LINE_CHARACTERS))
+    end = start + MAX_LINE_CHARACTERS
+    return f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
+
+
+def main() -> None:
+    query = Query(**json.load(sys.stdin))
+    # Ends this process even if the server dies before it can.
+    signal.alarm(query.seconds + 5)
+    try:
+        findings = find(Workspace(Path(sys.argv[1])), query)
+    except WorkspaceError as error:
+        findings = Findings(error=str(error))
+    json.dump(asdict(findings), sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Running git on the server's behalf, without the operator's configuration or any hook."""
+
+import os
+import stat
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+from apps.text import clean
+from apps.workspaces import paths
+from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.workspace import Workspace
+
+_SECONDS = 120
+# These outrank a repository's own configuration.
+_OVERRIDES = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+
+
+class GitError(WorkspaceError):
+    """Git failed; the text is its last word on why."""
+
+
+def command(*arguments: str | Path) -> list[str]:
+    return ["git", *_OVERRIDES, *map(str, arguments)]
+
+
+def environment() -> dict[str, str]:
+    """Return an environment with no configuration, credentials, prompts or network."""
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": os.devnull,
+        "LC_ALL": "C",
+        "GIT_ALLOW_PROTOCOL": "none",
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+    }
+
+
+def run(git_dir: Path, *arguments: str | Path, cwd: Path | None = None, check: bool = True) -> str:
+    """Return git's output. Naming `git_dir` stops git from looking for a repository itself.
+
+    That also lets it read a repository of another user, whatever `safe.directory` says.
+    """
+    try:
+        done = subprocess.run(
+            command(f"--git-dir={git_dir.absolute()}", *arguments),
+            cwd=cwd or "/",
+            env=environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise GitError(f"git did not finish in {_SECONDS} seconds.") from error
+    if check and done.returncode:
+        raise GitError(f"git failed: {complaint(os.fsdecode(done.stderr))}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def complaint(errors: str) -> str:
+    """Pick the line that says why git gave up."""
+    lines = errors.splitlines()
+    fatal = [line.removeprefix("fatal: ") for line in lines if line.startswith("fatal: ")]
+    return clean((fatal or lines or ["no reason given"])[0])[:500]
+
+
+def own_repository(workspace: Workspace) -> Path:
+    """Return the server's git folder for this workspace, which no command can reach."""
+    git_dir = workspace.base / "git"
+    with workspace.locked():
+        if not (git_dir / "objects").is_dir():
+            run(git_dir, "init", "--bare", "--template=")
+    return git_dir
+
+
+def unignored(git_dir: Path, top: Path, folder: Path) -> list[PurePosixPath]:
+    """Name what is tracked or not ignored in `folder`, which lies in the working tree `top`.
+
+    A nested repository or a submodule is one name, that of its folder.
+    """
+    options = ("-z", "--cached", "--others", "--exclude-standard")
+    listing = run(git_dir, f"--work-tree={top.absolute()}", "ls-files", *options, cwd=folder)
+    return [PurePosixPath(name) for name in sorted(set(listing.split("\0")) - {"", "./"})]
+
+
+def walk(
+    root: Path, start: PurePosixPath, names_in: Callable[[Path], list[PurePosixPath]]
+) -> Iterator[tuple[PurePosixPath, os.stat_result]]:
+    """Yield what `names_in` names under `start`, and in each folder that it names, with its lstat.
+
+    Git's names are only hints: one that is gone, lies behind a link or is in a .git is dropped.
+    """
+    for name in names_in(root / start):
+        inside = start / name
+        try:
+            found = paths.status(root, inside)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        if name.parts and ".git" not in map(str.casefold, name.parts):
+            yield inside, found
+            if stat.S_ISDIR(found.st_mode):
+                yield from walk(root, inside, names_in)

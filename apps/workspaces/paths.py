@@ -1,0 +1,123 @@
+"""Reaching a path under a root folder, and nothing outside it.
+
+Commands change the tree while the server reads it, so no check stays true. `resolve` only decides
+where a path leads. The guard is the open, which goes down from the root one name at a time and
+follows no link: a folder swapped for a link in between makes it fail.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from apps.text import clean
+from apps.workspaces.errors import Missing, WorkspaceError
+
+_MAX_NAME_BYTES = 255
+_MAX_PATH_BYTES = 4096
+_CAUSES = {
+    errno.EISDIR: "is a folder, not a file",
+    errno.ELOOP: "is a link that loops",
+    errno.ENOTDIR: "treats a file as a folder",
+    errno.ENXIO: "is a pipe, socket or device, not a regular file",
+}
+
+
+def resolve(root: Path, path: str, *, follow: bool = True) -> PurePosixPath:
+    """Return where `path` leads, relative to `root`. Refuse it if that is outside.
+
+    The place need not exist. With `follow=False`, a link at the very end stands for itself.
+    """
+    _check_spelling(path)
+    top = os.path.realpath(root)
+    typed = Path(top, path)
+    whole = follow or typed.name == ".."
+    with explained(path):
+        real = _real(typed) if whole else _real(typed.parent) / typed.name
+    if not real.is_relative_to(top) or path.startswith("~/"):
+        raise WorkspaceError(f"{path} leads outside the workspace. Use a path inside it.")
+    return real.relative_to(top)
+
+
+@contextmanager
+def open_folder(root: Path, inside: PurePosixPath, *, create: bool = False) -> Iterator[int]:
+    """Yield a descriptor of the folder, reached through no link. Raise OSError otherwise."""
+    if inside.is_absolute() or ".." in inside.parts:
+        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
+    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name in inside.parts:
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+            parent = folder
+            folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            os.close(parent)
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def open_regular(root: Path, inside: PurePosixPath) -> BinaryIO:
+    """Open a regular file, reached through no link, without ever waiting for a writer."""
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+    with open_folder(root, inside.parent) as folder:
+        descriptor = os.open(inside.name or ".", flags, dir_fd=folder)
+    try:
+        require_regular(os.fstat(descriptor))
+    except OSError:
+        os.close(descriptor)
+        raise
+    return os.fdopen(descriptor, "rb")
+
+
+def status(root: Path, inside: PurePosixPath) -> os.stat_result:
+    """Return the `lstat` of something that is reached through no link."""
+    with open_folder(root, inside.parent) as folder:
+        return os.stat(inside.name or ".", dir_fd=folder, follow_symlinks=False)
+
+
+def require_regular(found: os.stat_result) -> None:
+    if not stat.S_ISREG(found.st_mode):
+        code = errno.EISDIR if stat.S_ISDIR(found.st_mode) else errno.ENXIO
+        raise OSError(code, os.strerror(code))
+
+
+@contextmanager
+def explained(path: str) -> Iterator[None]:
+    """Turn an OSError into a refusal that names `path` as it was given, and no server path."""
+    shown = clean(path) or "."
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise Missing(f"{shown} does not exist.") from error
+    except OSError as error:
+        cause = _CAUSES.get(error.errno or 0, f"can't be used: {error.strerror}")
+        raise WorkspaceError(f"{shown} {cause}.") from error
+
+
+def _check_spelling(path: str) -> None:
+    if clean(path) != path:
+        raise WorkspaceError("The path holds a NUL or a character that is not valid Unicode.")
+    encoded = path.encode()
+    if len(encoded) > _MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > _MAX_NAME_BYTES:
+        raise WorkspaceError(
+            f"The path is too long: a name may have {_MAX_NAME_BYTES} bytes, "
+            f"and a whole path {_MAX_PATH_BYTES:,}."
+        )
+
+
+def _real(path: Path) -> PurePosixPath:
+    # realpath says nothing about a loop, and overflows the stack on a very long chain of links.
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise
+    try:
+        return PurePosixPath(os.path.realpath(path))
+    except RecursionError:
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP)) from None
