@@ -1,7 +1,7 @@
 """The SDK behind plain JSON, with each of its failures turned into a ModelError.
 
-Requests go through the SDK's `get` and `post`, not its typed methods. Those walk the whole history
-on every call and build a model for every event, which costs more than all the rest of a round.
+Requests go through the SDK's `get` and `post`. Its typed methods would walk the whole history on
+every call, and build a model for every event only for it to be turned back into JSON.
 """
 
 import json

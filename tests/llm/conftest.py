@@ -7,3 +7,10 @@ def refusing_model(standin):
     standin.reset()
     standin.window = 1_000_000
     return standin
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch):
+    """The stand-in speaks plain HTTP, and loading a CA bundle costs each new client 30 ms."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
