@@ -10,7 +10,7 @@ def refusing_model(standin):
 
 
 @pytest.fixture(autouse=True)
-def no_certificates(monkeypatch):
+def no_certificates(monkeypatch, tmp_path):
     """The stand-in speaks plain HTTP, and loading a CA bundle costs each new client 30 ms."""
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
