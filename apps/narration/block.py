@@ -37,7 +37,7 @@ class Block:
         self._text_start = self._settled
         self._received += len(chunk)
         self._scanner.feed(chunk)
-        return self._settle()
+        return self._settle() if self._scanner.sentences else self._release(self._first_doubt())
 
     def end(self, tool_follows: bool) -> str:
         """Decide everything that is still held, and return what is to be shown of it."""
@@ -109,6 +109,8 @@ class Block:
         return self._tool_follows is not None
 
     def _release(self, end: int) -> str:
+        if end == self._settled:
+            return ""
         text = self._slice(self._settled, end)
         self._settled = end
         self._seam.see(text)

@@ -9,6 +9,7 @@ Reading: TypeAlias = Generator[None, None, T]
 """A parsing step: it yields whenever it needs more text, and returns a T."""
 
 _LOOK_BEHIND = 16
+_SLACK = 256
 
 
 class Cursor:
@@ -23,6 +24,7 @@ class Cursor:
         self._text = ""
         self._index = 0
         self._dropped = 0
+        self._skipping: re.Pattern[str] | None = None
 
     @property
     def offset(self) -> int:
@@ -39,12 +41,17 @@ class Cursor:
         """The last few characters passed."""
         return self._text[max(0, self._index - _LOOK_BEHIND) : self._index]
 
-    def append(self, chunk: str) -> None:
-        """Add text, and forget what can no longer be looked at."""
-        spent = max(0, self._index - _LOOK_BEHIND)
-        self._text = self._text[spent:] + chunk
-        self._index -= spent
-        self._dropped += spent
+    def append(self, chunk: str) -> bool:
+        """Add text, and say whether the parser has to be resumed to deal with it."""
+        if (spent := self._index - _LOOK_BEHIND) > _SLACK:
+            self._text = self._text[spent:]
+            self._index -= spent
+            self._dropped += spent
+        self._text += chunk
+        if self._skipping and self._skipping.fullmatch(chunk):
+            self._index += len(chunk)
+            return False
+        return True
 
     def advance(self, count: int) -> None:
         """Pass characters that have already been seen."""
@@ -56,14 +63,16 @@ class Cursor:
             yield
 
     def skip(self, run: re.Pattern[str]) -> Reading[int]:
-        """Pass a run, given as `[class]+`, and return its length, which may be 0."""
-        start = self.offset
+        """Pass a run, given as `(?:…)+`, and return its length, which may be 0."""
+        start = self._dropped + self._index
         while True:
             if match := run.match(self._text, self._index):
                 self._index = match.end()
             if self._index < len(self._text) or self.ended:
-                return self.offset - start
+                return self._dropped + self._index - start
+            self._skipping = run
             yield
+            self._skipping = None
 
     def peek(self, pattern: re.Pattern[str], *, undecided: re.Pattern[str]) -> Reading[str]:
         """Return what `pattern` matches here, once the text in sight is no longer `undecided`."""

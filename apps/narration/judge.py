@@ -7,14 +7,14 @@ from apps.narration.language import Hide, Language
 from apps.narration.phrases import fold, words_of
 
 _LITERAL = re.compile(r"""(`+).+?\1|"[^"]*"|“[^”]*”|https?://\S*[\w/]""")
-_EMPHASIS = re.compile(r"(?<!\w)(\*+|_+)(?=\S)(.+?)\1(?!\w)")
+_EMPHASIS = re.compile(r"([*_](?<!\w.)[*_]*)(?=\S)(.+?)\1(?!\w)")
 _CONTENT_IN_ANY_LANGUAGE = re.compile(
     r"""
       [?|]                      # a question, or a table row
     | [。！？]                   # more than one sentence
     | ,\Z                       # less than one
-    | [^\W_]\* | \*[^\W_]       # half of an emphasis, whose other half would be left behind
-    | [^\W_]_+(?!\w) | [.!][*_~]
+    | \*[^\W_]                  # half of an emphasis, whose other half would be left behind
+    | \*(?<=[^\W_].) | _(?<=[^\W_].)_*(?!\w) | [.!][*_~]
     """,
     re.VERBOSE,
 )
@@ -81,4 +81,4 @@ def _weigh(lead_in: str, announcement: str, hide: Hide, language: Language) -> H
 
 def _own_words(text: str) -> str:
     """Reduce code, quotations and addresses to a neutral word, and drop emphasis."""
-    return _EMPHASIS.sub(r"\2", _LITERAL.sub("x", text))
+    return _EMPHASIS.sub(lambda emphasis: emphasis[2], _LITERAL.sub("x", text))

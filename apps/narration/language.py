@@ -11,6 +11,7 @@ from pathlib import Path
 from apps.narration.phrases import Opening
 
 _RULES = Path(__file__).with_name("rules")
+_NO_MATCH = "(?!)"
 _LIST_NAME = re.compile(r"<(\w+)>")
 
 
@@ -82,14 +83,18 @@ def _announcement(rule: Mapping[str, str], lists: Mapping[str, Sequence[str]]) -
     )
 
 
-def _patterns(patterns: Iterable[str], lists: Mapping[str, Sequence[str]]) -> re.Pattern[str]:
+def _patterns(patterns: Sequence[str], lists: Mapping[str, Sequence[str]]) -> re.Pattern[str]:
     """Join patterns into one, in which `<name>` stands for any phrase of that word list."""
 
     def phrases(name: re.Match[str]) -> str:
         return rf"(?:{_any_of(map(re.escape, lists[name[1]]))})\b"
 
-    return re.compile(_LIST_NAME.sub(phrases, _any_of(patterns)))
+    # Testing for the start of a word once, and not in every pattern, is several times faster.
+    words = [pattern.removeprefix(r"\b") for pattern in patterns if pattern.startswith(r"\b")]
+    others = [pattern for pattern in patterns if not pattern.startswith(r"\b")]
+    joined = _any_of([rf"\b(?=\w)(?:{_any_of(words)})", *others])
+    return re.compile(_LIST_NAME.sub(phrases, joined))
 
 
 def _any_of(patterns: Iterable[str]) -> str:
-    return "|".join(patterns)
+    return "|".join(patterns) or _NO_MATCH

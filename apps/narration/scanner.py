@@ -12,13 +12,15 @@ from apps.narration.spans import Spans
 _BLANKS = re.compile(r"[^\S\n]+")
 _LINE = re.compile(r"[^\n]+")
 _BACKTICKS = re.compile("`+")
-_WORDS = re.compile(r"""[^\n.!?…`*_()\[\]"'“”‘’«»]+""")
+# Marks that plainly belong to a word pass with it. `_read_mark` would do nothing with them.
+_WORDS = re.compile(r"""(?:[^\n.!?…`*_()\[\]"'“”‘’«»]++|[.*_](?=\S)|(?<=[^\W_])['’](?=[^\W_]))++""")
 _STOP = re.compile(r"""[.!?…][*_)\]"'”’»]*\Z""")
 
 _MARKER = re.compile(r"```|~~~|[>|]|[:-]-|(?:#{1,6}|[-+*•]|\d{1,9}[.)])(?=\s)")
 _PART_OF_MARKER = re.compile(r"`{0,2}|~{1,2}|#{1,6}|[-+*•:]|\d{1,9}[.)]?")
 _FENCES = ("```", "~~~")
 _LIST_INDENT = 2
+_TAB_WIDTH = 4
 
 
 class Scanner:
@@ -40,8 +42,8 @@ class Scanner:
         self._steps = self._read_lines()
 
     def feed(self, chunk: str) -> None:
-        self.cursor.append(chunk)
-        next(self._steps, None)
+        if self.cursor.append(chunk):
+            next(self._steps, None)
 
     def end(self) -> None:
         self.cursor.ended = True
@@ -81,8 +83,10 @@ class Scanner:
             cursor.advance(len(marker))
             yield from cursor.skip(_BLANKS)
             marker = yield from cursor.peek(_MARKER, undecided=_PART_OF_MARKER)
-        if marker in _FENCES and (yield from skip_fence(cursor, cursor.offset - line_start)):
-            self._in_container = False
+        if marker in _FENCES:
+            tabs = cursor.behind.rpartition("\n")[2].count("\t")
+            column = cursor.offset - line_start + tabs * (_TAB_WIDTH - 1)
+            self._in_container = not (yield from skip_fence(cursor, column))
         yield from cursor.skip(_LINE)
 
     def _read_prose(self) -> Reading[None]:
@@ -102,15 +106,15 @@ class Scanner:
         cursor = self.cursor
         while True:
             yield from cursor.skip(_WORDS)
-            if cursor.char in ("\n", ""):
+            if (mark := cursor.char) in ("\n", ""):
                 return
-            yield from self._read_mark()
+            yield from self._read_mark(mark)
             if cursor.char.isspace() and not self._spans.open and self._at_full_stop():
                 return
 
-    def _read_mark(self) -> Reading[None]:
+    def _read_mark(self, mark: str) -> Reading[None]:
         cursor = self.cursor
-        before, mark = cursor.behind[-1:], cursor.char
+        before = cursor.behind[-1:]
         if mark == "`":
             self._spans.see_backticks(before, (yield from cursor.skip(_BACKTICKS)))
         else:

@@ -39,6 +39,7 @@ UNTOUCHED = [
     "```\n``` no\n\nLet me check it.\n```",
     "1. Run:\n   ```\n\n   Let me check it.\n   ```",
     "- ```\n  x\n```\n\nLet me check it.\n```",
+    "\t```\n\n ```\nLet me check it.",
     "Text.\n\n    Let me check it.",
     "Text.\n\n\tLet me check it.",
     "A \\` and `a. Let me check it. b`",

@@ -8,7 +8,7 @@ from tests.narration.streams import run
 
 @pytest.mark.parametrize(
     "start",
-    ["B", "The p", "It", "Let me k", "Now the ", "I'll be ", "To answer that: no, it", "- Let me"],
+    ["Y", "The p", "It", "Let me k", "Now the ", "I'll be ", "To answer that: no, it", "- Let me"],
 )
 def test_text_passes_as_soon_as_it_cannot_be_narration(start):
     assert Filter().feed(start) == start
