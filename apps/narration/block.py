@@ -30,13 +30,20 @@ class Block:
         self._text_start = 0
         self._settled = 0
         self._received = 0
+        self._deadline = 0  # up to here, only the end of the block can settle anything
 
     def feed(self, chunk: str) -> str:
         """Take more text, and return what is now certain to be shown."""
-        self._text = self._text[self._settled - self._text_start :] + chunk
-        self._text_start = self._settled
+        holding = self._settled < self._received
         self._received += len(chunk)
-        self._scanner.feed(chunk)
+        if not (self._scanner.feed(chunk) or holding):
+            self._settled = self._received
+            self._seam.see(chunk)
+            return chunk
+        self._text = self._text[self._settled - self._text_start :] + chunk if holding else chunk
+        self._text_start = self._settled
+        if self._received <= self._deadline:
+            return ""
         return self._settle() if self._scanner.sentences else self._release(self._first_doubt())
 
     def end(self, tool_follows: bool) -> str:
@@ -67,30 +74,32 @@ class Block:
         sentence = self._slice(start, end).rstrip()
         sequel = self._slice(start + len(sentence), start + HOLD_LIMIT)
         overdue = self._received - start > HOLD_LIMIT
-        hidden = self._is_hidden(sentence, sequel, ended=self._ended and not overdue)
-        if hidden is None and not overdue:
-            return None
-        if not hidden:
+        ended = self._tool_follows is not None and not overdue
+        hide = self._judge_in_place(sentence, sequel, ended=ended)
+        if hide is Hide.ALWAYS or (hide is Hide.BEFORE_TOOL and ended and self._tool_follows):
+            return self._cut(sentence, sequel)
+        if hide is Hide.NEVER or ended or overdue:
             return ""
+        if hide is Hide.BEFORE_TOOL:
+            self._deadline = start + HOLD_LIMIT
+        return None
+
+    def _cut(self, sentence: str, sequel: str) -> str:
         gap = sequel.removesuffix(sequel.lstrip())
         self._on_hidden(sentence)
-        self._settled = start + len(sentence) + len(gap)
+        self._settled += len(sentence) + len(gap)
         return self._seam.close(gap) if sequel != gap else ""
 
-    def _is_hidden(self, sentence: str, sequel: str, *, ended: bool) -> bool | None:
-        """Say whether the sentence is hidden, or None if more text could change that."""
+    def _judge_in_place(self, sentence: str, sequel: str, *, ended: bool) -> Hide | None:
+        """Judge the sentence together with its sequel. Return None until enough of that is here."""
         self._verdict = self._verdict or judge(sentence, self._languages)
         if self._verdict is Hide.NEVER:
-            return False
+            return Hide.NEVER
         if not (ended or _SEQUEL.match(sequel)):
             return None
-        if depends_on(sequel, sentence):
-            return False
-        if self._verdict is Hide.ALWAYS:
-            return True
-        if sentence.endswith(":") and sequel.strip():
-            return False  # It introduces this text, and not the tool call.
-        return self._tool_follows if ended else None
+        # With text after it, a colon introduces that text and not the tool call.
+        introduces = self._verdict is Hide.BEFORE_TOOL and sentence.endswith(":") and sequel.strip()
+        return Hide.NEVER if introduces or depends_on(sequel, sentence) else self._verdict
 
     def _first_doubt(self) -> int:
         """Return the offset up to which the text holds no narration."""
@@ -103,10 +112,6 @@ class Block:
         ):
             return start
         return self._scanner.cursor.offset
-
-    @property
-    def _ended(self) -> bool:
-        return self._tool_follows is not None
 
     def _release(self, end: int) -> str:
         if end == self._settled:

@@ -41,11 +41,14 @@ class Scanner:
         self._end_of_line_above = ""
         self._steps = self._read_lines()
 
-    def feed(self, chunk: str) -> None:
-        if self.cursor.append(chunk):
+    def feed(self, chunk: str) -> bool:
+        """Read on. Return False if the chunk merely lengthens what was being read."""
+        if eventful := self.cursor.append(chunk):
             next(self._steps, None)
+        return eventful
 
     def end(self) -> None:
+        """Finish the last sentence."""
         self.cursor.ended = True
         next(self._steps, None)
 
