@@ -16,14 +16,15 @@ _BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_WESTERN = "cp1252"
-_LATIN = [_WESTERN, "cp1250"]
 _OTHER_SCRIPTS = ["cp932", "euc_jp", "gb18030", "big5", "cp949", "cp1251", "koi8_r", "cp1253"]
 # Only encodings without shift states can be edited piece by piece.
 _DECLARABLE = re.compile(r"iso8859-|cp125|cp932|koi8|shift_jis$|euc_(jp|kr)$|gb|big5$")
 _DECLARATION = re.compile(rb"(?:#!.*\n)?(?:#|<\?xml).{0,200}?coding[:=] *[\"']?([\w-]+)")
 # Latin scripts have accents here and there; others have whole words outside ASCII.
-_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}|(?:[\x81-\x9f][\x40-\xfc]){2}")
+_FOREIGN_WORD = re.compile(rb"(?:[\x81-\x9f][\x40-\xfc]){2,}|[\x80-\xff]{4,}")
+_WESTERN_RUN = re.compile(rb"(.)\1{2,}|[%s]{4,}" % "äöüßÄÖÜ".encode("cp1252"))
+_CENTRAL_EUROPEAN = re.compile(b"[a-z][%s][a-z]" % "ąłżźšťž".encode("cp1250"))
+_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _LF_END = re.compile(r"(?<!\r)\r*\n")
 _CR_END = re.compile("\r")
 
@@ -73,11 +74,16 @@ def _unmarked_encoding(data: bytes) -> str | None:
     head = data[:8000]
     if head.startswith(b"%PDF-"):
         return None
-    if b"\0" in head:
+    if b"\0" in head and not _has_only_stray_nuls(head):
         return _unmarked_utf16(head)
     if data.isascii():
         return _declared(head) or "utf-8"
     return "utf-8" if _mostly_utf8(data) else _declared(head) or _guess(data)
+
+
+def _has_only_stray_nuls(head: bytes) -> bool:
+    controls = _CONTROLS.findall(head)
+    return set(controls) == {b"\0"} and 20 * len(controls) < len(head) and _mostly_utf8(head)
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
@@ -108,16 +114,14 @@ def _declared(head: bytes) -> str | None:
 
 
 def _guess(data: bytes) -> str:
-    """Name a legacy encoding: Windows-1252, unless another one reads clearly better."""
-    # Imported here because every search starts a process, and few of them meet such a file.
-    from charset_normalizer import from_bytes
-
+    """Name a legacy encoding: Windows-1252, unless the text shows signs of another."""
     evidence = b"\n".join([line for line in data.splitlines() if not line.isascii()][:500])
-    candidates = _LATIN + _OTHER_SCRIPTS if _FOREIGN_WORD.search(evidence) else _LATIN
-    matches = from_bytes(evidence, cp_isolation=candidates, preemptive_behaviour=False)
-    if (best := matches.best()) is None:
-        return _WESTERN
-    as_good = (match for match in matches if match.chaos <= best.chaos + 0.05)
-    if any(_WESTERN in match.could_be_from_charset for match in as_good):
-        return _WESTERN
-    return best.encoding
+    foreign = sum(map(len, _FOREIGN_WORD.findall(_WESTERN_RUN.sub(b" ", evidence))))
+    if 3 * foreign >= len(evidence) - len(evidence.decode("ascii", "ignore")):
+        # Imported here because every search starts a process, and few of them meet such a file.
+        from charset_normalizer import from_bytes
+
+        if best := from_bytes(evidence, cp_isolation=_OTHER_SCRIPTS).best():
+            return best.encoding
+    # charset-normalizer is not asked about Latin scripts: it takes short Spanish for Polish.
+    return "cp1250" if _CENTRAL_EUROPEAN.search(evidence) else "cp1252"

@@ -1,15 +1,18 @@
 """Refusals whose text is fit to show to a user or to the model."""
 
 
-class WorkspaceError(Exception):
+from apps import errors
+
+
+class WorkspaceError(errors.Refusal):
     """The request can't be carried out; the text names the cause and what to do instead."""
 
 
-class Missing(WorkspaceError):
+class Missing(WorkspaceError, errors.Missing):
     """No such file or folder."""
 
 
-class TooLarge(WorkspaceError):
+class TooLarge(WorkspaceError, errors.TooLarge):
     """Past a size limit."""
 
 

@@ -102,7 +102,10 @@ def explained(path: str) -> Iterator[None]:
 def _check_spelling(path: str) -> None:
     if clean(path) != path:
         raise WorkspaceError("The path holds a NUL or a character that is not valid Unicode.")
-    encoded = path.encode()
+    try:
+        encoded = os.fsencode(path)
+    except UnicodeEncodeError as error:
+        raise WorkspaceError(f"The server's locale can't spell {path}. Use ASCII.") from error
     if len(encoded) > _MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > _MAX_NAME_BYTES:
         raise WorkspaceError(
             f"The path is too long: a name may have {_MAX_NAME_BYTES} bytes, "
