@@ -24,7 +24,7 @@ _DECLARATION = re.compile(rb"(?:#!.*\n)?(?:#|<\?xml).{0,200}?coding[:=] *[\"']?(
 _FOREIGN_WORD = re.compile(rb"(?:[\x81-\x9f][\x40-\xfc]){2,}|[\x80-\xff]{4,}")
 _WESTERN_RUN = re.compile(rb"(.)\1{2,}|[%s]{4,}" % "äöüßÄÖÜ".encode("cp1252"))
 _CENTRAL_EUROPEAN = re.compile(b"[a-z][%s][a-z]" % "ąłżźšťž".encode("cp1250"))
-_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _LF_END = re.compile(r"(?<!\r)\r*\n")
 _CR_END = re.compile("\r")
 
@@ -82,8 +82,7 @@ def _unmarked_encoding(data: bytes) -> str | None:
 
 
 def _has_only_stray_nuls(head: bytes) -> bool:
-    controls = _CONTROLS.findall(head)
-    return set(controls) == {b"\0"} and 20 * len(controls) < len(head) and _mostly_utf8(head)
+    return 20 * head.count(0) < len(head) and not _CONTROLS.search(head) and _mostly_utf8(head)
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
