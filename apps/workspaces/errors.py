@@ -1,6 +1,5 @@
 """Refusals whose text is fit to show to a user or to the model."""
 
-
 from apps import errors
 
 
