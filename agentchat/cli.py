@@ -1,0 +1,18 @@
+"""The `agentchat` program: Django's commands and ours."""
+
+import os
+import sys
+from importlib import import_module
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    # Not setdefault: the variable is often left over from work on another Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "agentchat.settings"
+    try:
+        import_module("agentchat.settings")
+    except ImproperlyConfigured as error:
+        sys.exit(f"agentchat: {error}")
+    execute_from_command_line(sys.argv)

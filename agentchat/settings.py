@@ -1,0 +1,198 @@
+"""Every setting, from the environment. docs/configuration.md describes them."""
+
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from csp.constants import NONE, SELF
+from platformdirs import user_data_dir
+
+from agentchat.environment import Environment, private_folder, stored_secret
+
+django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[User] be evaluated
+
+MB = 2**20
+
+# A wheel carries templates and static files inside the package; a checkout keeps them beside it.
+_package = Path(__file__).resolve().parent
+BASE_DIR = _package if (_package / "templates").is_dir() else _package.parent
+
+_env = Environment()
+_env.add_file(BASE_DIR / ".env")
+AGENTCHAT_DATA_DIR = private_folder(_env.text("AGENTCHAT_DATA_DIR", user_data_dir("agentchat")))
+_env.add_file(AGENTCHAT_DATA_DIR / ".env")
+
+# The model
+
+ANTHROPIC_API_KEY = _env.text("ANTHROPIC_API_KEY")
+ANTHROPIC_BASE_URL = _env.url("ANTHROPIC_BASE_URL")
+AGENTCHAT_MODEL = _env.text("AGENTCHAT_MODEL", "claude-sonnet-5-6")
+AGENTCHAT_CONTEXT_WINDOW = _env.number("AGENTCHAT_CONTEXT_WINDOW", 0)
+AGENTCHAT_MAX_ITERATIONS = _env.number("AGENTCHAT_MAX_ITERATIONS", 200)
+AGENTCHAT_RETRIES = _env.number("AGENTCHAT_RETRIES", 4)
+AGENTCHAT_RETRY_MS = _env.number("AGENTCHAT_RETRY_MS", 1000)
+AGENTCHAT_RETRY_MAX_SECONDS = _env.number("AGENTCHAT_RETRY_MAX_SECONDS", 120)
+
+# Workspaces and commands
+
+AGENTCHAT_SOURCE_ROOTS = [
+    Path(root).expanduser().resolve() for root in _env.items("AGENTCHAT_SOURCE_ROOTS")
+]
+AGENTCHAT_GIT_HOSTS = _env.items(
+    "AGENTCHAT_GIT_HOSTS", "github.com, gitlab.com, bitbucket.org, codeberg.org"
+)
+AGENTCHAT_SANDBOX = _env.choice(
+    "AGENTCHAT_SANDBOX", "bubblewrap", "landlock", "sandbox-exec", "none"
+)
+
+# Limits
+
+AGENTCHAT_MESSAGE_CHARACTERS = _env.number("AGENTCHAT_MESSAGE_CHARACTERS", 200_000)
+AGENTCHAT_RESULT_CHARACTERS = _env.number("AGENTCHAT_RESULT_CHARACTERS", 30_000)
+AGENTCHAT_UPLOAD_MB = _env.number("AGENTCHAT_UPLOAD_MB", 25)
+AGENTCHAT_UPLOAD_FILES = _env.number("AGENTCHAT_UPLOAD_FILES", 20)
+AGENTCHAT_SOURCE_MB = _env.number("AGENTCHAT_SOURCE_MB", 1024)
+AGENTCHAT_CLONE_SECONDS = _env.number("AGENTCHAT_CLONE_SECONDS", 300)
+AGENTCHAT_COMMAND_SECONDS = _env.number("AGENTCHAT_COMMAND_SECONDS", 120)
+AGENTCHAT_COMMAND_MAX_SECONDS = _env.number("AGENTCHAT_COMMAND_MAX_SECONDS", 1800)
+AGENTCHAT_COMMAND_MEMORY_MB = _env.number("AGENTCHAT_COMMAND_MEMORY_MB", 4096)
+AGENTCHAT_COMMAND_FILE_MB = _env.number("AGENTCHAT_COMMAND_FILE_MB", 1024)
+AGENTCHAT_COMMAND_LOG_MB = _env.number("AGENTCHAT_COMMAND_LOG_MB", 100)
+# Escaped for JSON or a form, one character takes up to 12 bytes.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 12 * AGENTCHAT_MESSAGE_CHARACTERS + MB
+DATA_UPLOAD_MAX_NUMBER_FILES = AGENTCHAT_UPLOAD_FILES
+
+# Runs. The two functions are the only calls that go up through the layers.
+
+AGENTCHAT_LEASE_SECONDS = _env.number("AGENTCHAT_LEASE_SECONDS", 30)
+AGENTCHAT_DISPATCH = "apps.workers.embedded.dispatch"
+AGENTCHAT_NOTIFY = "apps.workers.embedded.notify"
+CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer", "CONFIG": {"capacity": 1000}}}
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": AGENTCHAT_DATA_DIR / "agentchat.sqlite3",
+        "OPTIONS": {
+            # A deferred transaction that turns into a write fails at once under load.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA synchronous = NORMAL",
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Security
+
+DEBUG = False
+SECRET_KEY = _env.text("AGENTCHAT_SECRET_KEY") or stored_secret(AGENTCHAT_DATA_DIR / "secret_key")
+AGENTCHAT_URL = _env.url("AGENTCHAT_URL")
+_url = urlsplit(AGENTCHAT_URL)
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_url.hostname])]
+CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"] if AGENTCHAT_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+# Cookies ignore ports, so stock names would clash with other Django apps on localhost.
+SESSION_COOKIE_NAME = "agentchat_session"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: [NONE] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{
+            name: [SELF]
+            for name in ("script-src", "style-src", "img-src", "connect-src", "form-action")
+        },
+    }
+}
+
+# Accounts
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+AXES_FAILURE_LIMIT = _env.number("AGENTCHAT_LOGIN_FAILURES", 5)
+AXES_COOLOFF_TIME = timedelta(minutes=_env.number("AGENTCHAT_LOCKOUT_MINUTES", 15))
+# By address alone, one person's typing would lock out everyone behind the same proxy.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+
+# Django
+
+INSTALLED_APPS = [
+    "apps.web",
+    "apps.workers",
+    "apps.runs",
+    "apps.contexts",
+    "apps.installation",
+    "apps.accounts",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "apps.web.middleware.LoginRequired",
+    "apps.web.middleware.BrowserTimeZone",
+    "apps.web.middleware.ExplainRefusals",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "agentchat.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["apps.web.templatetags.ui", "django.templatetags.static"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "apps.web.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "apps": {
+            "level": (_env.choice("AGENTCHAT_LOG", "debug", "info", "warning") or "info").upper()
+        },
+        "django.request": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,15 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from apps.api.root import api
+
+admin.site.site_header = admin.site.site_title = "agentchat"
+
+urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("v1/", api.urls),
+    path("", include("apps.web.urls")),
+]
+
+handler400 = "apps.web.views.system.bad_request"
+handler404 = "apps.web.views.system.not_found"

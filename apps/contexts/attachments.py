@@ -1,0 +1,94 @@
+"""Attached files as content blocks.
+
+A block that the API refuses would be refused again on every later turn, so each one is decoded
+and fitted to the API's limits here, before it enters the history.
+"""
+
+import base64
+from collections.abc import Sequence
+from io import BytesIO
+
+from django.conf import settings
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pypdf import PdfReader
+
+from apps.contexts import uploads
+from apps.contexts.models import Json
+from apps.errors import TooLarge
+from apps.workspaces import files
+from apps.workspaces.workspace import Workspace
+
+_AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
+_CONVERTED = ("BMP", "TIFF", "AVIF")
+_MAX_IMAGE_SIDE = 2000
+_MAX_IMAGE_BYTES = 3_500_000
+_MAX_PDF_PAGES = 100
+_MAX_MESSAGE_BYTES = 20_000_000  # as base64, within the 32 MB of a request
+
+
+class _Unfit(Exception):
+    """Why an image or a PDF can't be shown to the model."""
+
+
+def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list[str]]:
+    """Return the blocks for these files, and a warning for each that the model can't be shown."""
+    if len(paths) > settings.AGENTCHAT_UPLOAD_FILES:
+        raise TooLarge(f"A message can have {settings.AGENTCHAT_UPLOAD_FILES} attachments.")
+    found: list[Json] = []
+    warnings = []
+    room = _MAX_MESSAGE_BYTES
+    for path in paths:
+        found.append({"type": "text", "text": f"Attached, and saved in the workspace: {path}"})
+        with files.open_file(workspace, path) as file:
+            data = uploads.read(path, file)
+        try:
+            if not (media := _media(data)):
+                continue
+            if len(media[1]) > room:
+                raise _Unfit(f"one message can show {_MAX_MESSAGE_BYTES // 10**6} MB")
+        except _Unfit as reason:
+            warnings.append(f"{path} is in the workspace, but the model can't see it: {reason}.")
+        else:
+            room -= len(media[1])
+            found.append(_block(*media))
+    return found, warnings
+
+
+def _media(data: bytes) -> tuple[str, bytes] | None:
+    """Judge by content, since names lie. Return None for what is neither a PDF nor an image."""
+    try:
+        return _pdf(data) if data.startswith(b"%PDF-") else _image(data)
+    except UnidentifiedImageError:
+        return None
+    except _Unfit:
+        raise
+    except Exception as error:  # both libraries raise all sorts on damaged input
+        raise _Unfit("it is damaged or too large to decode") from error
+
+
+def _pdf(data: bytes) -> tuple[str, bytes]:
+    reader = PdfReader(BytesIO(data))
+    if reader.is_encrypted:
+        raise _Unfit("it is encrypted")
+    if not 0 < (pages := len(reader.pages)) <= _MAX_PDF_PAGES:
+        raise _Unfit(f"it has {pages} pages, and the limit is {_MAX_PDF_PAGES}")
+    return "application/pdf", data
+
+
+def _image(data: bytes) -> tuple[str, bytes]:
+    image = Image.open(BytesIO(data), formats=_AS_THEY_ARE + _CONVERTED)
+    image.load()
+    small = max(image.size) <= _MAX_IMAGE_SIDE and len(data) <= _MAX_IMAGE_BYTES
+    if small and image.format in _AS_THEY_ARE:
+        return Image.MIME[image.format], data
+    upright = ImageOps.exif_transpose(image).convert("RGBA")
+    upright.thumbnail((_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))
+    flat = Image.new("RGB", upright.size, "white")
+    flat.paste(upright, mask=upright)
+    flat.save(output := BytesIO(), "JPEG", quality=85)
+    return "image/jpeg", output.getvalue()
+
+
+def _block(media_type: str, data: bytes) -> Json:
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode()}
+    return {"type": "image" if media_type.startswith("image/") else "document", "source": source}

@@ -1,0 +1,179 @@
+import json
+import uuid
+from typing import Any, Self
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from apps.accounts.models import User
+from apps.text import clean
+from apps.workspaces.workspace import Workspace
+
+Json = dict[str, Any]
+MAX_QUERY = 200
+MAX_QUERY_WORDS = 10
+
+
+def to_wire(value: object) -> str:
+    """Wire JSON is stored as text: `jsonb` would reorder keys, which defeats the prompt cache."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+class Role(models.TextChoices):
+    PLANNER = "planner"
+    ACTOR = "actor"
+
+
+class Autonomy(models.TextChoices):
+    ASK = "ask"
+    GUARDED = "guarded"
+    AUTO = "auto"
+
+
+class ContextQuerySet(models.QuerySet["Context"]):
+    def owned_by(self, user: User) -> Self:
+        return self.filter(owner=user, parent=None)
+
+    def matching(self, query: str) -> Self:
+        """Conversations in whose title or shown text every word of the query occurs."""
+        found = self
+        for word in clean(query)[:MAX_QUERY].split()[:MAX_QUERY_WORDS]:
+            said = Message.objects.filter(
+                context=models.OuterRef("pk"), type=Message.Type.TEXT, text__icontains=word
+            )
+            found = found.filter(models.Q(title__icontains=word) | models.Exists(said))
+        return found
+
+
+class Context(models.Model):
+    """A conversation. One with a parent is a sub-agent's, and shares its parent's workspace."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(User, models.CASCADE, related_name="contexts")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    title = models.CharField(max_length=200, blank=True)
+    role = models.CharField(max_length=16, choices=Role, default=Role.ACTOR)
+    autonomy = models.CharField(max_length=16, choices=Autonomy, default=Autonomy.GUARDED)
+    source = models.TextField(blank=True)
+    revision = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now_add=True)
+
+    objects = ContextQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.title or "New conversation"
+
+    def get_absolute_url(self) -> str:
+        return reverse("context", args=[self.pk])
+
+    @property
+    def root_id(self) -> uuid.UUID:
+        return self.parent_id or self.pk
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(settings.AGENTCHAT_DATA_DIR / "workspaces" / str(self.root_id))
+
+    @property
+    def source_name(self) -> str:
+        return self.source.rstrip("/").removesuffix(".git").rpartition("/")[2]
+
+
+class Prefix(models.Model):
+    """What opens every request. It never changes, since thinking blocks are signed against it."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="prefixes")
+    role = models.CharField(max_length=16, choices=Role)
+    model = models.CharField(max_length=200)
+    system = models.TextField()
+    tools_json = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.role} on {self.model}"
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def placed(self) -> Self:
+        """The conversation in the order in which the model and the page both see it."""
+        return self.filter(queued=False).order_by("revision", "id")
+
+    def queued(self) -> Self:
+        return self.filter(queued=True).order_by("id")
+
+    def listed(self) -> Self:
+        """All but the notes that only the model reads."""
+        return self.exclude(speaker=Message.Speaker.SYSTEM, text="")
+
+
+class Message(models.Model):
+    """`blocks` are for the model and `text` is for people; either may be empty.
+
+    A message never changes, except that a queued one takes its place once.
+    """
+
+    class Speaker(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+        SYSTEM = "system"
+
+    class Type(models.TextChoices):
+        TEXT = "text"
+        PLAN = "plan"
+        QUESTION = "question"
+        TOOL_CALL = "tool_call"
+        TOOL_RESULT = "tool_result"
+
+    class Topic(models.TextChoices):
+        """What a system message is about."""
+
+        SITUATION = "situation"
+        INSTRUCTIONS = "instructions"
+        REMINDER = "reminder"
+        SUMMARY = "summary"
+        INFO = "info"
+        WARNING = "warning"
+        ERROR = "error"
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="messages", db_index=False)
+    revision = models.PositiveBigIntegerField()
+    speaker = models.CharField(max_length=16, choices=Speaker)
+    type = models.CharField(max_length=16, choices=Type, default=Type.TEXT)
+    topic = models.CharField(max_length=16, choices=Topic, blank=True)
+    blocks_json = models.TextField(default="[]")
+    prefix = models.ForeignKey(Prefix, models.CASCADE, null=True, related_name="+")
+    text = models.TextField(blank=True)
+    raw_text = models.TextField(blank=True, help_text="A reply before the narration filter.")
+    hidden = models.JSONField(default=list, help_text="The sentences that the filter took out.")
+    thinking = models.TextField(blank=True)
+    attachments = models.JSONField(default=list, help_text="Paths in the workspace.")
+    queued = models.BooleanField(default=False, help_text="Typed during a run, and not read yet.")
+    client_key = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = MessageQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["context", "revision"]),
+            models.Index(fields=["context"], condition=models.Q(queued=True), name="queued"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["context", "client_key"],
+                condition=~models.Q(client_key=""),
+                name="one_message_per_client_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.speaker} {self.type} {self.pk}"
+
+    @property
+    def blocks(self) -> list[Json]:
+        return list(json.loads(self.blocks_json))
+
+    @blocks.setter
+    def blocks(self, blocks: list[Json]) -> None:
+        self.blocks_json = to_wire(blocks)

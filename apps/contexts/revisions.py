@@ -1,0 +1,34 @@
+"""The counter that orders every visible change of a conversation."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from apps.contexts.models import Context
+from apps.errors import Missing
+
+
+@contextmanager
+def changing(context_id: UUID) -> Iterator[int]:
+    """Open a transaction, and yield the revision to stamp its rows with.
+
+    The update locks the conversation, so revisions commit in order and a browser that has seen
+    one has seen all before it. Primary keys give no such promise.
+    """
+    with transaction.atomic():
+        row = Context.objects.filter(pk=context_id)
+        if not row.update(revision=F("revision") + 1, updated_at=timezone.now()):
+            raise Missing("This conversation has been deleted.")
+        notify_on_commit(context_id)
+        yield row.values_list("revision", flat=True).get()
+
+
+def notify_on_commit(context_id: UUID) -> None:
+    transaction.on_commit(partial(import_string(settings.AGENTCHAT_NOTIFY), context_id))

@@ -1,0 +1,99 @@
+"""Creating and changing conversations, and appending to them."""
+
+import re
+from uuid import UUID
+
+from django.conf import settings
+from django.utils.text import Truncator
+
+from apps.accounts.models import User
+from apps.contexts.models import Autonomy, Context, Message, Role
+from apps.contexts.revisions import changing
+from apps.errors import Refusal
+from apps.installation import roots
+from apps.text import clean
+from apps.workspaces import sources
+
+MAX_TITLE = 200
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
+
+
+def create(
+    owner: User,
+    *,
+    title: str = "",
+    role: Role = Role.ACTOR,
+    autonomy: Autonomy = Autonomy.GUARDED,
+    source: str = "",
+    branch: str = "",
+) -> Context:
+    """Make a conversation with its workspace. A refused source leaves nothing behind."""
+    source = clean(source).strip().strip("'\"")
+    context = Context(owner=owner, title=_title(title), role=role, autonomy=autonomy, source=source)
+    context.workspace.create()
+    try:
+        _fill_workspace(context, clean(branch).strip())
+        context.save(force_insert=True)
+    except BaseException:
+        context.workspace.delete()
+        raise
+    return context
+
+
+def _fill_workspace(context: Context, branch: str) -> None:
+    max_bytes = settings.AGENTCHAT_SOURCE_MB * settings.MB
+    if _URL.match(context.source):
+        sources.clone(
+            context.workspace,
+            context.source,
+            branch or None,
+            hosts=settings.AGENTCHAT_GIT_HOSTS,
+            max_bytes=max_bytes,
+            seconds=settings.AGENTCHAT_CLONE_SECONDS,
+        )
+    elif branch:
+        raise Refusal("A branch goes with an https URL. A folder is copied as it stands.")
+    elif context.source:
+        sources.copy_folder(
+            context.workspace,
+            context.source,
+            roots=roots.open_to(context.owner),
+            private=[*roots.private_paths(), *roots.closed_to(context.owner)],
+            max_bytes=max_bytes,
+        )
+
+
+def rename(context: Context, title: str) -> None:
+    if not (title := _title(title)):
+        raise Refusal("The title is empty. Type one first.")
+    with changing(context.pk):
+        context.title = title
+        context.save(update_fields=["title"])
+
+
+def _title(typed: str) -> str:
+    if len(title := " ".join(clean(typed).split())) > MAX_TITLE:
+        raise Refusal(f"A title can have {MAX_TITLE} characters; this one has {len(title):,}.")
+    return title
+
+
+def name_after(context: Context, text: str) -> None:
+    """Give an untitled conversation the start of this text as its title."""
+    title = Truncator(" ".join(text[:MAX_TITLE].split())).chars(60)
+    Context.objects.filter(pk=context.pk, title="").update(title=title)
+
+
+def add_system_message(
+    context_id: UUID, revision: int, topic: Message.Topic, *, shown: str = "", sent: str = ""
+) -> Message:
+    """Append a notice that people are shown, a note that the model is sent, or both."""
+    message = Message(
+        context_id=context_id,
+        revision=revision,
+        speaker=Message.Speaker.SYSTEM,
+        topic=topic,
+        text=clean(shown),
+    )
+    message.blocks = [{"type": "text", "text": clean(sent)}] if sent else []
+    message.save()
+    return message

@@ -1,0 +1,21 @@
+"""Refusals, whose text names the cause and is fit to show to a user or to the model."""
+
+
+class Refusal(Exception):
+    status = 400
+
+
+class Missing(Refusal):
+    """It doesn't exist, or it is someone else's."""
+
+    status = 404
+
+
+class Stale(Refusal):
+    """It was possible once, but something else happened first."""
+
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413

@@ -1,0 +1,30 @@
+from django.contrib.auth.models import Group
+from django.db import models
+
+
+class Installation(models.Model):
+    """The choices made on the set-up page. There is at most one row."""
+
+    encrypted_api_key = models.TextField(blank=True)
+    allow_unsandboxed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return "This installation"
+
+    @classmethod
+    def current(cls) -> "Installation":
+        return cls.objects.first() or cls(pk=1)
+
+
+class SourceRoot(models.Model):
+    """A folder that workspaces may be copied from."""
+
+    path = models.TextField()
+    # Deleting the group must close the folder, not open it to everyone.
+    group = models.ForeignKey(Group, models.CASCADE, null=True, blank=True)
+
+    class Meta:
+        ordering = ["path"]
+
+    def __str__(self) -> str:
+        return self.path

@@ -1,0 +1,76 @@
+"""One process at a time works on a run: the one that holds its lease."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Case, F, When
+from django.utils import timezone
+
+from apps.contexts import revisions
+from apps.errors import Missing
+from apps.runs.models import Run, RunQuerySet
+
+
+class LeaseLost(Exception):
+    """Another process has the run now, or the run is gone. Nothing more may be written."""
+
+
+class StopRequested(Exception):
+    """The user has pressed Stop."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    run_id: int
+    context_id: UUID
+    generation: int
+
+    @contextmanager
+    def changing(self) -> Iterator[int]:
+        """Open a visible write, which fails if the run has been taken over."""
+        try:
+            with revisions.changing(self.context_id) as revision:
+                self.renew()
+                yield revision
+        except Missing:
+            if self._row().exists():
+                raise
+            raise LeaseLost from None
+
+    def update(self, **fields: object) -> None:
+        if not self._row().update(**fields):
+            raise LeaseLost
+
+    def renew(self) -> None:
+        self.update(lease_expires_at=_expiry())
+
+    def check_not_stopped(self) -> None:
+        if self._row().exclude(stop_revision=None).exists():
+            raise StopRequested
+
+    def _row(self) -> RunQuerySet:
+        return Run.objects.filter(
+            pk=self.run_id, generation=self.generation, status=Run.Status.RUNNING
+        )
+
+
+@transaction.atomic
+def claim(run_id: int) -> Run | None:
+    """Take the run, unless someone holds it. A duplicate delivery matches no row."""
+    row = Run.objects.filter(pk=run_id)
+    claimed = row.claimable().update(
+        takeovers=F("takeovers") + Case(When(status=Run.Status.RUNNING, then=1), default=0),
+        status=Run.Status.RUNNING,
+        generation=F("generation") + 1,
+        lease_expires_at=_expiry(),
+    )
+    return row.select_related("context__owner").get() if claimed else None
+
+
+def _expiry() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.AGENTCHAT_LEASE_SECONDS)

@@ -1,0 +1,69 @@
+"""The life of a tool call. However it ends, the model gets exactly one result for it."""
+
+from django.utils import timezone
+
+from apps.contexts.models import Json, Message
+from apps.runs.leases import Lease
+from apps.runs.models import ToolCall
+
+Status = ToolCall.Status
+
+
+def start(call: ToolCall, revision: int) -> None:
+    """Commit this before the tool runs: after a crash it is the only sign that it may have."""
+    call.status, call.started_at, call.revision = Status.STARTED, timezone.now(), revision
+    call.save(update_fields=["status", "started_at", "revision"])
+
+
+def show_output(lease: Lease, call: ToolCall, output: str) -> None:
+    with lease.changing() as revision:
+        ToolCall.objects.open().filter(pk=call.pk).update(result=output, revision=revision)
+
+
+def finish(lease: Lease, call: ToolCall, status: Status, result: str) -> None:
+    with lease.changing() as revision:
+        close(call, revision, status, result)
+
+
+def close(call: ToolCall, revision: int, status: Status, result: str) -> None:
+    """Record the result. The last of a reply's calls to close hands them all to the model."""
+    call.status, call.result, call.revision = status, result, revision
+    call.finished_at, call.has_log = timezone.now(), call.log.exists()
+    call.save(update_fields=["status", "result", "revision", "finished_at", "has_log"])
+    siblings = ToolCall.objects.filter(reply=call.reply_id)
+    if call.reply_id and not siblings.open().exists():
+        results = Message(
+            context_id=call.context_id,
+            revision=revision,
+            speaker=Message.Speaker.USER,
+            type=Message.Type.TOOL_RESULT,
+        )
+        results.blocks = [_result_block(sibling) for sibling in siblings]
+        results.save()
+
+
+def _result_block(call: ToolCall) -> Json:
+    block: Json = {"type": "tool_result", "tool_use_id": call.tool_use_id, "content": call.result}
+    return block if call.status == Status.DONE else block | {"is_error": True}
+
+
+def cancel_open(lease: Lease, revision: int) -> None:
+    for call in ToolCall.objects.open().filter(run=lease.run_id):
+        if call.status == Status.PENDING:
+            result = "Not run: the work was stopped first."
+        else:
+            result = f"{call.result}\nStopped while it ran, so it may be partly done.".strip()
+        close(call, revision, Status.CANCELLED, result)
+
+
+def recover(lease: Lease) -> None:
+    """After a crash, let a read run again. An effect is never repeated automatically."""
+    with lease.changing() as revision:
+        cut_off = ToolCall.objects.filter(run=lease.run_id, status=Status.STARTED)
+        cut_off.filter(read_only=True).update(status=Status.PENDING, revision=revision)
+        for call in cut_off:
+            result = (
+                "The server restarted while this call ran, so it is not known whether it took "
+                "effect. Check before you repeat it."
+            )
+            close(call, revision, Status.UNKNOWN, result)

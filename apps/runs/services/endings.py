@@ -1,0 +1,48 @@
+"""How a run ends."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.contexts.models import Message
+from apps.contexts.services import add_system_message
+from apps.runs.leases import Lease
+from apps.runs.models import Ending, Outcome, Run
+from apps.runs.services import calls, drafts, queue
+
+STOPPED = Ending(Outcome.STOPPED, "Stopped.")
+_TOPICS = {
+    Outcome.FAILED: Message.Topic.ERROR,
+    Outcome.REFUSED: Message.Topic.WARNING,
+    Outcome.MAX_ITERATIONS: Message.Topic.WARNING,
+}
+
+
+@transaction.atomic
+def finish(lease: Lease, ending: Ending) -> None:
+    """End the run from whatever state it is in, and leave a history that the API accepts."""
+    with lease.changing() as revision:
+        run = Run.objects.get(pk=lease.run_id)
+        if ending.outcome == Outcome.STOPPED:
+            _keep_draft(run, revision)
+        drafts.clear(lease)
+        calls.cancel_open(lease, revision)
+        if ending.notice:
+            topic = _TOPICS.get(ending.outcome, Message.Topic.INFO)
+            add_system_message(run.context_id, revision, topic, shown=ending.notice)
+    # A revision of their own puts queued messages after all of the above.
+    with lease.changing() as revision:
+        queued = Message.objects.queued().filter(context=run.context_id)
+        unanswered = queued.filter(revision__gt=run.stop_revision or 0).exists()
+        queue.take_messages(run.context_id, revision)
+        lease.update(status=Run.Status.FINISHED, outcome=ending.outcome, finished_at=timezone.now())
+        if unanswered:
+            queue.start(run.context_id)
+
+
+def _keep_draft(run: Run, revision: int) -> None:
+    if (raw_text := run.draft.get("raw_text", "")).strip():
+        partial = Message(
+            context=run.context, revision=revision, speaker=Message.Speaker.ASSISTANT, **run.draft
+        )
+        partial.blocks = [{"type": "text", "text": raw_text}]
+        partial.save()

@@ -1,0 +1,91 @@
+"""What people ask of the agent. Pages and the API both come through here."""
+
+import time
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from apps.contexts import attachments as media
+from apps.contexts import services as contexts
+from apps.contexts.models import Context, Message
+from apps.contexts.revisions import changing
+from apps.errors import Refusal, Stale, TooLarge
+from apps.runs.services import queue
+from apps.text import clean
+
+_STOP_SECONDS = 3
+
+
+def check_text(text: str, *, may_be_empty: bool = False) -> str:
+    """Return typed text as it will be stored."""
+    if len(text) > (limit := settings.AGENTCHAT_MESSAGE_CHARACTERS):
+        raise TooLarge(
+            f"The message has {len(text):,} characters, and the limit is {limit:,}. "
+            "Attach long text as a file."
+        )
+    if not text.strip() and not may_be_empty:
+        raise Refusal("The message is empty. Type something first.")
+    return clean(text) if text.strip() else ""
+
+
+def already_sent(context: Context, client_key: str) -> Message | None:
+    return context.messages.filter(client_key=client_key).first() if client_key else None
+
+
+def send(
+    context: Context, text: str, *, attachments: Sequence[str] = (), client_key: str = ""
+) -> Message:
+    """Store a message and see that the model reads it. A repeated `client_key` adds nothing."""
+    text = check_text(text, may_be_empty=bool(attachments))
+    blocks, warnings = media.blocks(context.workspace, attachments)
+    message = Message(
+        context=context,
+        speaker=Message.Speaker.USER,
+        text=text,
+        attachments=list(attachments),
+        client_key=client_key,
+    )
+    message.blocks = [*blocks, {"type": "text", "text": text}] if text else blocks
+    with changing(context.pk) as revision:
+        if earlier := already_sent(context, client_key):
+            return earlier
+        run = queue.unfinished(context.pk)
+        # The reply that is being written was asked for without this message, so it goes first.
+        message.queued, message.revision = run is not None, revision
+        message.save()
+        for warning in warnings:
+            contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
+        contexts.name_after(context, text or attachments[0])
+        if not run:
+            queue.start(context.pk)
+    return message
+
+
+def stop(context: Context) -> None:
+    """Ask the run to end, if there is one."""
+    with changing(context.pk) as revision:
+        if run := queue.unfinished(context.pk):
+            run.stop_revision = revision
+            run.save(update_fields=["stop_revision"])
+            queue.wake(run)
+
+
+def retry(context: Context) -> None:
+    """Go on from where the last run failed or reached its limit."""
+    with changing(context.pk):
+        last = context.runs.order_by("id").last()
+        if not (last and last.can_retry):
+            raise Stale("There is nothing to retry: the conversation has moved on.")
+        queue.start(context.pk)
+
+
+def delete(context: Context) -> None:
+    """Remove a conversation and its workspace, once its commands have stopped writing there."""
+    stop(context)
+    deadline = time.monotonic() + _STOP_SECONDS
+    while queue.unfinished(context.pk) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    workspace = context.workspace
+    with changing(context.pk):
+        context.delete()
+    workspace.delete()

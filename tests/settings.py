@@ -1,0 +1,23 @@
+"""The real settings, in a throw-away data folder and deaf to the developer's own `.env`."""
+
+import atexit
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+_source = (Path(__file__).parents[1] / "agentchat" / "settings.py").read_text()
+os.environ.update(dict.fromkeys(re.findall(r'"((?:AGENT|ANTHROPIC)[A-Z_]+)"', _source), ""))
+# Not under /tmp, where a sandbox's private /tmp would hide it by accident.
+os.environ["AGENTCHAT_DATA_DIR"] = tempfile.mkdtemp(prefix="agentchat-", dir="/var/tmp")
+atexit.register(shutil.rmtree, os.environ["AGENTCHAT_DATA_DIR"], ignore_errors=True)
+
+from agentchat.settings import *  # noqa: E402, F403
+from agentchat.settings import AGENTCHAT_DATA_DIR, DATABASES  # noqa: E402
+
+# A file, since the loop reaches the database from a thread of its own.
+DATABASES["default"]["TEST"] = {"NAME": AGENTCHAT_DATA_DIR / "test.sqlite3"}
+DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+AGENTCHAT_RETRY_MS = 10
