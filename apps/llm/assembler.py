@@ -71,7 +71,7 @@ class Assembler:
         if self._error:
             raise self._error
         if not self.complete:
-            raise Transient("The model's answer broke off before its end. Try again.")
+            raise Transient("The model's answer broke off before its end.")
         reason = str(self._ending.get("stop_reason") or "")
         return settle(assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
 

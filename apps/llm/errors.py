@@ -6,8 +6,8 @@ from typing import Self
 
 from apps.text import clean, shorten
 
-UNREADABLE = "The model service sent an answer that could not be read. Try again."
-TIMED_OUT = "The model service did not answer in time. Try again."
+UNREADABLE = "The model service sent an answer that could not be read."
+TIMED_OUT = "The model service did not answer in time."
 
 _MAX_QUOTE = 500
 _TOO_LONG = re.compile(r"prompt is too long|exceeds the available context size", re.IGNORECASE)
@@ -85,9 +85,9 @@ class Complaint:
         kind, message = error.get("type"), error.get("message") or error.get("detail")
         return cls(status, str(kind or ""), str(message or ""), str(code or ""), retry_after)
 
-    def explain(self, cause: str, advice: str) -> str:
+    def explain(self, cause: str, advice: str = "") -> str:
         said = shorten(" ".join(clean(self.message).split()), _MAX_QUOTE)
-        return f"{cause} ({said}). {advice}" if said else f"{cause}. {advice}"
+        return (f"{cause} ({said}). {advice}" if said else f"{cause}. {advice}").rstrip()
 
 
 def classify(complaint: Complaint) -> ModelError:
@@ -99,7 +99,7 @@ def classify(complaint: Complaint) -> ModelError:
         cause = "The account for the model service is out of funds"
         return ModelError(complaint.explain(cause, "Ask an administrator to check its billing."))
     if cause := _passing_cause(complaint):
-        return Transient(complaint.explain(cause, "Try again in a moment."), complaint.retry_after)
+        return Transient(complaint.explain(cause), complaint.retry_after)
     return _lasting_error(complaint)
 
 

@@ -90,7 +90,7 @@ class Service:
             raise Transient(TIMED_OUT) from error
         except anthropic.APIConnectionError as error:
             raise Transient(
-                "The connection to the model service failed. Try again, and if it keeps failing, "
+                "The connection to the model service failed. If it keeps failing, "
                 "ask an administrator to check the network and ANTHROPIC_BASE_URL."
             ) from error
         except (anthropic.APIError, json.JSONDecodeError, UnicodeDecodeError) as error:

@@ -44,7 +44,7 @@ def _stop(reason: str) -> Stop:
     if reason == "model_context_window_exceeded":
         raise WindowExceeded
     if reason in ("", "schema_enforcement_failed"):
-        raise Transient("The model ended without a usable answer. Try again.")
+        raise Transient("The model ended without a usable answer.")
     return _STOPS.get(reason, Stop.OTHER)
 
 

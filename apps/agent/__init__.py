@@ -1,0 +1,1 @@
+"""The agent. Start reading at loop.py."""

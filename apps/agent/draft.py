@@ -1,0 +1,117 @@
+"""A reply on its way from the model, through the filter, to the page."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from apps.agent.state import db
+from apps.contexts import live
+from apps.narration import Filter
+from apps.runs.leases import Lease
+from apps.runs.services import drafts
+
+FRAME_SECONDS = 0.04
+SAVE_SECONDS = 1.0
+
+
+class Draft:
+    """Listens to the model's stream, and keeps its raw and its shown text apart."""
+
+    def __init__(self) -> None:
+        self.shown = ""
+        self.changed = asyncio.Event()
+        self._raw: list[str] = []
+        self._thinking: list[str] = []
+        self._filter = Filter()
+        self._last_kind = ""
+
+    def block(self, kind: str) -> None:
+        # Citations cut one passage into many text blocks, so only another kind ends it.
+        if kind.endswith("tool_use"):
+            self.end(tool_follows=True)
+        elif kind == "text" and self._last_kind != "text" and self._raw:
+            self.text("\n\n")
+        elif kind == "thinking" and self._thinking:
+            self.thinking("\n\n")
+        self._last_kind = kind
+
+    def text(self, chunk: str) -> None:
+        self._raw.append(chunk)
+        self._show(self._filter.feed(chunk))
+
+    def thinking(self, chunk: str) -> None:
+        self._thinking.append(chunk)
+        self.changed.set()
+
+    def end(self, *, tool_follows: bool) -> None:
+        self._show(self._filter.end_block(tool_follows))
+
+    def _show(self, text: str) -> None:
+        if text:
+            self.shown += text
+            self.changed.set()
+
+    def written(self) -> drafts.Written:
+        return {
+            "text": self.shown,
+            "raw_text": "".join(self._raw),
+            "hidden": list(self._filter.hidden),
+            "thinking": "".join(self._thinking).strip(),
+        }
+
+
+@asynccontextmanager
+async def published(lease: Lease, draft: Draft, draft_id: int) -> AsyncIterator[None]:
+    """Stream the draft to the page while the body runs. A Stop leaves all of it saved."""
+    publisher = asyncio.create_task(_Publisher(lease, draft, draft_id).run())
+    try:
+        yield
+    except asyncio.CancelledError:
+        publisher.cancel()
+        draft.end(tool_follows=False)
+        await db(drafts.save, lease, draft.written(), show=False)
+        raise
+    finally:
+        publisher.cancel()
+        await asyncio.gather(publisher, return_exceptions=True)
+
+
+class _Publisher:
+    """Sends the first piece at once and later ones in batches: layers drop frames when flooded."""
+
+    def __init__(self, lease: Lease, draft: Draft, draft_id: int) -> None:
+        self._lease, self._draft, self._id = lease, draft, draft_id
+        self._sent = 0
+        self._saved_thinking: str | None = None
+
+    async def run(self) -> None:
+        while True:
+            await self._draft.changed.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SAVE_SECONDS):
+                    await self._send_frames()
+            await self._save()
+
+    async def _send_frames(self) -> None:
+        while True:
+            await self._draft.changed.wait()
+            self._draft.changed.clear()
+            if len(self._draft.shown) > self._sent:
+                await self._send(self._draft.shown, saved=False)
+                await asyncio.sleep(FRAME_SECONDS)
+
+    async def _save(self) -> None:
+        written = self._draft.written()
+        show, self._saved_thinking = (
+            written["thinking"] != self._saved_thinking,
+            written["thinking"],
+        )
+        await db(drafts.save, self._lease, written, show=show)
+        await self._send(written["text"], saved=True)
+
+    async def _send(self, shown: str, *, saved: bool) -> None:
+        offset, self._sent = self._sent, len(shown)
+        frame = live.Frame(
+            type="frame", draft=self._id, offset=offset, text=shown[offset:], saved=saved
+        )
+        await live.send_frame(self._lease.context_id, frame)

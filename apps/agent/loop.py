@@ -1,0 +1,70 @@
+"""The loop: read the rows, take one step, commit, and again.
+
+Nothing that matters is only in memory, so any process can take a run up at any step.
+"""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from django.conf import settings
+
+from apps import llm
+from apps.agent import calls, turns
+from apps.agent.state import Agent, db
+from apps.agent.watch import watched
+from apps.runs import leases
+from apps.runs.leases import Lease, LeaseLost, StopRequested
+from apps.runs.models import Ending, Outcome, Run
+from apps.runs.services import calls as call_rows
+from apps.runs.services import endings
+
+logger = logging.getLogger(__name__)
+
+MAX_TAKEOVERS = 3
+
+
+async def work(agent: Agent) -> Ending:
+    """Take steps until the model has nothing more to do."""
+    while True:
+        state = await db(agent.look)
+        if state.open_calls:
+            await calls.run_next(agent, state.open_calls)
+        elif not state.wants_reply:
+            return Ending(Outcome.COMPLETED)
+        elif agent.rounds >= (limit := settings.AGENTCHAT_MAX_ITERATIONS):
+            return Ending(Outcome.MAX_ITERATIONS, f"The agent has used its {limit} model calls.")
+        elif ending := await turns.take(agent):
+            return ending
+
+
+async def advance(run_id: int) -> None:
+    """Carry a run to its end, unless someone else is doing so."""
+    if not (run := await db(leases.claim, run_id)):
+        return
+    lease = Lease(run.pk, run.context_id, run.generation)
+    with suppress(LeaseLost):
+        ending = await _ending(run, lease)
+        await db(endings.finish, lease, ending)
+        logger.info("run %s: %s", run_id, ending.outcome)
+
+
+async def _ending(run: Run, lease: Lease) -> Ending:
+    """Work, and turn whatever cuts the work short into an ending that the user can read."""
+    if run.takeovers > MAX_TAKEOVERS:
+        return Ending(Outcome.FAILED, f"The server went down {run.takeovers} times in this run.")
+    try:
+        if run.takeovers:
+            await db(call_rows.recover, lease)
+        return await watched(lease, asyncio.create_task(work(Agent(lease, run.context))))
+    except StopRequested:
+        return endings.STOPPED
+    except llm.ModelError as error:
+        return Ending(Outcome.FAILED, str(error))
+    except LeaseLost:
+        raise
+    except Exception:
+        logger.exception("run %s crashed", run.pk)
+        return Ending(
+            Outcome.FAILED, f"agentchat hit a fault. The server's log has it, as run {run.pk}."
+        )

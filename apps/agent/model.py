@@ -1,0 +1,100 @@
+"""Calling the model: the client, the record of each attempt, and the one place that retries."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from functools import lru_cache
+from itertools import count
+from typing import TypeVar
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps import llm
+from apps.agent.state import Agent, db
+from apps.contexts.models import Prefix, to_wire
+from apps.installation.keys import api_key
+from apps.runs.models import ModelCall
+from apps.runs.services import drafts
+
+T = TypeVar("T")
+
+
+async def client() -> llm.Client:
+    if not (key := await db(api_key)):
+        raise llm.ModelError(
+            "There is no API key yet. An administrator adds it on the set-up page."
+        )
+    return _client(key, settings.ANTHROPIC_BASE_URL, asyncio.get_running_loop())
+
+
+@lru_cache(maxsize=2)
+def _client(key: str, base_url: str, loop: asyncio.AbstractEventLoop) -> llm.Client:
+    """Runs share connections, and connections belong to one event loop."""
+    return llm.Client(key, base_url or None)
+
+
+async def attempt(
+    agent: Agent,
+    phase: ModelCall.Phase,
+    request: llm.Request,
+    *,
+    prefix: Prefix | None = None,
+    listener: llm.Listener | None = None,
+) -> llm.Reply:
+    """Make one call, and record it however it ends."""
+    service, assembler = await client(), llm.Assembler(listener)
+    record = ModelCall(
+        run_id=agent.lease.run_id,
+        context=agent.context,
+        prefix=prefix,
+        revision=agent.history.revision,
+        phase=phase,
+        model=request.model,
+        started_at=timezone.now(),
+    )
+    try:
+        reply = await service.stream(request, assembler)
+        record.stop_reason = reply.stop_reason[:100]
+        return reply
+    except llm.ModelError as error:
+        record.error = str(error)
+        raise
+    finally:
+        await db(_save, agent, record, assembler)
+
+
+def _save(agent: Agent, record: ModelCall, assembler: llm.Assembler) -> None:
+    record.duration = timezone.now() - record.started_at
+    record.events_json = to_wire(assembler.events)
+    record.cost_usd = llm.cost(record.model, assembler.usage)
+    for name, tokens in asdict(assembler.usage).items():
+        setattr(record, name, tokens)
+    with agent.lease.changing():
+        record.save()
+
+
+async def retrying(agent: Agent, call: Callable[[], Awaitable[T]]) -> T:
+    """Repeat a call that failed for a passing reason, a bounded number of times and visibly."""
+    retries = count(1)
+    while True:
+        try:
+            return await call()
+        except llm.Transient as error:
+            seconds = _delay(error, retry := next(retries))
+            note = f"{error} Retry {retry} of {settings.AGENTCHAT_RETRIES}, after {seconds:.0f} s."
+            await db(drafts.discard, agent.lease, note)
+            await asyncio.sleep(seconds)
+
+
+def _delay(error: llm.Transient, retry: int) -> float:
+    longest = settings.AGENTCHAT_RETRY_MAX_SECONDS
+    if retry > settings.AGENTCHAT_RETRIES:
+        raise llm.ModelError(f"{error} It was tried {retry} times.")
+    if error.retry_after is None:
+        jitter = random.uniform(0.9, 1.1)
+        return min(float(settings.AGENTCHAT_RETRY_MS / 1000 * 2 ** (retry - 1) * jitter), longest)
+    if error.retry_after > longest:
+        raise llm.ModelError(f"{error} The service asks for a wait of {error.retry_after:.0f} s.")
+    return error.retry_after

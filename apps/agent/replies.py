@@ -1,0 +1,82 @@
+"""Storing a reply together with the calls that it asks for."""
+
+import uuid
+
+from django.db import transaction
+
+from apps import llm
+from apps.agent import prompts
+from apps.agent.state import Agent
+from apps.contexts.models import Json, Message, Prefix, to_wire
+from apps.contexts.services import add_system_message
+from apps.runs.models import ToolCall
+from apps.runs.services import calls, drafts
+from apps.tools import TOOLS
+
+
+@transaction.atomic
+def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> None:
+    """One transaction, so that no `tool_use` is ever stored without a call to answer it."""
+    with agent.lease.changing() as revision:
+        drafts.clear(agent.lease)
+        if reply.blocks:
+            _add_reply(agent, revision, reply, written, prefix)
+        agent.read_history()
+    if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
+        _ask_to_go_on(agent, reply)
+
+
+def _add_reply(
+    agent: Agent, revision: int, reply: llm.Reply, written: drafts.Written, prefix: Prefix
+) -> None:
+    blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
+    ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    rows = [_call(agent, revision, id, use) for id, use in zip(ids, reply.calls, strict=True)]
+    common = {"context": agent.context, "revision": revision, "speaker": Message.Speaker.ASSISTANT}
+    message = Message(**common, prefix=prefix, **written)
+    message.blocks = blocks
+    listing = "\n".join(map(str, rows))
+    if not written["raw_text"].strip():
+        message.type, message.text, message.raw_text = Message.Type.TOOL_CALL, listing, ""
+    message.save()
+    if rows and message.type == Message.Type.TEXT:
+        Message.objects.create(**common, type=Message.Type.TOOL_CALL, text=listing)
+    for row in rows:
+        row.reply = message
+        row.save()
+    for row, use in zip(rows, reply.calls, strict=True):
+        if use.fault:
+            calls.close(row, revision, ToolCall.Status.FAILED, prompts.text(f"{use.fault}_call"))
+
+
+def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
+    """Some compatible servers number calls from zero in every reply."""
+    seen, unique = set(), []
+    for block in blocks:
+        if block["type"] == "tool_use":
+            if block["id"] in taken or block["id"] in seen:
+                block = block | {"id": f"toolu_{uuid.uuid4().hex}"}
+            seen.add(block["id"])
+        unique.append(block)
+    return unique
+
+
+def _call(agent: Agent, revision: int, tool_use_id: str, use: llm.ToolUse) -> ToolCall:
+    return ToolCall(
+        run_id=agent.lease.run_id,
+        context=agent.context,
+        tool_use_id=tool_use_id,
+        name=use.name,
+        arguments_json=to_wire(use.arguments),
+        read_only=use.name in TOOLS and TOOLS[use.name].read_only,
+        created_revision=revision,
+        revision=revision,
+    )
+
+
+def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:
+    """The API takes no request that ends in a reply, except one that it paused itself."""
+    if not (reply.stop is llm.Stop.PAUSE and agent.history.paused):
+        with agent.lease.changing() as revision:
+            note = prompts.text("go_on")
+            add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=note)

@@ -1,0 +1,89 @@
+"""One round with the model: ask, stream the reply, and act on why it stopped."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+
+from apps import llm
+from apps.agent import compaction, model, prefixes, replies, situation
+from apps.agent.draft import Draft, published
+from apps.agent.state import Agent, db
+from apps.contexts.models import Prefix
+from apps.contexts.services import add_system_message
+from apps.runs.models import Ending, ModelCall, Outcome
+from apps.runs.services import drafts, queue
+
+MAX_CUT_OFFS = 3
+
+
+@dataclass(frozen=True)
+class _Answer:
+    reply: llm.Reply
+    written: drafts.Written
+    prefix: Prefix
+
+
+async def take(agent: Agent) -> Ending | None:
+    """Get one reply and store it. Return an ending if the run can't go on from it."""
+    agent.rounds += 1
+    answer = await _ask(agent)
+    reply = answer.reply
+    if reply.stop is llm.Stop.REFUSAL:
+        why = reply.explanation or f"The service gave the reason “{reply.stop_reason}”."
+        return Ending(Outcome.REFUSED, f"The model declined to answer. {why}")
+
+    await db(replies.commit, agent, reply, answer.written, answer.prefix)
+    agent.cut_offs = agent.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
+    if agent.cut_offs > MAX_CUT_OFFS:
+        problem = f"The model ran out of output tokens {agent.cut_offs} times in a row."
+        return Ending(Outcome.FAILED, f"{problem} Ask for less at a time.")
+    if reply.stop is llm.Stop.OTHER:
+        notice = f"The model stopped for a reason that agentchat doesn't know: {reply.stop_reason}."
+        return Ending(Outcome.COMPLETED, notice)
+    if reply.stop is llm.Stop.END and not reply.blocks:
+        return Ending(Outcome.COMPLETED, "The model ended its turn without saying anything.")
+    return None
+
+
+async def _ask(agent: Agent) -> _Answer:
+    """Two refusals have a cure. Each is tried once, so neither can loop."""
+    dropped_thinking = compacted = False
+    while True:
+        try:
+            return await model.retrying(agent, partial(_attempt, agent))
+        except llm.ThinkingRejected:
+            if dropped_thinking:
+                raise
+            dropped_thinking = True
+            await db(prefixes.restart, agent)
+        except llm.WindowExceeded as error:
+            if compacted:
+                raise llm.ModelError(
+                    "The request is too long for the model, even with the conversation summarised."
+                ) from None
+            compacted = True
+            await compaction.compact(agent, error.maximum)
+
+
+async def _attempt(agent: Agent) -> _Answer:
+    prefix, revision = await db(_begin, agent)
+    tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
+    request = llm.Request(prefix.model, prefix.system, tools, turns)
+    draft = Draft()
+    async with published(agent.lease, draft, revision):
+        phase = ModelCall.Phase.TURN
+        reply = await model.attempt(agent, phase, request, prefix=prefix, listener=draft)
+        draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
+    return _Answer(reply, draft.written(), prefix)
+
+
+def _begin(agent: Agent) -> tuple[Prefix, int]:
+    """Settle all that this request will hold. What is typed from now on waits for the next."""
+    prefix, notes = prefixes.current(agent), situation.news(agent)
+    with agent.lease.changing() as revision:
+        queue.take_messages(agent.context.pk, revision)
+        for topic, note in notes.items():
+            add_system_message(agent.context.pk, revision, topic, sent=note)
+        drafts.begin(agent.lease, revision)
+        agent.read_history()
+    return prefix, revision

@@ -1,0 +1,44 @@
+"""Keeping the lease while the work goes on, and ending the work on Stop."""
+
+import asyncio
+from contextlib import suppress
+from typing import NoReturn, TypeVar
+
+from django.conf import settings
+
+from apps.agent.state import db
+from apps.contexts import live
+from apps.runs.leases import Lease
+
+T = TypeVar("T")
+
+
+async def watched(lease: Lease, work: asyncio.Task[T]) -> T:
+    """Return the work's result. On Stop, or the loss of the lease, cancel it and raise that."""
+    watch = asyncio.create_task(_watch(lease))
+    try:
+        await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
+        return work.result() if work.done() else watch.result()
+    finally:
+        work.cancel()
+        watch.cancel()
+        await asyncio.gather(work, watch, return_exceptions=True)
+
+
+async def _watch(lease: Lease) -> NoReturn:
+    layer, group = live.layer(), live.run_group(lease.run_id)
+    channel = await layer.new_channel()
+    await layer.group_add(group, channel)
+    try:
+        while True:
+            await db(_beat, lease)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(settings.AGENTCHAT_LEASE_SECONDS / 3):
+                    await layer.receive(channel)
+    finally:
+        await layer.group_discard(group, channel)
+
+
+def _beat(lease: Lease) -> None:
+    lease.renew()
+    lease.check_not_stopped()

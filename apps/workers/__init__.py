@@ -1,0 +1,1 @@
+"""The server process: it prepares the database, serves, and carries out runs."""

@@ -1,0 +1,56 @@
+"""Getting the database ready to serve from, without ever harming what is in it."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
+
+from apps.errors import Refusal
+
+
+def prepare() -> Path | None:
+    """Migrate. Return the backup that was taken first, if there was anything to keep."""
+    name = connection.settings_dict["NAME"]
+    try:
+        tables = set(connection.introspection.table_names()) - {"django_migrations"}
+        executor = MigrationExecutor(connection)
+    except DatabaseError as error:
+        raise Refusal(f"{name} can't be opened as a database: {error}.") from None
+    _check_ours(name, tables, executor.loader)
+
+    pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    backup = _back_up() if pending and tables else None
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA journal_mode = WAL")
+    if pending:
+        call_command("migrate", interactive=False, verbosity=0)
+    return backup
+
+
+def _check_ours(name: Path, tables: set[str], loader: MigrationLoader) -> None:
+    """Every table must have been made by one of our own migrations."""
+    applied = set(loader.applied_migrations)
+    known = applied & set(loader.graph.nodes)
+    if ("contexts", "0001_initial") in applied and applied - known:
+        raise Refusal(f"{name} was made by a newer agentchat. Upgrade, or restore a backup.")
+    models = loader.project_state(list(known)).apps.get_models(include_auto_created=True)
+    if foreign := sorted(tables - {model._meta.db_table for model in models}):
+        raise Refusal(
+            f"{name} holds another program's tables ({', '.join(foreign[:5])}), so it was left "
+            "alone. Set AGENTCHAT_DATA_DIR to another folder."
+        )
+
+
+def _back_up() -> Path:
+    folder: Path = settings.AGENTCHAT_DATA_DIR / "backups"
+    folder.mkdir(exist_ok=True)
+    path = folder / f"agentchat-{timezone.now():%Y%m%d-%H%M%S-%f}.sqlite3"
+    with closing(sqlite3.connect(path)) as copy:
+        connection.connection.backup(copy)
+    return path

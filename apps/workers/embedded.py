@@ -1,0 +1,69 @@
+"""Runs as asyncio tasks in the server's own process, so that it needs no other service."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextvars import Context
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db import DatabaseError
+
+from apps.agent.loop import advance
+from apps.agent.state import db
+from apps.contexts import live
+from apps.runs.models import Run
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 2
+T = TypeVar("T")
+
+_loop: asyncio.AbstractEventLoop | None = None
+_tasks: set[asyncio.Task[None]] = set()
+
+
+async def serve() -> None:
+    """Take runs on this event loop until cancelled, those that a crash left behind included."""
+    global _loop
+    _loop = asyncio.get_running_loop()
+    try:
+        while True:
+            await _sweep()
+            await asyncio.sleep(SWEEP_SECONDS)
+    finally:
+        _loop = None
+        for task in _tasks:
+            task.cancel()
+        await asyncio.gather(*_tasks, return_exceptions=True)
+
+
+def dispatch(run_id: int) -> None:
+    """Get a run looked at: by its holder if it has one, else by a new task."""
+    _spawn(advance, run_id)
+    _spawn(live.send_nudge, run_id)
+
+
+def notify(context_id: UUID) -> None:
+    _spawn(live.send_changed, context_id)
+
+
+async def _sweep() -> None:
+    try:
+        for run_id in await db(lambda: list(Run.objects.claimable().values_list("pk", flat=True))):
+            _spawn(advance, run_id)
+    except DatabaseError:
+        logger.exception("the sweep for abandoned runs failed")
+
+
+def _spawn(job: Callable[[T], Coroutine[Any, Any, None]], argument: T) -> None:
+    """Safe from any thread. In a process that doesn't serve, the server's sweep finds the work."""
+
+    def start() -> None:
+        task = asyncio.create_task(job(argument))
+        _tasks.add(task)
+        task.add_done_callback(_tasks.discard)
+
+    if _loop:
+        # A fresh context: the request's own would tie the task to a thread that is about to end.
+        _loop.call_soon_threadsafe(start, context=Context())
