@@ -1,12 +1,14 @@
 import os
 
+import hypothesis
 import pytest
-from hypothesis import settings
 
 from tests.support import StandIn
+from tests.support.chat import Person
+from tests.support.runner import Runner
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,3 +34,40 @@ def model(standin):
     standin.window = 1_000_000
     yield standin
     assert [r for r in standin.refusals if not r.startswith("prompt is too long")] == []
+
+
+@pytest.fixture(scope="session")
+def event_thread():
+    runner = Runner()
+    yield runner
+    runner.close()
+
+
+@pytest.fixture
+def runner(transactional_db, settings, model, event_thread):
+    """Carries out runs, as `serve` does, against the scripted model."""
+    settings.ANTHROPIC_API_KEY = "sk-test-not-a-real-key"
+    settings.ANTHROPIC_BASE_URL = model.url
+    event_thread.start()
+    yield event_thread
+    event_thread.stop()
+
+
+@pytest.fixture
+def owner(runner):
+    return Person("owner")
+
+
+@pytest.fixture
+def stranger(runner):
+    return Person("stranger")
+
+
+@pytest.fixture
+def administrator(runner):
+    return Person("administrator", is_staff=True, is_superuser=True)
+
+
+@pytest.fixture
+def chat(owner):
+    return owner.chat()

@@ -1,0 +1,69 @@
+from uuid import UUID
+
+from ninja import Body, Query, Router, Status
+
+from apps.api.auth import ApiRequest
+from apps.api.pages import Page, Position, page
+from apps.api.schemas import ContextChange, ContextOut, MessageOut, NewContext, NewMessage
+from apps.contexts import access, services
+from apps.contexts.models import Context, Message
+from apps.runs.services import requests
+from apps.runs.status import with_status
+
+router = Router(tags=["contexts"])
+
+
+def _described(context: Context) -> Context:
+    return with_status(Context.objects.filter(pk=context.pk)).get()
+
+
+@router.post("", response={201: ContextOut})
+def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -> Status[Context]:  # noqa: B008
+    return Status(201, _described(services.create(request.auth, **body.dict(exclude_none=True))))
+
+
+@router.get("", response=Page[ContextOut])
+def list_contexts(request: ApiRequest, position: Query[Position], q: str = "") -> object:
+    found = with_status(Context.objects.owned_by(request.auth).matching(q))
+    return page(request, found.order_by("created_at"), position)
+
+
+@router.get("/{context_id}", response=ContextOut)
+def get_context(request: ApiRequest, context_id: UUID) -> Context:
+    return _described(access.context(request.auth, context_id))
+
+
+@router.patch("/{context_id}", response=ContextOut)
+def change_context(request: ApiRequest, context_id: UUID, body: ContextChange) -> Context:
+    context = access.context(request.auth, context_id)
+    services.rename(context, body.title)
+    return _described(context)
+
+
+@router.delete("/{context_id}", response={204: None})
+def delete_context(request: ApiRequest, context_id: UUID) -> Status[None]:
+    requests.delete(access.context(request.auth, context_id))
+    return Status(204, None)
+
+
+@router.post("/{context_id}/messages", response={202: MessageOut})
+def send_message(request: ApiRequest, context_id: UUID, body: NewMessage) -> Status[Message]:
+    return Status(202, requests.send(access.context(request.auth, context_id), **body.dict()))
+
+
+@router.get("/{context_id}/messages", response=Page[MessageOut])
+def list_messages(request: ApiRequest, context_id: UUID, position: Query[Position]) -> object:
+    messages = access.context(request.auth, context_id).messages.listed()
+    return page(request, messages.order_by("id"), position)
+
+
+@router.post("/{context_id}/stop", response={202: ContextOut})
+def stop(request: ApiRequest, context_id: UUID) -> Status[Context]:
+    requests.stop(context := access.context(request.auth, context_id))
+    return Status(202, _described(context))
+
+
+@router.post("/{context_id}/retry", response={202: ContextOut})
+def retry(request: ApiRequest, context_id: UUID) -> Status[Context]:
+    requests.retry(context := access.context(request.auth, context_id))
+    return Status(202, _described(context))

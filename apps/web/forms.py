@@ -1,0 +1,47 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import BaseUserCreationForm
+from django.contrib.auth.models import Group
+from django.forms.renderers import TemplatesSetting
+
+from apps.accounts.models import User
+from apps.errors import Refusal
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    """Return the form's values, or refuse with its first error."""
+    for name, errors in form.errors.items():
+        raise Refusal(f"{form[name].label}: {errors[0]}")
+    return form.cleaned_data
+
+
+class FirstAdministratorForm(BaseUserCreationForm[User]):
+    class Meta:
+        model = User
+        fields = ["username"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="Token name", max_length=100)
+
+
+class KeyForm(forms.Form):
+    key = forms.CharField(
+        label="API key", max_length=1000, widget=forms.PasswordInput({"autocomplete": "off"})
+    )
+
+
+class RootForm(forms.Form):
+    path = forms.CharField(label="Folder on the server", max_length=4096)
+    group = forms.ModelChoiceField(
+        Group.objects.order_by("name"),
+        label="Who may use it",
+        required=False,
+        empty_label="Everyone",
+    )

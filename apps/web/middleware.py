@@ -1,0 +1,47 @@
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
+
+from apps.errors import Refusal
+from apps.web.http import is_api, refuse
+
+
+class LoginRequired(LoginRequiredMiddleware):
+    """Every page needs a login unless it says otherwise. The API has logins of its own."""
+
+    def process_view(
+        self,
+        request: HttpRequest,
+        view_func: Callable[..., HttpResponseBase],
+        view_args: tuple[Any, ...],
+        view_kwargs: dict[Any, Any],
+    ) -> HttpResponseBase | None:
+        if is_api(request):
+            return None
+        to_login = super().process_view(request, view_func, view_args, view_kwargs)
+        if to_login and getattr(request, "htmx", False):
+            return refuse(request, 401, "You are logged out. Log in in a new tab, then try again.")
+        return to_login
+
+
+class ExplainRefusals(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        return refuse(request, error.status, str(error)) if isinstance(error, Refusal) else None
+
+
+class BrowserTimeZone(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> None:
+        timezone.activate(browser_zone(request.COOKIES))
+
+
+def browser_zone(cookies: Mapping[str, str]) -> tzinfo:
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(cookies.get("agentchat_zone", "UTC"))
+    return UTC

@@ -1,0 +1,46 @@
+from django.contrib.auth import views as auth
+from django.urls import include, path
+
+from apps.web.views import accounts, chat, contexts, files, setup, system
+
+account_patterns = [
+    path("", accounts.account, name="account"),
+    path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("logout/", auth.LogoutView.as_view(), name="logout"),
+    path("password/", accounts.PasswordChange.as_view(), name="password_change"),
+    path("first/<str:code>/", accounts.first_administrator, name="first_administrator"),
+    path("tokens/", accounts.create_token, name="create_token"),
+    path("tokens/<int:token_id>/revoke/", accounts.revoke_token, name="revoke_token"),
+]
+
+setup_patterns = [
+    path("", setup.setup, name="setup"),
+    path("key/", setup.save_key, name="save_key"),
+    path("roots/", setup.add_root, name="add_root"),
+    path("roots/<int:root_id>/remove/", setup.remove_root, name="remove_root"),
+    path("sandbox/", setup.allow_unsandboxed, name="allow_unsandboxed"),
+]
+
+context_patterns = [
+    path("", chat.page, name="context"),
+    path("rename/", contexts.rename, name="rename_context"),
+    path("delete/", contexts.delete, name="delete_context"),
+    path("send/", chat.send, name="send"),
+    path("stop/", chat.stop, name="stop"),
+    path("retry/", chat.retry, name="retry"),
+    path("calls/<int:call_id>/output/", chat.call_output, name="call_output"),
+    path("files/", files.browse, name="browse"),
+    path("files/view/", files.view, name="view_file"),
+    path("files/download/", files.download, name="download"),
+    path("files/upload/", files.upload, name="upload"),
+]
+
+urlpatterns = [
+    path("", contexts.home, name="home"),
+    path("contexts/", contexts.create, name="create_context"),
+    path("contexts/search/", contexts.search, name="search_contexts"),
+    path("contexts/<uuid:context_id>/", include(context_patterns)),
+    path("accounts/", include(account_patterns)),
+    path("setup/", include(setup_patterns)),
+    path("healthz", system.healthz),
+]

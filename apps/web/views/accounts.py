@@ -1,0 +1,50 @@
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.views import PasswordChangeView
+from django.contrib.messages.views import SuccessMessageMixin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from apps.accounts import services
+from apps.web.forms import FirstAdministratorForm, TokenForm, cleaned
+from apps.web.http import Request
+
+
+@login_not_required
+@never_cache
+def first_administrator(request: HttpRequest, code: str) -> HttpResponse:
+    services.check_first_administrator_code(code)
+    form = FirstAdministratorForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "accounts/first.html", {"form": form})
+    values = form.cleaned_data
+    user = services.create_first_administrator(code, values["username"], values["password1"])
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
+    return redirect("setup")
+
+
+@require_GET
+def account(request: Request) -> HttpResponse:
+    return render(request, "accounts/account.html", {"token_form": TokenForm()})
+
+
+class PasswordChange(SuccessMessageMixin[PasswordChangeForm], PasswordChangeView):
+    template_name = "accounts/password.html"
+    success_url = reverse_lazy("account")
+    success_message = "Your password has been changed."
+
+
+@require_POST
+def create_token(request: Request) -> HttpResponse:
+    secret = services.create_token(request.user, cleaned(TokenForm(request.POST))["name"])
+    return render(request, "accounts/tokens.html", {"token_form": TokenForm(), "secret": secret})
+
+
+@require_POST
+def revoke_token(request: Request, token_id: int) -> HttpResponse:
+    services.revoke_token(request.user, token_id)
+    return render(request, "accounts/tokens.html", {"token_form": TokenForm()})

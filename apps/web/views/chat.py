@@ -1,0 +1,64 @@
+"""A conversation's page, and what its user does there."""
+
+from io import BytesIO
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_GET, require_POST
+
+from apps.contexts import access, downloads, uploads
+from apps.errors import Missing
+from apps.runs.models import ToolCall
+from apps.runs.services import requests
+from apps.text import clean
+from apps.web.changes import Changes
+from apps.web.http import Request, done
+
+ATTACHMENTS_FOLDER = "attachments"
+
+
+@require_GET
+@never_cache
+@ensure_csrf_cookie
+def page(request: Request, context_id: UUID) -> HttpResponse:
+    changes = Changes.since(0, access.context(request.user, context_id))
+    values = {"changes": changes, "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
+    return render(request, "chat/page.html", values | {"context": changes.context})
+
+
+@require_POST
+def send(request: Request, context_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    key, files = clean(request.POST.get("client_key", ""))[:64], request.FILES.getlist("files")
+    # Forms send each line end as CRLF, whatever was typed.
+    text = request.POST.get("text", "").replace("\r\n", "\n")
+    if not requests.already_sent(context, key):
+        requests.check_text(text, may_be_empty=bool(files))
+        paths = uploads.save(context, ATTACHMENTS_FOLDER, files)
+        requests.send(context, text, attachments=paths, client_key=key)
+    return done()
+
+
+@require_POST
+def stop(request: Request, context_id: UUID) -> HttpResponse:
+    requests.stop(access.context(request.user, context_id))
+    return done()
+
+
+@require_POST
+def retry(request: Request, context_id: UUID) -> HttpResponse:
+    requests.retry(access.context(request.user, context_id))
+    return done()
+
+
+@require_GET
+def call_output(request: Request, context_id: UUID, call_id: int) -> StreamingHttpResponse:
+    context = access.context(request.user, context_id)
+    if not (call := ToolCall.objects.filter(run__context=context, pk=call_id).first()):
+        raise Missing("There is no such tool call.")
+    file = call.log.open("rb") if call.log.exists() else BytesIO(call.result.encode())
+    return downloads.response(file, f"output-{call.pk}.log")

@@ -1,0 +1,68 @@
+"""Creating, finding, renaming and deleting conversations."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+
+from apps.accounts.models import User
+from apps.contexts import access, services
+from apps.installation import roots
+from apps.runs.services import requests
+from apps.web.http import Request, done, go_to
+from apps.web.sidebar import listing
+
+MAX_SUGGESTIONS = 200
+
+
+@require_GET
+def home(request: Request) -> HttpResponse:
+    values = {
+        "roots": roots.open_to(request.user),
+        "folders": list(islice(_folders(request.user), MAX_SUGGESTIONS)),
+        "hosts": settings.AGENTCHAT_GIT_HOSTS,
+    }
+    return render(request, "contexts/new.html", values)
+
+
+def _folders(user: User) -> Iterator[Path]:
+    """Suggest each root that is a repository, and the folders directly in the others."""
+    closed = [*roots.closed_to(user), *roots.private_paths()]
+    for root in roots.open_to(user):
+        yield root
+        with suppress(OSError):
+            inside = [] if (root / ".git").exists() else sorted(root.iterdir())
+            visible = (p for p in inside if p.name.isprintable() and not p.name.startswith("."))
+            yield from (path for path in visible if path.is_dir() and path not in closed)
+
+
+@require_POST
+def create(request: Request) -> HttpResponse:
+    source, branch = request.POST.get("source", ""), request.POST.get("branch", "")
+    context = services.create(request.user, source=source, branch=branch)
+    return go_to(request, context.get_absolute_url())
+
+
+@require_GET
+def search(request: Request) -> HttpResponse:
+    query, current = request.GET.get("q", ""), request.GET.get("current", "")
+    return render(request, "sidebar/list.html", listing(request.user, query) | {"current": current})
+
+
+@require_POST
+def rename(request: Request, context_id: UUID) -> HttpResponse:
+    services.rename(access.context(request.user, context_id), request.POST.get("title", ""))
+    return done()
+
+
+@require_POST
+def delete(request: Request, context_id: UUID) -> HttpResponse:
+    requests.delete(access.context(request.user, context_id))
+    return go_to(request, reverse("home"))

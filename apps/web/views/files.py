@@ -1,0 +1,67 @@
+"""The Files tab."""
+
+from pathlib import PurePosixPath
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET, require_POST
+
+from apps.contexts import access, downloads, uploads
+from apps.contexts.models import Context
+from apps.web.http import Request
+from apps.workspaces import files
+
+MAX_ENTRIES = 1000
+PREVIEW_BYTES = 50_000
+
+
+@require_GET
+def browse(request: Request, context_id: UUID) -> HttpResponse:
+    return _folder(request, access.context(request.user, context_id), request.GET.get("path", ""))
+
+
+@require_POST
+def upload(request: Request, context_id: UUID) -> HttpResponse:
+    context, path = access.context(request.user, context_id), request.POST.get("path", "")
+    return _folder(
+        request, context, path, uploads.save(context, path, request.FILES.getlist("files"))
+    )
+
+
+@require_GET
+def view(request: Request, context_id: UUID) -> HttpResponse:
+    context, path = access.context(request.user, context_id), request.GET.get("path", "")
+    with files.open_file(context.workspace, path) as file:
+        start = file.read(PREVIEW_BYTES + 1)
+    values = {
+        "text": None if b"\0" in start else start[:PREVIEW_BYTES].decode("utf-8-sig", "replace"),
+        "cut": len(start) > PREVIEW_BYTES,
+    }
+    return render(request, "files/file.html", _place(context, path) | values)
+
+
+@require_GET
+def download(request: Request, context_id: UUID) -> StreamingHttpResponse:
+    context, path = access.context(request.user, context_id), request.GET.get("path", "")
+    return downloads.response(files.open_file(context.workspace, path), path)
+
+
+def _folder(
+    request: Request, context: Context, path: str, saved: list[str] | None = None
+) -> HttpResponse:
+    entries = files.entries(context.workspace, path)
+    values = {
+        "entries": entries[:MAX_ENTRIES],
+        "unlisted": max(len(entries) - MAX_ENTRIES, 0),
+        "saved": saved,
+        "upload_mb": settings.AGENTCHAT_UPLOAD_MB,
+    }
+    return render(request, "files/folder.html", _place(context, path) | values)
+
+
+def _place(context: Context, path: str) -> dict[str, object]:
+    here = PurePosixPath(path)
+    above = [folder for folder in reversed(here.parents) if folder.name]
+    return {"context": context, "path": path, "name": here.name, "above": above}

@@ -1,0 +1,17 @@
+// The Copy button of a code block.
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const code = button.closest(".code").querySelector("pre");
+  const label = button.querySelector("span");
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    label.textContent = "Copied";
+  } catch {
+    // Browsers withhold the clipboard from plain http on anything but localhost.
+    getSelection().selectAllChildren(code);
+    label.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+  setTimeout(() => (label.textContent = "Copy"), 1500);
+});

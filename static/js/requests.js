@@ -1,0 +1,41 @@
+// htmx requests: the CSRF token, and refusals shown beside the control that caused them.
+
+export function showProblem(source, text) {
+  for (let around = source; around; around = around.parentElement) {
+    const problem = around.querySelector("[data-problem]");
+    if (problem) return void (problem.textContent = text);
+  }
+}
+
+function oversized(form) {
+  const input = form.querySelector("[data-max-mb]");
+  const limit = input?.dataset.maxMb;
+  const file = [...(input?.files ?? [])].find(({ size }) => size > limit * 2 ** 20);
+  return file ? `${file.name} is over the upload limit of ${limit} MB.` : "";
+}
+
+document.addEventListener("htmx:config:request", (event) => {
+  const { request, sourceElement } = event.detail.ctx;
+  // From the cookie, not the page: logging in again in another tab changes the token.
+  request.headers["X-CSRFToken"] = document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] ?? "";
+  const problem = oversized(sourceElement);
+  showProblem(sourceElement, problem);
+  if (problem) event.preventDefault();
+});
+
+document.addEventListener("htmx:after:request", (event) => {
+  const { response, text, sourceElement } = event.detail.ctx;
+  if (response.status < 400) {
+    sourceElement.dispatchEvent(new Event("accepted"));
+    return;
+  }
+  event.preventDefault(); // so the text is never parsed as HTML, and the form stays as it is
+  const explained = response.headers.get("Content-Type")?.startsWith("text/plain");
+  const fallback = `That didn’t work (error ${response.status}). Try again, or reload the page.`;
+  showProblem(sourceElement, explained ? text : fallback);
+});
+
+document.addEventListener("htmx:error", (event) => {
+  const source = event.detail.ctx?.sourceElement;
+  if (source) showProblem(source, "The server can’t be reached. Try again in a moment.");
+});

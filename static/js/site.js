@@ -1,0 +1,7 @@
+// What every page needs.
+
+import "./copy.js";
+import "./requests.js";
+
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+document.cookie = `agentchat_zone=${zone}; path=/; max-age=31536000; samesite=lax`;

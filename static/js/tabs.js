@@ -1,0 +1,35 @@
+// The panel's tabs. One whose content is fetched refreshes when shown, and when a run ends.
+
+const tabs = [...document.querySelectorAll("[role=tab]")];
+const panelOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
+
+function refresh() {
+  const shown = "[role=tabpanel]:not([hidden]) [hx-trigger=refresh]";
+  document.querySelector(shown)?.dispatchEvent(new Event("refresh"));
+}
+
+function select(chosen) {
+  for (const tab of tabs) {
+    tab.ariaSelected = tab === chosen;
+    tab.tabIndex = tab === chosen ? 0 : -1;
+    panelOf(tab).hidden = tab !== chosen;
+  }
+  chosen.focus();
+  refresh();
+}
+
+tabs.forEach((tab, index) => {
+  tab.addEventListener("click", () => select(tab));
+  tab.addEventListener("keydown", ({ key }) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    if (step) select(tabs.at((index + step) % tabs.length));
+  });
+});
+
+document.addEventListener("status-changed", refresh);
+
+// Opening a folder removes the button that had the focus.
+const view = document.getElementById("files-view");
+view.addEventListener("htmx:after:settle", () => {
+  if (document.activeElement === document.body) view.focus();
+});

@@ -1,0 +1,89 @@
+"""A user of the JSON API, in the test's own process."""
+
+from django.test import Client
+
+from apps.accounts.models import User
+from apps.accounts.services import create_token
+from apps.contexts.models import Context
+
+from .waiting import eventually
+
+PASSWORD = "correct-horse-battery"
+
+
+class Person:
+    """`api` sends a token; `browser` has a session."""
+
+    def __init__(self, name, **fields):
+        self.user = User.objects.create_user(name, password=PASSWORD, **fields)
+        self.api = Client(headers={"Authorization": f"Bearer {create_token(self.user, 'tests')}"})
+        self.browser = Client()
+        self.browser.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
+
+    def call(self, method, path, body=None):
+        send = getattr(self.api, method.lower())
+        if method == "GET":
+            return send(path)
+        kind = "application/octet-stream" if isinstance(body, bytes) else "application/json"
+        return send(path, {} if body is None else body, content_type=kind)
+
+    def press(self, path, **fields):
+        """Post a form as htmx does."""
+        return self.browser.post(path, fields, headers={"HX-Request": "true"})
+
+    def chat(self, files=None, **fields):
+        response = self.call("POST", "/v1/contexts", fields)
+        assert response.status_code == 201, response.content
+        chat = Chat(self, response.json()["id"])
+        for path, content in (files or {}).items():
+            assert chat.call("PUT", f"/files/{path}", content).status_code == 204
+        return chat
+
+
+class Chat:
+    def __init__(self, person, id):
+        self.person, self.id = person, id
+        self.path, self.url = f"/v1/contexts/{id}", f"/contexts/{id}/"
+
+    @property
+    def context(self):
+        return Context.objects.get(pk=self.id)
+
+    @property
+    def workspace(self):
+        return self.context.workspace.root
+
+    def call(self, method, path="", body=None):
+        return self.person.call(method, self.path + path, body)
+
+    def state(self):
+        return self.call("GET").json()
+
+    def page(self):
+        return self.person.browser.get(self.url).text
+
+    def send(self, text, **fields):
+        response = self.call("POST", "/messages", {"text": text, **fields})
+        assert response.status_code == 202, response.content
+
+    def settle(self):
+        eventually(lambda: self.state()["status"] != "running", "the run to pause or end")
+        return self.state()
+
+    def ask(self, text, **fields):
+        self.send(text, **fields)
+        return self.settle()
+
+    def stop(self):
+        assert self.call("POST", "/stop").status_code == 202
+        return self.settle()
+
+    def messages(self, speaker="assistant", type="text"):
+        everything = self.call("GET", "/messages").json()["items"]
+        return [m for m in everything if (m["speaker"], m["type"]) == (speaker, type)]
+
+    def shown(self):
+        return [text for m in self.messages() if (text := m["text"].strip())]
+
+    def notices(self):
+        return [message["text"] for message in self.messages(speaker="system")]
