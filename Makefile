@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+WORKS := $(shell test -f $(INSTALLED) && $(BIN)/pip --version 2>/dev/null)
 
-.PHONY: run test check format constraints
+.PHONY: run test check format constraints broken
 
 run: $(INSTALLED)
 	$(BIN)/agentchat serve $(ARGS)
@@ -27,9 +28,12 @@ format: $(INSTALLED)
 constraints: $(INSTALLED)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt
+# The stamp is written last, so a .venv without it is half made, and is made again. So is one that
+# no longer runs, because its Python has gone or the checkout has moved.
+$(INSTALLED): pyproject.toml constraints.txt $(if $(WORKS),,broken)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "agentchat needs Python 3.11 or newer. Try: make PYTHON=python3.12"; exit 1; }
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
-	touch $@
+	@echo "Installing agentchat into .venv. The first time, this takes a minute or two."
+	@$(if $(WORKS),,$(PYTHON) -m venv --clear .venv)
+	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@
