@@ -13,6 +13,8 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "agentchat.settings"
     try:
         import_module("agentchat.settings")
+        execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"agentchat: {error}")
-    execute_from_command_line(sys.argv)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
 
 class Environment:
     """The first source that names a setting wins. A blank value means the default.
@@ -21,6 +23,7 @@ class Environment:
 
     def __init__(self) -> None:
         self._values = dict(os.environ)
+        self._asked: set[str] = set()
 
     def add_file(self, path: Path) -> None:
         if not path.is_file():
@@ -35,7 +38,13 @@ class Environment:
         self._values = values | self._values
 
     def text(self, name: str, default: str = "") -> str:
+        self._asked.add(name)
         return self._values.get(name, "").strip() or default
+
+    def unused(self, *prefixes: str) -> list[str]:
+        """Return the names with one of `prefixes` that have a value which nobody asked for."""
+        given = {name for name, value in self._values.items() if value.strip()}
+        return sorted(name for name in given - self._asked if name.upper().startswith(prefixes))
 
     def items(self, name: str, default: str = "") -> list[str]:
         return [item.strip() for item in self.text(name, default).split(",") if item.strip()]
@@ -57,9 +66,38 @@ class Environment:
     def url(self, name: str) -> str:
         value = self.text(name).rstrip("/")
         with suppress(ValueError):
-            if not value or ((url := urlsplit(value)).scheme in ("http", "https") and url.hostname):
+            url = urlsplit(value)
+            if not value or (url.scheme in _DEFAULT_PORTS and url.hostname and url.port != 0):
                 return value
         raise ImproperlyConfigured(f"{name} must be an address that starts with http or https.")
+
+    def origin(self, name: str) -> str:
+        """Return a site's address as browsers spell it in their Origin header."""
+        if not (value := self.url(name).lower()):
+            return ""
+        if value != f"{(url := urlsplit(value)).scheme}://{url.netloc}":
+            raise ImproperlyConfigured(f"{name} must have no path, as in https://example.com.")
+        return value.removesuffix(f":{_DEFAULT_PORTS[url.scheme]}")
+
+    def folders(self, name: str) -> list[Path]:
+        return [_full_path(name, item) for item in self.items(name)]
+
+    def private_folder(self, name: str, default: str) -> Path:
+        """Return a folder, made for its owner alone if it is new."""
+        folder = _full_path(name, self.text(name, default))
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            problem = f"{folder} can't be made: {error.strerror}."
+            raise ImproperlyConfigured(f"{problem} Set {name} to another folder.") from None
+        return folder
+
+
+def _full_path(name: str, value: str) -> Path:
+    try:
+        return Path(value).expanduser().resolve()
+    except (OSError, RuntimeError, ValueError):
+        raise ImproperlyConfigured(f"{name} must name a folder, not {value!r}.") from None
 
 
 def _read(path: Path) -> str:
@@ -72,21 +110,23 @@ def _read(path: Path) -> str:
         raise ImproperlyConfigured(f"{path} can't be read: {error}") from None
 
 
-def private_folder(path: str) -> Path:
-    folder = Path(path).expanduser().resolve()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        problem = f"The data folder {folder} can't be made: {error.strerror}."
-        raise ImproperlyConfigured(f"{problem} Set AGENTCHAT_DATA_DIR to another.") from None
-    return folder
-
-
 def stored_secret(path: Path) -> str:
-    """Return the secret kept at `path`. Processes that start together all get the same one."""
-    if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as new, suppress(FileExistsError):
-            new.write(secrets.token_urlsafe(50))
-            new.flush()
-            os.link(new.name, path)
-    return path.read_text().strip()
+    """Return the secret kept at `path`, making it the first time."""
+    try:
+        if not path.exists():
+            _create_secret(path)
+        secret = path.read_text().strip()
+    except OSError as error:
+        problem = f"{path} can't be used: {error.strerror}."
+        raise ImproperlyConfigured(f"{problem} Set AGENTCHAT_DATA_DIR to another folder.") from None
+    if not secret:
+        raise ImproperlyConfigured(f"{path} is empty. Restore it, or delete it to get a new one.")
+    return secret
+
+
+def _create_secret(path: Path) -> None:
+    """A link appears whole or not at all, so processes that start together get one secret."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as new, suppress(FileExistsError):
+        new.write(secrets.token_urlsafe(50))
+        new.flush()
+        os.link(new.name, path)

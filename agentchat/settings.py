@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 from platformdirs import user_data_dir
 
-from agentchat.environment import Environment, private_folder, stored_secret
+from agentchat.environment import Environment, stored_secret
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[User] be evaluated
 
@@ -20,7 +21,7 @@ BASE_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
 _env = Environment()
 _env.add_file(BASE_DIR / ".env")
-AGENTCHAT_DATA_DIR = private_folder(_env.text("AGENTCHAT_DATA_DIR", user_data_dir("agentchat")))
+AGENTCHAT_DATA_DIR = _env.private_folder("AGENTCHAT_DATA_DIR", user_data_dir("agentchat"))
 _env.add_file(AGENTCHAT_DATA_DIR / ".env")
 
 # The model
@@ -36,9 +37,7 @@ AGENTCHAT_RETRY_MAX_SECONDS = _env.number("AGENTCHAT_RETRY_MAX_SECONDS", 120)
 
 # Workspaces and commands
 
-AGENTCHAT_SOURCE_ROOTS = [
-    Path(root).expanduser().resolve() for root in _env.items("AGENTCHAT_SOURCE_ROOTS")
-]
+AGENTCHAT_SOURCE_ROOTS = _env.folders("AGENTCHAT_SOURCE_ROOTS")
 AGENTCHAT_GIT_HOSTS = _env.items(
     "AGENTCHAT_GIT_HOSTS", "github.com, gitlab.com, bitbucket.org, codeberg.org"
 )
@@ -62,6 +61,7 @@ AGENTCHAT_COMMAND_LOG_MB = _env.number("AGENTCHAT_COMMAND_LOG_MB", 100)
 # Escaped for JSON or a form, one character takes up to 12 bytes.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 12 * AGENTCHAT_MESSAGE_CHARACTERS + MB
 DATA_UPLOAD_MAX_NUMBER_FILES = AGENTCHAT_UPLOAD_FILES
+MAX_REQUEST_BYTES = AGENTCHAT_UPLOAD_FILES * AGENTCHAT_UPLOAD_MB * MB + DATA_UPLOAD_MAX_MEMORY_SIZE
 
 # Runs. The two functions are the only calls that go up through the layers.
 
@@ -88,10 +88,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 DEBUG = False
 SECRET_KEY = _env.text("AGENTCHAT_SECRET_KEY") or stored_secret(AGENTCHAT_DATA_DIR / "secret_key")
-AGENTCHAT_URL = _env.url("AGENTCHAT_URL")
+AGENTCHAT_URL = _env.origin("AGENTCHAT_URL")
 _url = urlsplit(AGENTCHAT_URL)
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_url.hostname])]
-CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"] if AGENTCHAT_URL else []
+_host = split_domain_port(_url.netloc)[0]
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_host])]
+CSRF_TRUSTED_ORIGINS = [AGENTCHAT_URL] if AGENTCHAT_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
 # Cookies ignore ports, so stock names would clash with other Django apps on localhost.
 SESSION_COOKIE_NAME = "agentchat_session"
@@ -148,6 +149,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "apps.api.middleware.JsonErrors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -161,6 +163,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "agentchat.urls"
+ASGI_APPLICATION = "agentchat.asgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -196,3 +199,6 @@ LOGGING = {
         "django.request": {"level": "ERROR"},
     },
 }
+
+# Last, when every setting has been read. `serve` names these, as most are misspellings.
+UNUSED_SETTINGS = _env.unused("AGENTCHAT_", "DATABASE_URL", "REDIS_URL")

@@ -11,18 +11,20 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from apps.contexts.models import Context
 from apps.errors import Refusal
 
 
 def prepare() -> Path | None:
     """Migrate. Return the backup that was taken first, if there was anything to keep."""
-    name = connection.settings_dict["NAME"]
+    name = Path(connection.settings_dict["NAME"])
     try:
         tables = set(connection.introspection.table_names()) - {"django_migrations"}
         executor = MigrationExecutor(connection)
     except DatabaseError as error:
         raise Refusal(f"{name} can't be opened as a database: {error}.") from None
     _check_ours(name, tables, executor.loader)
+    name.chmod(0o600)
 
     pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
     backup = _back_up() if pending and tables else None
@@ -34,22 +36,25 @@ def prepare() -> Path | None:
 
 
 def _check_ours(name: Path, tables: set[str], loader: MigrationLoader) -> None:
-    """Every table must have been made by one of our own migrations."""
+    """The tables must be those of our own migrations. Django's and the apps' names are common."""
     applied = set(loader.applied_migrations)
     known = applied & set(loader.graph.nodes)
-    if ("contexts", "0001_initial") in applied and applied - known:
-        raise Refusal(f"{name} was made by a newer agentchat. Upgrade, or restore a backup.")
     models = loader.project_state(list(known)).apps.get_models(include_auto_created=True)
-    if foreign := sorted(tables - {model._meta.db_table for model in models}):
-        raise Refusal(
-            f"{name} holds another program's tables ({', '.join(foreign[:5])}), so it was left "
-            "alone. Set AGENTCHAT_DATA_DIR to another folder."
-        )
+    ours = {model._meta.db_table for model in models}
+    if applied == known and tables == ours:
+        return
+    if applied != known and Context._meta.db_table in tables:
+        raise Refusal(f"{name} was made by a newer agentchat. Upgrade, or restore a backup.")
+    shown = ", ".join(sorted(tables - ours or tables)[:5])
+    raise Refusal(
+        f"{name} holds another program's tables ({shown}), so it was left alone. "
+        "Set AGENTCHAT_DATA_DIR to another folder."
+    )
 
 
 def _back_up() -> Path:
     folder: Path = settings.AGENTCHAT_DATA_DIR / "backups"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / f"agentchat-{timezone.now():%Y%m%d-%H%M%S-%f}.sqlite3"
     with closing(sqlite3.connect(path)) as copy:
         connection.connection.backup(copy)

@@ -1,4 +1,3 @@
-import asyncio
 import socket
 from argparse import ArgumentParser
 from collections.abc import Iterator
@@ -7,13 +6,12 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.urls import reverse
-from django.utils.module_loading import import_string
 
 from apps.accounts.services import first_administrator_code
 from apps.errors import Refusal
 from apps.installation import roots, sandboxing
 from apps.installation.keys import api_key
-from apps.workers import database, embedded
+from apps.workers import database
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -36,12 +34,21 @@ class Command(BaseCommand):
                 self.stdout.write(f"The database was upgraded. Its backup is {backup}")
         except Refusal as refusal:
             raise CommandError(refusal) from None
+        _close_workspaces()
         name = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
         address = settings.AGENTCHAT_URL or f"http://{name}:{port}"
-        self.stdout.write("\n".join(_welcome(host, address)))
-        self.stdout.flush()
-        _serve(host, port)
+        self._serve(host, port, "\n".join(_welcome(host, address)))
+
+    def _serve(self, host: str, port: int, welcome: str) -> None:
+        # Twisted's reactor is slow to import, and a start that is refused doesn't need it.
+        from apps.workers import server
+
+        def greet() -> None:
+            self.stdout.write(welcome)
+            self.stdout.flush()
+
+        server.run(host, port, greet)
 
 
 def _free_port(host: str, port: int) -> int:
@@ -50,7 +57,13 @@ def _free_port(host: str, port: int) -> int:
         with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except (OSError, OverflowError) as error:
-        raise Refusal(f"Can't listen on {host}:{port}: {error}. Try another --port.") from None
+        problem = f"Can't listen on {host}:{port}: {error}."
+        raise Refusal(f"{problem} Try another --port or --host.") from None
+
+
+def _close_workspaces() -> None:
+    """A data folder that the operator made may be open to the machine's other users."""
+    (settings.AGENTCHAT_DATA_DIR / "workspaces").mkdir(mode=0o700, exist_ok=True)
 
 
 def _welcome(host: str, address: str) -> Iterator[str]:
@@ -60,8 +73,7 @@ def _welcome(host: str, address: str) -> Iterator[str]:
         yield f"Commands: {sandbox.label}"
     else:
         yield f"Commands are off. {' '.join(sandboxing.detection().reasons)}"
-    if host in _EVERY_ADDRESS and not settings.AGENTCHAT_URL:
-        yield "Set AGENTCHAT_URL to the address that other machines will use, or they are refused."
+    yield from _warnings(host)
     if not api_key():
         yield f"There is no API key yet. Add one at {address}{reverse('setup')}"
     if code := first_administrator_code():
@@ -69,13 +81,11 @@ def _welcome(host: str, address: str) -> Iterator[str]:
         yield f"{address}{reverse('first_administrator', args=[code])}\n"
 
 
-def _serve(host: str, port: int) -> None:
-    # Importing Daphne installs Twisted's reactor, which no other command should pay for.
-    from daphne.endpoints import build_endpoint_description_strings
-    from daphne.server import Server, twisted_loop
-
-    (endpoint,) = build_endpoint_description_strings(host=host, port=port)
-    runs = twisted_loop.create_task(embedded.serve())
-    Server(import_string("agentchat.asgi.application"), [f"{endpoint}:backlog=1024"]).run()
-    runs.cancel()
-    twisted_loop.run_until_complete(asyncio.wait([runs], timeout=5))
+def _warnings(host: str) -> Iterator[str]:
+    if unused := settings.UNUSED_SETTINGS:
+        yield f"Ignored, because this release has no such setting: {', '.join(unused)}"
+    for root in roots.every_root():
+        if not root.is_dir():
+            yield f"The source folder {root} does not exist."
+    if host in _EVERY_ADDRESS and not settings.AGENTCHAT_URL:
+        yield "Set AGENTCHAT_URL to the address that other machines will use, or they are refused."

@@ -1,0 +1,45 @@
+"""Every error is `{"error": "…"}`."""
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse, JsonResponse, RawPostDataException
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from apps.errors import Refusal
+
+
+def error(status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:
+    return JsonResponse({"error": message}, status=status, headers=headers)
+
+
+def handle(api: NinjaAPI) -> None:
+    for kind in (Refusal, HttpError, ValidationError, RequestDataTooBig, RawPostDataException):
+        api.add_exception_handler(kind, _explain)
+
+
+def _explain(request: HttpRequest, problem: object) -> HttpResponse:
+    match problem:
+        case Refusal():
+            return error(problem.status, str(problem))
+        case AuthenticationError():
+            advice = "Send a valid token, as `Authorization: Bearer TOKEN`."
+            return error(401, advice, {"WWW-Authenticate": "Bearer"})
+        case HttpError() if problem.status_code != 400:
+            return error(problem.status_code, str(problem))
+        case RequestDataTooBig():
+            return error(413, "The request's body is too large. Upload long text as a file.")
+        case ValidationError():
+            return _invalid(problem)
+    return error(400, "The body must be a JSON object, in UTF-8.")
+
+
+def _invalid(problem: ValidationError) -> HttpResponse:
+    if any(fault["loc"][0] == "path" for fault in problem.errors):
+        return error(404, "There is nothing with that id.")
+    faults = (f"{_field(fault['loc'])}: {fault['msg']}." for fault in problem.errors)
+    return error(400, " ".join(faults))
+
+
+def _field(location: tuple[str | int, ...]) -> str:
+    """Ninja's locations start with the part of the request and the view's name for it."""
+    return ".".join(map(str, location[2:] or location[-1:]))
