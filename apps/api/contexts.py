@@ -25,7 +25,7 @@ def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -
 @router.get("", response=Page[ContextOut])
 def list_contexts(request: ApiRequest, position: Query[Position], q: str = "") -> object:
     found = with_status(Context.objects.owned_by(request.auth).matching(q))
-    return page(request, found.order_by("created_at"), position)
+    return page(request, found.order_by("created_at", "id"), position)
 
 
 @router.get("/{context_id}", response=ContextOut)

@@ -9,14 +9,19 @@ from apps.workspaces import files
 
 router = Router(tags=["files"])
 
+_ROUTE = "/{context_id}/files/{path:path}"
+_BYTES = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
 
-@router.get("/{context_id}/files/{path:path}")
+
+@router.get(_ROUTE, openapi_extra={"responses": {200: _BYTES}})
 def get_file(request: ApiRequest, context_id: UUID, path: str) -> StreamingHttpResponse:
     workspace = access.context(request.auth, context_id).workspace
     return downloads.response(files.open_file(workspace, path), path)
 
 
-@router.put("/{context_id}/files/{path:path}", response={204: None})
+@router.put(_ROUTE, response={204: None}, openapi_extra={"requestBody": _BYTES})
 def put_file(request: ApiRequest, context_id: UUID, path: str) -> Status[None]:
     """The body is the file's bytes. A file that is there is replaced."""
     workspace = access.context(request.auth, context_id).workspace

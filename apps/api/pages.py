@@ -3,6 +3,7 @@
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
 
+from django.conf import settings
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
@@ -24,5 +25,7 @@ def page(request: HttpRequest, rows: QuerySet[Model], position: Position) -> dic
     end = position.offset + PAGE_SIZE
     items = list(rows[position.offset : end + 1])
     query = urlencode(request.GET.dict() | {"offset": end})
-    following = request.build_absolute_uri(f"?{query}") if len(items) > PAGE_SIZE else None
+    # Behind a proxy, the request's own scheme and host may not be the ones that the caller used.
+    address = request.build_absolute_uri(f"{settings.AGENTCHAT_URL}{request.path}?{query}")
+    following = address if len(items) > PAGE_SIZE else None
     return {"items": items[:PAGE_SIZE], "next": following}

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from ninja import Field, Schema
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ConfigDict
 
 from apps.contexts.models import Autonomy, Context, Json, Message, Role
 from apps.runs.models import ModelCall, Outcome
@@ -13,6 +13,9 @@ Text = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) e
 
 
 class NewContext(Schema):
+    # Every field is optional, so a misspelt one would otherwise pass unnoticed.
+    model_config = ConfigDict(extra="forbid")
+
     title: Text | None = None
     role: Role = Role.ACTOR
     autonomy: Autonomy = Autonomy.GUARDED
