@@ -7,11 +7,7 @@ from apps.errors import Missing
 
 def context(user: User, context_id: UUID) -> Context:
     """The one way from a request to a conversation. Someone else's looks like none at all."""
-    if (
-        found := Context.objects.owned_by(user)
-        .select_related("owner")
-        .filter(pk=context_id)
-        .first()
-    ):
+    owned = Context.objects.owned_by(user).select_related("owner")
+    if found := owned.filter(pk=context_id).first():
         return found
     raise Missing("There is no such conversation.")

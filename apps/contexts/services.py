@@ -13,6 +13,7 @@ from apps.errors import Refusal
 from apps.installation import roots
 from apps.text import clean
 from apps.workspaces import sources
+from apps.workspaces.sources.rules import unquoted
 
 MAX_TITLE = 200
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
@@ -28,7 +29,7 @@ def create(
     branch: str = "",
 ) -> Context:
     """Make a conversation with its workspace. A refused source leaves nothing behind."""
-    source = clean(source).strip().strip("'\"")
+    source = unquoted(clean(source))
     context = Context(owner=owner, title=_title(title), role=role, autonomy=autonomy, source=source)
     context.workspace.create()
     try:
@@ -54,11 +55,12 @@ def _fill_workspace(context: Context, branch: str) -> None:
     elif branch:
         raise Refusal("A branch goes with an https URL. A folder is copied as it stands.")
     elif context.source:
+        bounds = roots.bounds(context.owner, context.source)
         sources.copy_folder(
             context.workspace,
             context.source,
-            roots=roots.open_to(context.owner),
-            private=[*roots.private_paths(), *roots.closed_to(context.owner)],
+            roots=bounds.roots,
+            private=bounds.private,
             max_bytes=max_bytes,
         )
 

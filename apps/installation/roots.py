@@ -1,5 +1,6 @@
 """The folders that workspaces may be copied from, and those that they never may."""
 
+import os
 from pathlib import Path
 
 from django.conf import settings
@@ -9,6 +10,7 @@ from django.db.models import Q
 from apps.accounts.models import User
 from apps.errors import Refusal
 from apps.installation.models import SourceRoot
+from apps.workspaces.sources.rules import Bounds, unquoted
 
 
 def private_paths() -> list[Path]:
@@ -29,14 +31,28 @@ def open_to(user: User) -> list[Path]:
 def closed_to(user: User) -> list[Path]:
     """Roots of other groups, which stay closed even where they lie inside an open root."""
     allowed = open_to(user)
-    others = [root for root in every_root() if root not in allowed]
-    return [root for root in others if not any(own.is_relative_to(root) for own in allowed)]
+    return [root for root in every_root() if root not in allowed]
+
+
+def bounds(user: User, typed: str) -> Bounds:
+    """Return where this user's copy of a folder may read. The innermost root decides."""
+    source = Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111
+    allowed, closed = open_to(user), closed_to(user)
+    around = [root for root in (source, *source.parents) if root in allowed or root in closed]
+    if around and around[0] in closed:
+        raise Refusal(f"{typed} is limited to a group that you are not in. Ask an administrator.")
+    # The source is in an open root inside these, so they can't be private. Nor may they be open.
+    outer = [root for root in around if root in closed]
+    return Bounds(
+        roots=[root for root in allowed if not any(o.is_relative_to(root) for o in outer)],
+        private=[*private_paths(), *(root for root in closed if root not in outer)],
+    )
 
 
 def checked(typed: str) -> Path:
     """Return the real path of a folder that can serve as a root."""
     try:
-        folder = Path(typed.strip().strip("'\"")).expanduser().resolve(strict=True)
+        folder = Path(unquoted(typed)).expanduser().resolve(strict=True)
     except (OSError, RuntimeError, ValueError):
         raise Refusal(f"There is no folder at {typed} on the server.") from None
     if not folder.is_dir():
