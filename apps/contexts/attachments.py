@@ -5,11 +5,12 @@ and fitted to the API's limits here, before it enters the history.
 """
 
 import base64
+import re
 from collections.abc import Sequence
 from io import BytesIO
 
 from django.conf import settings
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pypdf import PdfReader
 
 from apps.contexts import uploads
@@ -20,6 +21,7 @@ from apps.workspaces.workspace import Workspace
 
 _AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
 _CONVERTED = ("BMP", "TIFF", "AVIF")
+_MEANT_TO_BE_SEEN = re.compile(r"\.(avif|bmp|gif|hei[cf]|jpe?g|pdf|png|tiff?|webp)$", re.I)
 _MAX_IMAGE_SIDE = 2000
 _MAX_IMAGE_BYTES = 3_500_000
 _MAX_PDF_PAGES = 100
@@ -42,7 +44,7 @@ def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list
         with files.open_file(workspace, path) as file:
             data = uploads.read(path, file)
         try:
-            if not (media := _media(data)):
+            if not (media := _media(path, data)):
                 continue
             if len(media[1]) > room:
                 raise _Unfit(f"one message can show {_MAX_MESSAGE_BYTES // 10**6} MB")
@@ -54,11 +56,13 @@ def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list
     return found, warnings
 
 
-def _media(data: bytes) -> tuple[str, bytes] | None:
+def _media(path: str, data: bytes) -> tuple[str, bytes] | None:
     """Judge by content, since names lie. Return None for what is neither a PDF nor an image."""
     try:
         return _pdf(data) if data.startswith(b"%PDF-") else _image(data)
     except UnidentifiedImageError:
+        if _MEANT_TO_BE_SEEN.search(path):
+            raise _Unfit("it is damaged, or not a PNG, JPEG, GIF, WebP or PDF") from None
         return None
     except _Unfit:
         raise
@@ -77,16 +81,25 @@ def _pdf(data: bytes) -> tuple[str, bytes]:
 
 def _image(data: bytes) -> tuple[str, bytes]:
     image = Image.open(BytesIO(data), formats=_AS_THEY_ARE + _CONVERTED)
-    image.load()
     small = max(image.size) <= _MAX_IMAGE_SIDE and len(data) <= _MAX_IMAGE_BYTES
-    if small and image.format in _AS_THEY_ARE:
+    image.draft(None, (_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))  # decodes a huge JPEG at a smaller scale
+    image.load()
+    turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    if small and not turned and image.format in _AS_THEY_ARE:
         return Image.MIME[image.format], data
+    return "image/jpeg", _fitted(image)
+
+
+def _fitted(image: Image.Image) -> bytes:
     upright = ImageOps.exif_transpose(image).convert("RGBA")
     upright.thumbnail((_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))
     flat = Image.new("RGB", upright.size, "white")
     flat.paste(upright, mask=upright)
-    flat.save(output := BytesIO(), "JPEG", quality=85)
-    return "image/jpeg", output.getvalue()
+    while True:
+        flat.save(output := BytesIO(), "JPEG", quality=85)
+        if output.tell() <= _MAX_IMAGE_BYTES:
+            return output.getvalue()
+        flat = ImageOps.scale(flat, 0.8)
 
 
 def _block(media_type: str, data: bytes) -> Json:
