@@ -7,6 +7,7 @@ and fitted to the API's limits here, before it enters the history.
 import base64
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from io import BytesIO
 
 from django.conf import settings
@@ -24,12 +25,24 @@ _CONVERTED = ("BMP", "TIFF", "AVIF")
 _MEANT_TO_BE_SEEN = re.compile(r"\.(avif|bmp|gif|hei[cf]|jpe?g|pdf|png|tiff?|webp)$", re.I)
 _MAX_IMAGE_SIDE = 2000
 _MAX_IMAGE_BYTES = 3_500_000
-_MAX_PDF_PAGES = 100
+_MAX_MESSAGE_PAGES = 100
 _MAX_MESSAGE_BYTES = 20_000_000  # as base64, within the 32 MB of a request
 
 
 class _Unfit(Exception):
     """Why an image or a PDF can't be shown to the model."""
+
+
+@dataclass(frozen=True)
+class _Media:
+    type: str
+    data: bytes
+    pages: int = 0
+
+    def block(self) -> Json:
+        data = base64.b64encode(self.data).decode()
+        source = {"type": "base64", "media_type": self.type, "data": data}
+        return {"type": "document" if self.pages else "image", "source": source}
 
 
 def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list[str]]:
@@ -38,25 +51,29 @@ def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list
         raise TooLarge(f"A message can have {settings.AGENTCHAT_UPLOAD_FILES} attachments.")
     found: list[Json] = []
     warnings = []
-    room = _MAX_MESSAGE_BYTES
+    shown: list[_Media] = []
     for path in paths:
         found.append({"type": "text", "text": f"Attached, and saved in the workspace: {path}"})
         with files.open_file(workspace, path) as file:
             data = uploads.read(path, file)
         try:
-            if not (media := _media(path, data)):
-                continue
-            if len(media[1]) > room:
-                raise _Unfit(f"one message can show {_MAX_MESSAGE_BYTES // 10**6} MB")
+            if media := _media(path, data):
+                _check_room([*shown, media])
+                shown.append(media)
+                found.append(media.block())
         except _Unfit as reason:
             warnings.append(f"{path} is in the workspace, but the model can't see it: {reason}.")
-        else:
-            room -= len(media[1])
-            found.append(_block(*media))
     return found, warnings
 
 
-def _media(path: str, data: bytes) -> tuple[str, bytes] | None:
+def _check_room(message: Sequence[_Media]) -> None:
+    if sum(len(media.data) for media in message) > _MAX_MESSAGE_BYTES:
+        raise _Unfit(f"one message can show {_MAX_MESSAGE_BYTES // 10**6} MB")
+    if (pages := sum(media.pages for media in message)) > _MAX_MESSAGE_PAGES:
+        raise _Unfit(f"that would be {pages} pages, and one message can show {_MAX_MESSAGE_PAGES}")
+
+
+def _media(path: str, data: bytes) -> _Media | None:
     """Judge by content, since names lie. Return None for what is neither a PDF nor an image."""
     try:
         return _pdf(data) if data.startswith(b"%PDF-") else _image(data)
@@ -70,24 +87,24 @@ def _media(path: str, data: bytes) -> tuple[str, bytes] | None:
         raise _Unfit("it is damaged or too large to decode") from error
 
 
-def _pdf(data: bytes) -> tuple[str, bytes]:
+def _pdf(data: bytes) -> _Media:
     reader = PdfReader(BytesIO(data))
     if reader.is_encrypted:
         raise _Unfit("it is encrypted")
-    if not 0 < (pages := len(reader.pages)) <= _MAX_PDF_PAGES:
-        raise _Unfit(f"it has {pages} pages, and the limit is {_MAX_PDF_PAGES}")
-    return "application/pdf", data
+    if not reader.pages:
+        raise _Unfit("it has no pages")
+    return _Media("application/pdf", data, len(reader.pages))
 
 
-def _image(data: bytes) -> tuple[str, bytes]:
+def _image(data: bytes) -> _Media:
     image = Image.open(BytesIO(data), formats=_AS_THEY_ARE + _CONVERTED)
     small = max(image.size) <= _MAX_IMAGE_SIDE and len(data) <= _MAX_IMAGE_BYTES
     image.draft(None, (_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))  # decodes a huge JPEG at a smaller scale
     image.load()
     turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
     if small and not turned and image.format in _AS_THEY_ARE:
-        return Image.MIME[image.format], data
-    return "image/jpeg", _fitted(image)
+        return _Media(Image.MIME[image.format], data)
+    return _Media("image/jpeg", _fitted(image))
 
 
 def _fitted(image: Image.Image) -> bytes:
@@ -100,8 +117,3 @@ def _fitted(image: Image.Image) -> bytes:
         if output.tell() <= _MAX_IMAGE_BYTES:
             return output.getvalue()
         flat = ImageOps.scale(flat, 0.8)
-
-
-def _block(media_type: str, data: bytes) -> Json:
-    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode()}
-    return {"type": "image" if media_type.startswith("image/") else "document", "source": source}

@@ -1,7 +1,8 @@
 """Files that people put into a workspace."""
 
 from collections.abc import Sequence
-from itertools import count
+from contextlib import suppress
+from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -10,7 +11,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
 from apps.contexts.models import Context
-from apps.errors import TooLarge
+from apps.errors import Missing, TooLarge
 from apps.text import clean
 from apps.workspaces import files
 from apps.workspaces.errors import Exists
@@ -37,12 +38,17 @@ def _check_size(name: str, size: int) -> None:
 
 def _save(context: Context, path: PurePosixPath, data: bytes) -> str:
     """Never replace a file: a name that is taken gets a number."""
+    taken = _names_in(context, path.parent)
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-    free = path
+    free = (candidate for candidate in chain([path], numbered) if candidate.name not in taken)
     while True:
-        try:
-            files.write(context.workspace, str(free), data, overwrite=False)
-        except Exists:
-            free = next(numbered)
-        else:
-            return str(free)
+        # Another upload, or a command, may have taken the name since the folder was listed.
+        with suppress(Exists):
+            files.write(context.workspace, chosen := str(next(free)), data, overwrite=False)
+            return chosen
+
+
+def _names_in(context: Context, folder: PurePosixPath) -> set[str]:
+    with suppress(Missing):
+        return {entry.name for entry in files.entries(context.workspace, str(folder))}
+    return set()

@@ -1,0 +1,75 @@
+"""Routes come from the URLconf, so a new one is covered as soon as it exists."""
+
+import re
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from tests.support import Call, Reply
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+PUBLIC = {"/healthz", "/accounts/login/", "/accounts/first/<str:code>/", "/v1/", "/v1/openapi.json"}
+# Enough for any route to get past validation, and on to the question of who is asking.
+BODY = '{"text": "Hello", "title": "Mine now"}'
+
+
+def routes(resolver, prefix="/"):
+    for entry in resolver.url_patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry, f"{prefix}{entry.pattern}")
+        else:
+            yield f"{prefix}{entry.pattern}"
+
+
+ROUTES = {route for route in routes(get_resolver()) if not route.startswith("/admin/")}
+
+
+@pytest.fixture
+def answers(owner, model):
+    """Return a function that tries every method on a route, aimed at the owner's things."""
+    chat = owner.chat({"plan.txt": b"secret"}, title="Takeover")
+    model.say(Reply(Call("read_file", path="plan.txt")), Reply("Read."))
+    chat.ask("Read the plan")
+    values = {"context_id": chat.id, "path": "plan.txt"}
+    values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).get()
+    before = chat.context.revision
+
+    def ask(client, route):
+        path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(values.get(name[1], 1)), route)
+        sent = (
+            client.generic(m, f"{path}?path=plan.txt", BODY, "application/json") for m in METHODS
+        )
+        return [response for response in sent if response.status_code != 405]
+
+    yield ask
+    assert chat.context.revision == before
+    assert (chat.workspace / "plan.txt").read_bytes() == b"secret"
+
+
+@pytest.mark.parametrize("other", ["stranger", "administrator"])
+def test_nobody_else_finds_a_conversation(answers, request, other):
+    person = request.getfixturevalue(other)
+    private = {route for route in ROUTES if "context_id" in route}
+
+    assert {route.split("/")[1] for route in private} == {"contexts", "v1"}
+    for route in private:
+        client = person.api if route.startswith("/v1/") else person.browser
+        assert {response.status_code for response in answers(client, route)} == {404}, route
+    assert person.call("GET", "/v1/contexts").json()["items"] == []
+    assert "Takeover" not in person.browser.get("/contexts/search/?q=plan").text
+
+
+def test_everything_but_the_public_routes_needs_a_login(answers):
+    for route in ROUTES - PUBLIC:
+        found = {(r.status_code, r.get("Location", "")[:16]) for r in answers(Client(), route)}
+        expected = (401, "") if route.startswith("/v1/") else (302, "/accounts/login/")
+        assert found == {expected}, route
+
+
+def test_set_up_is_for_administrators_not_staff(answers, stranger):
+    stranger.user.is_staff = True
+    stranger.user.save()
+    setup = {route for route in ROUTES if route.startswith("/setup/")}
+
+    assert {r.status_code for route in setup for r in answers(stranger.browser, route)} == {404}
