@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_CURLY_QUOTES = "“”‘’"  # what TextEdit makes of typed ones
 
 
 class Environment:
@@ -34,7 +35,7 @@ class Environment:
                 number = line.original.line
                 raise ImproperlyConfigured(f"{path}, near line {number}: expected NAME=value.")
             if line.key:
-                values[line.key] = line.value or ""
+                values[line.key] = (line.value or "").strip(_CURLY_QUOTES)
         self._values = values | self._values
 
     def text(self, name: str, default: str = "") -> str:

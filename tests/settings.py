@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 _source = (Path(__file__).parents[1] / "agentchat" / "settings.py").read_text()
-os.environ.update(dict.fromkeys(re.findall(r'_env\.\w+\(\s*"([A-Z_]+[A-Z])"', _source), ""))
+NAMES = re.findall(r'_env\.(?!unused)\w+\(\s*"([A-Z_]+)"', _source)
+os.environ.update(dict.fromkeys(NAMES, ""))
 # Not under /tmp, where a sandbox's private /tmp would hide it by accident.
 os.environ["AGENTCHAT_DATA_DIR"] = tempfile.mkdtemp(prefix="agentchat-", dir="/var/tmp")
 atexit.register(shutil.rmtree, os.environ["AGENTCHAT_DATA_DIR"], ignore_errors=True)
