@@ -5,3 +5,6 @@ import "./requests.js";
 
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 document.cookie = `agentchat_zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+
+// Back can revive a page as it was left: with an old sidebar, and a spinner that never stops.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
