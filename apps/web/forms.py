@@ -25,6 +25,7 @@ class FirstAdministratorForm(BaseUserCreationForm[User]):
     class Meta:
         model = User
         fields = ["username"]
+        help_texts = {"username": ""}
 
 
 class TokenForm(forms.Form):

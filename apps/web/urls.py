@@ -31,6 +31,7 @@ context_patterns = [
     path("calls/<int:call_id>/output/", chat.call_output, name="call_output"),
     path("files/", files.browse, name="browse"),
     path("files/view/", files.view, name="view_file"),
+    path("files/refresh/", files.refresh, name="refresh_files"),
     path("files/download/", files.download, name="download"),
     path("files/upload/", files.upload, name="upload"),
 ]
@@ -42,5 +43,6 @@ urlpatterns = [
     path("contexts/<uuid:context_id>/", include(context_patterns)),
     path("accounts/", include(account_patterns)),
     path("setup/", include(setup_patterns)),
+    path("favicon.ico", system.favicon),
     path("healthz", system.healthz),
 ]

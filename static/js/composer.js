@@ -64,7 +64,10 @@ form.addEventListener("accepted", () => {
   attach(attached.filter((file) => !sent.attached.includes(file)));
 });
 
-document.getElementById("stopper").addEventListener("accepted", () => text.focus());
+// Stop and Retry vanish once pressed, and would take the focus with them.
+for (const action of document.querySelectorAll("#stopper, #retrier")) {
+  action.addEventListener("accepted", () => text.focus());
+}
 
 text.value ||= sessionStorage.getItem(storageKey) ?? "";
 edited();

@@ -1,6 +1,6 @@
-// htmx requests: the CSRF token, and refusals shown beside the control that caused them.
+// htmx requests: the CSRF token, the focus, and refusals shown beside their cause.
 
-export function showProblem(source, text) {
+function showProblem(source, text) {
   for (let around = source; around; around = around.parentElement) {
     const problem = around.querySelector("[data-problem]");
     if (problem) return void (problem.textContent = text);
@@ -33,6 +33,11 @@ document.addEventListener("htmx:after:request", (event) => {
   const explained = response.headers.get("Content-Type")?.startsWith("text/plain");
   const fallback = `That didn’t work (error ${response.status}). Try again, or reload the page.`;
   showProblem(sourceElement, explained ? text : fallback);
+});
+
+// An answer often replaces the control that asked for it. The keyboard goes on from there.
+document.addEventListener("htmx:after:settle", ({ target, detail: { task } }) => {
+  if (!task.sourceElement.isConnected && document.activeElement === document.body) target.focus();
 });
 
 document.addEventListener("htmx:error", (event) => {

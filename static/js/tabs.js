@@ -28,8 +28,8 @@ tabs.forEach((tab, index) => {
 
 document.addEventListener("status-changed", refresh);
 
-// Opening a folder removes the button that had the focus.
-const view = document.getElementById("files-view");
-view.addEventListener("htmx:after:settle", () => {
-  if (document.activeElement === document.body) view.focus();
+// A slow refresh must not bring back a view that the user has left since.
+document.addEventListener("htmx:after:request", (event) => {
+  const { sourceEvent, sourceElement } = event.detail.ctx;
+  if (sourceEvent.type === "refresh" && !sourceElement.isConnected) event.preventDefault();
 });

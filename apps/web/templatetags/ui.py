@@ -23,8 +23,8 @@ register.filter("shorten", shorten)
 
 @register.simple_tag
 def icon(name: str, classes: str = "") -> SafeString:
-    svg = '<svg class="icon {}" aria-hidden="true"><use href="{}#{}"/></svg>'
-    return format_html(svg, classes, _sprite(), name)
+    svg = '<svg class="{}" aria-hidden="true"><use href="{}#{}"/></svg>'
+    return format_html(svg, f"icon {classes}".strip(), _sprite(), name)
 
 
 @cache

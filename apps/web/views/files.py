@@ -1,5 +1,6 @@
 """The Files tab."""
 
+from contextlib import suppress
 from pathlib import PurePosixPath
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from apps.contexts import access, downloads, uploads
 from apps.contexts.models import Context
 from apps.web.http import Request
 from apps.workspaces import files
+from apps.workspaces.errors import WorkspaceError
 
 MAX_ENTRIES = 1000
 PREVIEW_BYTES = 50_000
@@ -25,14 +27,36 @@ def browse(request: Request, context_id: UUID) -> HttpResponse:
 @require_POST
 def upload(request: Request, context_id: UUID) -> HttpResponse:
     context, path = access.context(request.user, context_id), request.POST.get("path", "")
-    return _folder(
-        request, context, path, uploads.save(context, path, request.FILES.getlist("files"))
-    )
+    saved = uploads.save(context, path, request.FILES.getlist("files"))
+    return _folder(request, context, path, f"Saved {', '.join(saved)}." if saved else "")
 
 
 @require_GET
 def view(request: Request, context_id: UUID) -> HttpResponse:
+    return _file(request, access.context(request.user, context_id), request.GET.get("path", ""))
+
+
+@require_GET
+def refresh(request: Request, context_id: UUID) -> HttpResponse:
+    """Show a file or folder again or, if the agent has removed it, the nearest folder above."""
     context, path = access.context(request.user, context_id), request.GET.get("path", "")
+    for show in (_folder, _file):
+        with suppress(WorkspaceError):
+            return show(request, context, path)
+    note = f"{path} is no longer there."
+    for folder in _above(path)[::-1]:
+        with suppress(WorkspaceError):
+            return _folder(request, context, str(folder), note)
+    return _folder(request, context, "", note)
+
+
+@require_GET
+def download(request: Request, context_id: UUID) -> StreamingHttpResponse:
+    context, path = access.context(request.user, context_id), request.GET.get("path", "")
+    return downloads.response(files.open_file(context.workspace, path), path)
+
+
+def _file(request: Request, context: Context, path: str) -> HttpResponse:
     with files.open_file(context.workspace, path) as file:
         start = file.read(PREVIEW_BYTES + 1)
     values = {
@@ -42,26 +66,21 @@ def view(request: Request, context_id: UUID) -> HttpResponse:
     return render(request, "files/file.html", _place(context, path) | values)
 
 
-@require_GET
-def download(request: Request, context_id: UUID) -> StreamingHttpResponse:
-    context, path = access.context(request.user, context_id), request.GET.get("path", "")
-    return downloads.response(files.open_file(context.workspace, path), path)
-
-
-def _folder(
-    request: Request, context: Context, path: str, saved: list[str] | None = None
-) -> HttpResponse:
+def _folder(request: Request, context: Context, path: str, note: str = "") -> HttpResponse:
     entries = files.entries(context.workspace, path)
     values = {
         "entries": entries[:MAX_ENTRIES],
         "unlisted": max(len(entries) - MAX_ENTRIES, 0),
-        "saved": saved,
+        "note": note,
         "upload_mb": settings.AGENTCHAT_UPLOAD_MB,
     }
     return render(request, "files/folder.html", _place(context, path) | values)
 
 
 def _place(context: Context, path: str) -> dict[str, object]:
-    here = PurePosixPath(path)
-    above = [folder for folder in reversed(here.parents) if folder.name]
-    return {"context": context, "path": path, "name": here.name, "above": above}
+    name = PurePosixPath(path).name
+    return {"context": context, "path": path, "name": name, "above": _above(path)}
+
+
+def _above(path: str) -> list[PurePosixPath]:
+    return [folder for folder in reversed(PurePosixPath(path).parents) if folder.name]
