@@ -42,6 +42,9 @@ class History:
     def _add(self, message: Message, blocks: list[Json]) -> None:
         if message.speaker == Message.Speaker.SYSTEM:
             self.notes[message.topic] = blocks[0]["text"]
+        elif message.speaker == Message.Speaker.ASSISTANT and self.paused:
+            # This reply's thinking is signed over the paused call, so the call must stay.
+            self._unanswered -= {block.get("id") for block in self._entries[-1].blocks}
         for block in blocks:
             if block["type"] == "tool_use":
                 self.call_ids.add(block["id"])

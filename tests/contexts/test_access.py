@@ -9,7 +9,14 @@ from django.urls import URLResolver, get_resolver
 from tests.support import Call, Reply
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-PUBLIC = {"/healthz", "/accounts/login/", "/accounts/first/<str:code>/", "/v1/", "/v1/openapi.json"}
+PUBLIC = {
+    "/healthz",
+    "/favicon.ico",
+    "/accounts/login/",
+    "/accounts/first/<str:code>/",
+    "/v1/",
+    "/v1/openapi.json",
+}
 # Enough for any route to get past validation, and on to the question of who is asking.
 BODY = '{"text": "Hello", "title": "Mine now"}'
 

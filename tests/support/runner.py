@@ -5,7 +5,9 @@ import threading
 
 from asgiref.sync import sync_to_async
 from django.db import connections
+from django.utils import timezone
 
+from apps.runs.models import Run
 from apps.workers import embedded
 
 
@@ -35,6 +37,12 @@ class Runner:
             await sync_to_async(connections.close_all)()
 
         self.run(stop())
+
+    def restart(self):
+        """Stop, and start again after the leases have run out."""
+        self.stop()
+        Run.objects.update(lease_expires_at=timezone.now())
+        self.start()
 
     def close(self):
         self._loop.call_soon_threadsafe(self._loop.stop)

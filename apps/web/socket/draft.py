@@ -7,7 +7,7 @@ from apps.web import markdown
 
 # An unfinished block is drawn again once it has grown by this share, so that even a very long
 # one costs time in proportion to its length.
-_GROWTH = 1 / 32
+_GROWTH = 1 / 8
 _ALWAYS_DRAWN = 2000
 
 

@@ -1,0 +1,100 @@
+"""The socket, without a browser: who may open it, and how it mends gaps."""
+
+import pytest
+from channels.testing import WebsocketCommunicator
+
+from apps.contexts import live
+from apps.runs.models import Run
+from apps.web.socket.routing import sockets
+from tests.support import Reply
+from tests.support.waiting import eventually
+
+ORIGIN = "http://localhost:8000"
+
+
+class Socket:
+    def __init__(self, runner, cookies, path, origin=ORIGIN, host="localhost:8000"):
+        cookie = "; ".join(f"{name}={morsel.value}" for name, morsel in cookies.items())
+        headers = {"cookie": cookie, "origin": origin, "host": host}
+        pairs = [(name.encode(), value.encode()) for name, value in headers.items() if value]
+        self.runner = runner
+        self.wire = WebsocketCommunicator(sockets, path, pairs)
+        self.accepted, _ = runner.run(self.wire.connect(timeout=20))
+
+    def read_until(self, text):
+        html = ""
+        while text not in html:
+            html += self.runner.run(self.wire.receive_from(timeout=20))
+        return html
+
+
+@pytest.fixture
+def connect(runner, chat):
+    opened = []
+
+    def connect(cookies=chat.person.browser.cookies, query="", **headers):
+        opened.append(Socket(runner, cookies, f"/ws{chat.url}{query}", **headers))
+        return opened[-1]
+
+    yield connect
+    for socket in opened:
+        runner.run(socket.wire.disconnect(timeout=20))
+
+
+def test_only_the_owner_gets_in(connect, stranger):
+    assert connect().accepted
+    assert not connect(stranger.browser.cookies).accepted
+    assert not connect({}).accepted
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"origin": "https://elsewhere.example"},
+        {"origin": "http://localhost:3000"},
+        {"origin": "null"},
+        {"origin": ""},
+        {"origin": "http://elsewhere.example", "host": "elsewhere.example"},
+    ],
+)
+def test_another_sites_page_is_turned_away(connect, headers):
+    assert not connect(**headers).accepted
+
+
+def test_a_reconnect_gets_only_what_it_missed(connect, chat, model):
+    model.say(Reply("First answer."), Reply("Second answer."))
+    chat.ask("One")
+    cursor = chat.context.revision
+    chat.ask("Two")
+    html = connect(query=f"?cursor={cursor}").read_until("Second answer.")
+    assert "First answer." not in html
+
+
+def test_a_lost_frame_is_made_good_from_the_saved_draft(connect, chat, model, runner):
+    model.say(Reply("Alpha ", fault="stall"))
+    chat.send("Tell me.")
+    run = eventually(lambda: Run.objects.filter(draft__text__startswith="Alpha").first())
+    socket = connect()
+    socket.read_until("Alpha")
+
+    def send(offset, text, saved=False, draft=run.draft_revision):
+        frame = live.Frame(type="frame", draft=draft, offset=offset, text=text, saved=saved)
+        runner.run(live.send_frame(chat.id, frame))
+
+    start = run.draft["text"]
+    send(0, "Text of an earlier attempt, long since given up.", draft=1)
+    send(len(start) + 5, "gamma")
+    Run.objects.update(draft={"text": f"{start}beta gamma"})
+    send(len(start) + 10, "", saved=True)
+
+    html = socket.read_until("gamma")
+    assert f"<p>{start}beta gamma</p>" in html
+    assert "earlier attempt" not in html
+
+
+def test_deleting_the_conversation_closes_the_socket(connect, chat, runner):
+    socket = connect()
+    chat.call("DELETE")
+    while (event := runner.run(socket.wire.receive_output(20)))["type"] == "websocket.send":
+        pass
+    assert (event["type"], event["code"]) == ("websocket.close", 4404)
