@@ -6,6 +6,7 @@ import pytest
 from apps.tools import TOOLS, call
 from apps.tools.base import Environment
 from apps.workspaces.workspace import Workspace
+from tests.support.sandboxes import Bench
 
 
 @pytest.fixture
@@ -28,3 +29,14 @@ def use(environment):
         return asyncio.run(call(TOOLS[name], arguments, replace(environment, **settings or {})))
 
     return run
+
+
+@pytest.fixture
+def kind():
+    """With no walls, whatever a command starts leaves a trace. The sandbox marks override this."""
+    return "unconfined"
+
+
+@pytest.fixture
+def bench(tmp_path, kind):
+    return Bench(tmp_path, kind)

@@ -11,18 +11,7 @@ from apps.tools.commands import EXECUTE_COMMAND
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.sandbox import Limits
 from tests.support import needs
-from tests.support.sandboxes import Bench, confined, every_kind
-
-
-@pytest.fixture
-def kind():
-    """For what all sandboxes share; the marks override it."""
-    return "unconfined"
-
-
-@pytest.fixture
-def bench(tmp_path, kind):
-    return Bench(tmp_path, kind)
+from tests.support.sandboxes import confined, every_kind
 
 
 @pytest.fixture

@@ -6,18 +6,7 @@ import pytest
 from apps.tools.base import ToolError
 from apps.tools.git import GIT_READ
 from tests.support import needs
-from tests.support.sandboxes import Bench, confined, write
-
-
-@pytest.fixture
-def kind():
-    """With no walls, a program that git starts leaves a trace; the marks override this."""
-    return "unconfined"
-
-
-@pytest.fixture
-def bench(tmp_path, kind):
-    return Bench(tmp_path, kind)
+from tests.support.sandboxes import confined, write
 
 
 @pytest.fixture
