@@ -1,4 +1,5 @@
 import json
+import re
 import uuid
 from typing import Any, Self
 
@@ -39,10 +40,12 @@ class ContextQuerySet(models.QuerySet["Context"]):
         """Conversations in whose title or shown text every word of the query occurs."""
         found = self
         for word in clean(query)[:MAX_QUERY].split()[:MAX_QUERY_WORDS]:
+            # SQLite's LIKE folds only ASCII. Its regular expressions fold the rest, but are slower.
+            lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
             said = Message.objects.filter(
-                context=models.OuterRef("pk"), type=Message.Type.TEXT, text__icontains=word
+                context=models.OuterRef("pk"), type=Message.Type.TEXT, **{f"text__{lookup}": value}
             )
-            found = found.filter(models.Q(title__icontains=word) | models.Exists(said))
+            found = found.filter(models.Q(**{f"title__{lookup}": value}) | models.Exists(said))
         return found
 
 

@@ -55,6 +55,14 @@ def test_search_needs_every_word_in_the_title_or_the_text(owner):
     assert "Discount codes" not in owner.browser.get("/contexts/search/?q=high").text
 
 
+def test_search_ignores_case_in_every_script(owner):
+    owner.chat(title="Überprüfung").ask("Проверь ЦЕНУ (ΤΙΜΉ)")
+
+    for query in ("überprüfung", "ÜBERPRÜFUNG", "проверь цену", "(τιμή"):
+        assert titles(owner, query) == ["Überprüfung"]
+    assert titles(owner, "ü.*g") == []
+
+
 def test_delete_frees_that_workspace_alone(owner):
     chat, kept = owner.chat({"a.txt": b"a"}), owner.chat({"b.txt": b"b"})
     folder = chat.context.workspace.base
