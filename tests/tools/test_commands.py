@@ -142,3 +142,21 @@ def test_without_a_sandbox_nothing_runs(bench):
         bench.shell("touch a", sandbox=None)
 
     assert not (bench.root / "a").exists()
+
+
+@every_kind
+def test_git_commits_as_agentchat_until_it_is_told_otherwise(bench):
+    needs.program("git", "install git")
+    commit = "git commit -q --allow-empty -m x && git log -1 --format='%an <%ae>'"
+    bench.shell("git init")
+
+    assert bench.shell(commit).text == "agentchat <agentchat@localhost>\n"
+    bench.shell("git config --global user.name Ada; git config user.email ada@example.com")
+    assert bench.shell(commit).text == "Ada <ada@example.com>\n"
+
+
+def test_the_git_identity_is_not_written_through_a_link(bench, tmp_path):
+    (bench.workspace.home / ".gitconfig").symlink_to(tmp_path / "outside")
+
+    assert not bench.shell("true").is_error
+    assert not (tmp_path / "outside").exists()

@@ -8,7 +8,7 @@ from pathlib import Path
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.sandbox import process
 from apps.workspaces.sandbox.command import Command
-from apps.workspaces.sandbox.environment import clean_environment
+from apps.workspaces.sandbox.environment import clean_environment, seed_home
 from apps.workspaces.sandbox.paths import real
 
 
@@ -38,6 +38,7 @@ class Sandbox(ABC):
         """
         try:
             async with process.temporary_folder() as temp:
+                await asyncio.to_thread(seed_home, command)
                 argv = await asyncio.to_thread(self.wrap, command, temp)
                 variables = clean_environment(command, temp, self.private)
                 return await process.run(argv, command, variables, on_output)

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from apps.workspaces.sandbox.command import Command
@@ -27,6 +28,16 @@ _FIXED = {
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
 }
+_GIT_IDENTITY = "[user]\n\tname = agentchat\n\temail = agentchat@localhost\n"
+
+
+def seed_home(command: Command) -> None:
+    """Give git an author. It is a file because variables would override a repository's own."""
+    if command.read_only:
+        return
+    # Mode "x" neither replaces the agent's own file nor follows a link that it left there.
+    with suppress(OSError), (command.workspace.home / ".gitconfig").open("x") as file:
+        file.write(_GIT_IDENTITY)
 
 
 def clean_environment(command: Command, temp: Path, private: Sequence[Path]) -> dict[str, str]:
