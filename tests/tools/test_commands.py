@@ -160,3 +160,13 @@ def test_the_git_identity_is_not_written_through_a_link(bench, tmp_path):
 
     assert not bench.shell("true").is_error
     assert not (tmp_path / "outside").exists()
+
+
+def test_binary_output_is_given_by_size_and_logged_whole(bench):
+    program = Path("/bin/ls").read_bytes()
+
+    result = bench.shell("cat /bin/ls; exit 3")
+
+    note = f"[… {len(program):,} bytes of binary output left out …]"
+    assert result == Result(f"{note}\n[Exit code 3]", is_error=True)
+    assert bench.log.read_bytes() == program

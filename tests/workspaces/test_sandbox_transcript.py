@@ -1,9 +1,11 @@
 """From a command's bytes to bounded text."""
 
+import random
 import tempfile
 import tracemalloc
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -56,3 +58,39 @@ def test_a_flood_fills_neither_memory_nor_the_disk(tmp_path):
     assert transcript.finish().endswith("the end")
     assert (tmp_path / "log").stat().st_size <= 5000
     assert "the log ends here" in (tmp_path / "log").read_text()
+
+
+def transcribe(raw, log, chunk_bytes=2**16):
+    transcript = Transcript(30_000, log, 2**20, lambda text: None)
+    for start in range(0, len(raw), chunk_bytes):
+        transcript.feed(raw[start : start + chunk_bytes])
+    return transcript.finish()
+
+
+@pytest.mark.parametrize("chunk_bytes", [7, 5000, 2**16])
+@pytest.mark.parametrize(
+    "blob", [random.Random(0).randbytes(90_000), bytes(90_000)], ids=["noise", "zeros"]
+)
+def test_text_around_binary_output_is_kept(tmp_path, blob, chunk_bytes):
+    after = "A line of the report.\n" * 300
+
+    text = transcribe(b"Before\n" + blob + after.encode(), tmp_path / "log", chunk_bytes)
+
+    assert text.startswith("Before\n")
+    assert text.endswith(after)
+    assert text.count("bytes of binary output") == 1
+    assert len(text) < len(after) + 600
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"./ok\0",
+        b"\x1b[32mok\x1b[0m\x07\x08\r",
+        "ok Проверка\n".encode("cp1251"),
+        "ok 日本語\n".encode("cp932"),
+    ],
+)
+def test_unusual_text_is_not_taken_for_binary(tmp_path, line):
+    assert transcribe(line * 1000, tmp_path / "log").count("ok") == 1000
+    assert not (tmp_path / "log").exists()
