@@ -1,15 +1,25 @@
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
+from django.urls import register_converter
+from django.urls.converters import PathConverter
 from ninja import Router, Status
 
 from apps.api.auth import ApiRequest
 from apps.contexts import access, downloads, uploads
 from apps.workspaces import files
 
+
+class AnyPath(PathConverter):
+    """The stock converter stops at a line break, which a file's name can hold."""
+
+    regex = r"[\s\S]+"
+
+
+register_converter(AnyPath, "any_path")
 router = Router(tags=["files"])
 
-_ROUTE = "/{context_id}/files/{path:path}"
+_ROUTE = "/{context_id}/files/{any_path:path}"
 _BYTES = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
@@ -24,6 +34,5 @@ def get_file(request: ApiRequest, context_id: UUID, path: str) -> StreamingHttpR
 @router.put(_ROUTE, response={204: None}, openapi_extra={"requestBody": _BYTES})
 def put_file(request: ApiRequest, context_id: UUID, path: str) -> Status[None]:
     """The body is the file's bytes. A file that is there is replaced."""
-    workspace = access.context(request.auth, context_id).workspace
-    files.write(workspace, path, uploads.read(path, request), overwrite=True)
+    uploads.put(access.context(request.auth, context_id), path, request)
     return Status(204, None)

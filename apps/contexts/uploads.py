@@ -1,7 +1,7 @@
 """Files that people put into a workspace."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -14,7 +14,10 @@ from apps.contexts.models import Context
 from apps.errors import Missing, TooLarge
 from apps.text import clean
 from apps.workspaces import files
-from apps.workspaces.errors import Exists
+from apps.workspaces.errors import Exists, WorkspaceError
+
+# The HTML standard has browsers escape these in a file's name, and nothing else, not even "%".
+_BROWSER_ESCAPES = {"%22": '"', "%0D": "\r", "%0A": "\n"}
 
 
 def read(name: str, stream: BinaryIO | HttpRequest) -> bytes:
@@ -24,11 +27,43 @@ def read(name: str, stream: BinaryIO | HttpRequest) -> bytes:
     return data
 
 
+def put(context: Context, path: str, stream: HttpRequest) -> None:
+    """Store a request's body, replacing any file that is there."""
+    _check_name(path)
+    files.write(context.workspace, path, read(path, stream), overwrite=True)
+
+
 def save(context: Context, folder: str, uploads: Sequence[UploadedFile[bytes]]) -> list[str]:
-    """Store all of them or, if one is too large, none. Return their paths."""
-    for upload in uploads:
-        _check_size(str(upload.name), upload.size or 0)
-    return [_save(context, PurePosixPath(folder, clean(str(u.name))), u.read()) for u in uploads]
+    """Store all of them or, if one is refused, none. Return their paths."""
+    named = [(_name(upload), upload) for upload in uploads]
+    for name, upload in named:
+        _check_name(name)
+        _check_size(name, upload.size or 0)
+    saved = []
+    with ExitStack() as undo:
+        for name, upload in named:
+            saved.append(_save(context, PurePosixPath(folder, name), upload.read()))
+            undo.callback(_discard, context, saved[-1])
+        undo.pop_all()
+    return saved
+
+
+def _name(upload: UploadedFile[bytes]) -> str:
+    name = clean(str(upload.name))
+    for escape, character in _BROWSER_ESCAPES.items():
+        name = name.replace(escape, character)
+    return name
+
+
+def _check_name(name: str) -> None:
+    if "\n" in name or "\r" in name:
+        raise WorkspaceError(f"The name {name!r} holds a line break. Rename the file.")
+
+
+def _discard(context: Context, path: str) -> None:
+    # A command may have moved it since, and that must not hide why the upload was refused.
+    with suppress(WorkspaceError):
+        files.remove(context.workspace, path)
 
 
 def _check_size(name: str, size: int) -> None:

@@ -114,3 +114,30 @@ def test_upload_past_a_limit_stores_nothing(chat, settings):
     assert upload(chat, {"small": b"a", "large": bytes(2**20 + 1)}).status_code == 413
     assert upload(chat, {f"{number}.txt": b"a" for number in range(21)}).status_code == 413
     assert contents(chat.workspace) == {}
+
+
+@pytest.mark.parametrize("name", ["é" * 200, ".git", "a%0Ab", "a%0Db", "x" * 255])
+def test_upload_with_one_refused_name_stores_nothing(owner, name):
+    chat = owner.chat({"x" * 255: b"leaves no room for a number"})
+
+    assert upload(chat, {"first.txt": b"a", name: b"b"}).status_code == 400
+    assert list(contents(chat.workspace)) == ["x" * 255]
+
+
+def test_upload_undoes_only_the_browsers_own_escapes(chat):
+    upload(chat, {"a%22b%20c.txt": b"a"})
+
+    assert contents(chat.workspace) == {'a"b%20c.txt': b"a"}
+
+
+@pytest.mark.parametrize("path", ["a\nb", "a\n", "a\rb/c"])
+def test_put_refuses_a_line_break_in_a_name(chat, path):
+    response = chat.call("PUT", f"/files/{quote(path)}", b"a")
+
+    assert (response.status_code, "line break" in response.json()["error"]) == (400, True)
+
+
+def test_a_file_that_a_command_named_with_a_line_break_can_be_fetched(chat):
+    (chat.workspace / "a\nb").write_bytes(b"a")
+
+    assert body(chat.call("GET", "/files/a%0Ab")) == b"a"
