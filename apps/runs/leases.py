@@ -49,6 +49,10 @@ class Lease:
     def renew(self) -> None:
         self.update(lease_expires_at=_expiry())
 
+    def release(self) -> None:
+        """Queue the run again, so that the next claim neither waits nor counts as a takeover."""
+        self.update(status=Run.Status.QUEUED, lease_expires_at=None)
+
     def check_not_stopped(self) -> None:
         if self._row().exclude(stop_revision=None).exists():
             raise StopRequested
@@ -57,6 +61,9 @@ class Lease:
         return Run.objects.filter(
             pk=self.run_id, generation=self.generation, status=Run.Status.RUNNING
         )
+
+
+_claimed: set[Lease] = set()
 
 
 @transaction.atomic
@@ -69,7 +76,24 @@ def claim(run_id: int) -> Run | None:
         generation=F("generation") + 1,
         lease_expires_at=_expiry(),
     )
-    return row.select_related("context__owner").get() if claimed else None
+    if not claimed:
+        return None
+    run = row.select_related("context__owner").get()
+    _forget_ended()
+    _claimed.add(Lease(run.pk, run.context_id, run.generation))
+    return run
+
+
+def held() -> list[Lease]:
+    """Return the leases that this process has claimed and still has."""
+    _forget_ended()
+    return list(_claimed)
+
+
+def _forget_ended() -> None:
+    running = Run.objects.filter(status=Run.Status.RUNNING)
+    rows = running.values_list("pk", "context_id", "generation")
+    _claimed.intersection_update(Lease(*row) for row in rows)
 
 
 def _expiry() -> datetime:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from contextvars import Context
 from typing import Any, TypeVar
 from uuid import UUID
@@ -12,7 +13,9 @@ from django.db import DatabaseError
 from apps.agent.loop import advance
 from apps.agent.state import db
 from apps.contexts import live
+from apps.runs import leases
 from apps.runs.models import Run
+from apps.runs.services import calls
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +39,22 @@ async def serve() -> None:
         for task in _tasks:
             task.cancel()
         await asyncio.gather(*_tasks, return_exceptions=True)
+
+
+async def hand_back() -> None:
+    """Leave this process's runs for the next start to take up at once. `serve` must have ended."""
+    try:
+        for lease in await db(leases.held):
+            await db(_hand_back, lease)
+    except DatabaseError:
+        logger.exception("the runs could not be handed back, so their leases will have to expire")
+
+
+def _hand_back(lease: leases.Lease) -> None:
+    with suppress(leases.LeaseLost):
+        # The next holder looks for calls that were cut off only after a takeover.
+        calls.recover(lease)
+        lease.release()
 
 
 def dispatch(run_id: int) -> None:

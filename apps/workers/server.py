@@ -29,6 +29,9 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     server.run()
     runs.cancel()
     twisted_loop.run_until_complete(asyncio.wait([runs], timeout=_SHUTDOWN_SECONDS))
+    # A task that hasn't ended may still act, so its run is left to wait out the lease.
+    if runs.done():
+        twisted_loop.run_until_complete(embedded.hand_back())
 
 
 class BoundedChannel(HTTPChannel):

@@ -4,7 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import Reply
+from apps.agent.loop import MAX_TAKEOVERS
+from tests.support import Call, Reply
 from tests.support.product import Product
 from tests.support.waiting import eventually
 from tests.workers.visitor import Visitor
@@ -54,3 +55,24 @@ def test_signal_in_mid_answer_ends_the_server_cleanly(visitor, model, request_to
 
     assert product.process.wait(10) == 0
     assert product.log.read_text() == before
+
+
+def test_clean_restarts_neither_wait_for_the_lease_nor_use_up_the_run(tmp_path, standin, model):
+    restarts = MAX_TAKEOVERS + 1
+    command = Reply(Call("execute_command", command="echo ran >> trace; sleep 600"))
+    model.say(command, *[Reply(ANSWER, fault="stall")] * (restarts - 1), Reply(ANSWER))
+    with Product(tmp_path, standin.url, AGENTCHAT_LEASE_SECONDS="3600") as product:
+        visitor = Visitor(product)
+        visitor.become_administrator()
+        chat = visitor.ask("Why is the total wrong?")
+        trace = eventually(lambda: next(product.data.glob("workspaces/*/files/trace"), None))
+
+        for restart in range(restarts):
+            eventually(lambda done=restart: len(model.requests) > done, "the run to go on")
+            product.process.terminate()
+            assert product.process.wait(10) == 0
+            product.start()
+
+        assert visitor.answers(chat) == [ANSWER.strip()]
+    assert trace.read_text() == "ran\n"
+    assert "not known whether it took effect" in model.requests[1].results[0]["text"]
