@@ -2,7 +2,11 @@
 
 const socket = document.getElementById("socket");
 const note = document.getElementById("connection");
-const GONE = 4404;
+const LOGGED_OUT = "This page's login has ended. Reload it to go on.";
+const GONE = "This conversation has been deleted.";
+const CLOSE_CODES = { 4401: LOGGED_OUT, 4404: GONE };
+const NO_CLOSE_FRAME = 1006;
+let ending;
 let status = document.getElementById("cursor").dataset.status;
 
 socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connection } }) => {
@@ -10,12 +14,21 @@ socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connectio
   // A reconnect then asks only for what this page has not seen.
   connection.url = connection.url.replace(/cursor=\d+/, `cursor=${cursor.revision}`);
   document.title = `${document.querySelector("#heading h1").textContent} · agentchat`;
-  note.textContent = "";
+  note.textContent = ending = "";
   if (status !== cursor.status) document.dispatchEvent(new Event("status-changed"));
   status = cursor.status;
 });
 
-socket.addEventListener("htmx:ws:close", ({ detail: { code } }) => {
-  if (code === GONE) note.textContent = "This conversation has been deleted.";
+socket.addEventListener("htmx:ws:close", async ({ detail: { code } }) => {
+  ending = CLOSE_CODES[code] ?? ending;
+  if (ending) note.textContent = ending;
   else if (!document.hidden) note.textContent = "The connection is lost. Reconnecting…";
+  if (!ending && code === NO_CLOSE_FRAME && (ending = await refusal())) note.textContent = ending;
 });
+
+// To a script, a refused handshake looks like a server that is down. The page's address tells.
+async function refusal() {
+  const response = await fetch(location.href, { redirect: "manual" }).catch(() => null);
+  if (response?.type === "opaqueredirect") return LOGGED_OUT;
+  return response?.status === 404 ? GONE : "";
+}

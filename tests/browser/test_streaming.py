@@ -9,7 +9,7 @@ from tests.support import Call, HttpError, Reply
 from tests.support.sandboxes import is_locked
 from tests.support.waiting import eventually
 
-from .pages import Conversation, button
+from .pages import Conversation, button, log_in
 from .probes import Recording, Unhurried
 
 # Ten paragraphs of numbered words, so that a lost or doubled piece shows.
@@ -232,3 +232,17 @@ def test_updates_leave_half_typed_input_and_open_calls_alone(conversation, model
     expect(conversation.box).to_have_value("half a thou")
     page.reload()
     expect(conversation.box).to_have_value("half a thou")
+
+
+def test_page_whose_reconnect_is_refused_says_that_its_login_has_ended(open_window, product):
+    window = open_window()
+    log_in(page := window.tab(), "admin")
+    conversation = Conversation.start(page, product)
+
+    page.context.clear_cookies()
+    product.kill()
+    product.start()
+
+    expect(conversation.connection).to_contain_text("login has ended", timeout=20_000)
+    page.close()
+    window.clear()  # Chromium logs each failed handshake as an error

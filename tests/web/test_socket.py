@@ -4,6 +4,7 @@ import pytest
 from channels.testing import WebsocketCommunicator
 
 from apps.contexts import live
+from apps.contexts.models import Context
 from apps.runs.models import Run
 from apps.web.socket.routing import sockets
 from tests.support import Reply
@@ -26,6 +27,13 @@ class Socket:
         while text not in html:
             html += self.runner.run(self.wire.receive_from(timeout=20))
         return html
+
+    def read_to_close(self):
+        """Return what was still sent, and the close code."""
+        html = ""
+        while (event := self.runner.run(self.wire.receive_output(20)))["type"] == "websocket.send":
+            html += event["text"]
+        return html, event["code"]
 
 
 @pytest.fixture
@@ -95,6 +103,50 @@ def test_a_lost_frame_is_made_good_from_the_saved_draft(connect, chat, model, ru
 def test_deleting_the_conversation_closes_the_socket(connect, chat, runner):
     socket = connect()
     chat.call("DELETE")
-    while (event := runner.run(socket.wire.receive_output(20)))["type"] == "websocket.send":
-        pass
-    assert (event["type"], event["code"]) == ("websocket.close", 4404)
+    assert socket.read_to_close()[1] == 4404
+
+
+def log_out(person):
+    person.browser.logout()
+
+
+def change_password(person):
+    person.user.set_password("another-horse-battery")
+    person.user.save()
+
+
+def deactivate(person):
+    person.user.is_active = False
+    person.user.save()
+
+
+@pytest.mark.parametrize("end_login", [log_out, change_password, deactivate])
+def test_the_socket_ends_with_the_login(connect, chat, runner, end_login):
+    socket = connect()
+    socket.read_until("hx-partial")
+
+    end_login(chat.person)
+    Context.objects.update(title="Secret", revision=100)
+    runner.run(live.send_changed(chat.id))
+
+    assert socket.read_to_close() == ("", 4401)
+
+
+def test_a_streaming_reply_stops_at_the_first_saved_frame_after_logout(
+    connect, chat, model, runner
+):
+    model.say(Reply("Alpha ", fault="stall"))
+    chat.send("Tell me.")
+    run = eventually(lambda: Run.objects.filter(draft__text__startswith="Alpha").first())
+    socket = connect()
+    socket.read_until("Alpha")
+
+    log_out(chat.person)
+    for saved in (True, False):
+        frame = live.Frame(
+            type="frame", draft=run.draft_revision, offset=0, text="Alpha secret", saved=saved
+        )
+        runner.run(live.send_frame(chat.id, frame))
+
+    assert socket.read_to_close() == ("", 4401)
+    assert runner.run(socket.wire.receive_nothing())

@@ -1,14 +1,20 @@
 """A connect, a reconnect, a second tab and a lost frame all take one path: `catch_up`."""
 
+from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs
 
 from asgiref.sync import sync_to_async
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.contexts import access, live
 from apps.contexts.models import Context
 from apps.errors import Missing
@@ -16,13 +22,22 @@ from apps.web.changes import Changes
 from apps.web.middleware import browser_zone
 from apps.web.socket.draft import DraftView
 
+LOGGED_OUT = 4401
 GONE = 4404
+
+
+class LoggedOut(Exception):
+    """The session has ended, the password has changed, or the user has been deactivated."""
 
 
 class ContextConsumer(AsyncWebsocketConsumer):
     scope: Any
+    ended = False
 
     async def dispatch(self, message: Any) -> None:
+        # Frames keep arriving until the browser answers the close, which it need never do.
+        if self.ended and message["type"] != "websocket.disconnect":
+            return
         # The stock method hops to the database's thread for every frame of text.
         await getattr(self, get_handler_name(message))(message)
 
@@ -33,7 +48,7 @@ class ContextConsumer(AsyncWebsocketConsumer):
         self.draft = DraftView(draft_id=-1)  # no draft has this id, so the page's own is replaced
         try:
             await sync_to_async(self._context)()
-        except Missing:
+        except (LoggedOut, Missing):
             await self.close()
             return
         # Join first: what happens from here on is either in the rows or in the channel.
@@ -50,23 +65,38 @@ class ContextConsumer(AsyncWebsocketConsumer):
         fillable = frame["saved"] and frame["draft"] == self.draft.id
         if frame["draft"] > self.cursor or (fillable and not self.draft.follows(frame)):
             await self.catch_up(force=True)
+        elif frame["saved"]:
+            # A long reply changes no row, so nothing else would check the login while it streams.
+            await self._show(self._check_access)
         if self.draft.follows(frame):
             await self._send(self.draft.add(frame["offset"], frame["text"], flush=frame["saved"]))
 
     async def catch_up(self, *, force: bool = False) -> None:
+        await self._show(lambda: self._render_changes(force))
+
+    async def _show(self, render: Callable[[], str]) -> None:
+        """Send what `render` makes on the database's thread, or close if access has ended."""
         try:
-            await self._send(await sync_to_async(self._render_changes)(force))
+            await self._send(await sync_to_async(render)())
+        except LoggedOut:
+            await self._end(LOGGED_OUT)
         except (Missing, Context.DoesNotExist):
-            await self.close(GONE)
+            await self._end(GONE)
+
+    async def _end(self, code: int) -> None:
+        self.ended = True
+        await self.close(code)
 
     async def _send(self, html: str) -> None:
-        if html:
+        if html and not self.ended:
             await self.send(html)
 
+    def _check_access(self) -> str:
+        self._context()
+        return ""
+
     def _context(self) -> Context:
-        if not self.scope["user"].is_authenticated:
-            raise Missing
-        return access.context(self.scope["user"], self.context_id)
+        return access.context(_user(self.scope["cookies"]), self.context_id)
 
     def _render_changes(self, force: bool) -> str:
         context = self._context()
@@ -80,3 +110,13 @@ class ContextConsumer(AsyncWebsocketConsumer):
         with timezone.override(browser_zone(self.scope["cookies"])):
             html = render_to_string("chat/update.html", values)
         return html + self.draft.add(0, changes.draft_text, flush=True)
+
+
+def _user(cookies: dict[str, str]) -> User:
+    """Judge the session afresh, as a request would: a socket can outlast any login."""
+    request = HttpRequest()
+    store = import_module(settings.SESSION_ENGINE).SessionStore
+    request.session = store(cookies.get(settings.SESSION_COOKIE_NAME))
+    if not isinstance(user := auth.get_user(request), User):
+        raise LoggedOut
+    return user

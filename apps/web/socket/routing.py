@@ -1,9 +1,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from channels.auth import AuthMiddlewareStack
 from channels.routing import URLRouter
 from channels.security.websocket import WebsocketDenier
+from channels.sessions import CookieMiddleware
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from django.urls import path, re_path
@@ -13,7 +13,7 @@ from apps.web.socket.consumer import ContextConsumer
 _consumer: Any = ContextConsumer.as_asgi()
 _denier: Any = WebsocketDenier.as_asgi()
 _patterns: list[Any] = [path("ws/contexts/<uuid:context_id>/", _consumer), re_path("", _denier)]
-_routes: Any = AuthMiddlewareStack(URLRouter(_patterns))
+_routes: Any = CookieMiddleware(URLRouter(_patterns))
 
 
 async def sockets(scope: Any, receive: Callable[..., Any], send: Callable[..., Any]) -> None:
