@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _CURLY_QUOTES = "“”‘’"  # what TextEdit makes of typed ones
 
 
@@ -57,6 +58,9 @@ class Environment:
             if (number := int(value)) > 0:
                 return number
         raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value!r}.")
+
+    def flag(self, name: str) -> bool:
+        return self.choice(name, *_YES, *_NO) in _YES
 
     def choice(self, name: str, *choices: str) -> str:
         """Return one of `choices`, or "" when the setting is blank."""

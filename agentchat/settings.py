@@ -29,11 +29,18 @@ _env.add_file(AGENTCHAT_DATA_DIR / ".env")
 ANTHROPIC_API_KEY = _env.text("ANTHROPIC_API_KEY")
 ANTHROPIC_BASE_URL = _env.url("ANTHROPIC_BASE_URL")
 AGENTCHAT_MODEL = _env.text("AGENTCHAT_MODEL", "claude-sonnet-5-6")
+AGENTCHAT_FAST_MODEL = _env.text("AGENTCHAT_FAST_MODEL", "claude-haiku-5-5")
+AGENTCHAT_STRONG_MODEL = _env.text("AGENTCHAT_STRONG_MODEL", "claude-opus-5-6")
 AGENTCHAT_CONTEXT_WINDOW = _env.number("AGENTCHAT_CONTEXT_WINDOW", 0)
 AGENTCHAT_MAX_ITERATIONS = _env.number("AGENTCHAT_MAX_ITERATIONS", 200)
 AGENTCHAT_RETRIES = _env.number("AGENTCHAT_RETRIES", 4)
 AGENTCHAT_RETRY_MS = _env.number("AGENTCHAT_RETRY_MS", 1000)
 AGENTCHAT_RETRY_MAX_SECONDS = _env.number("AGENTCHAT_RETRY_MAX_SECONDS", 120)
+
+# Plans
+
+AGENTCHAT_PARALLEL_STEPS = _env.number("AGENTCHAT_PARALLEL_STEPS", 16)
+AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM = _env.flag("AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM")
 
 # Workspaces and commands
 
@@ -132,6 +139,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 INSTALLED_APPS = [
     "apps.web",
     "apps.workers",
+    "apps.plans",
     "apps.runs",
     "apps.contexts",
     "apps.installation",

@@ -1,8 +1,9 @@
 import hypothesis
 import pytest
 
-from tests.support import StandIn
+from tests.support import Reply, StandIn
 from tests.support.chat import Person
+from tests.support.plans import plan_call
 from tests.support.runner import Runner
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -59,3 +60,16 @@ def administrator(runner):
 @pytest.fixture
 def chat(owner):
     return owner.chat()
+
+
+@pytest.fixture
+def propose(owner, model):
+    """Have a new Planner conversation propose these steps, and return the plan."""
+
+    def propose(*steps, files=None, by=owner, **fields):
+        chat = by.chat(files, role="planner", **fields)
+        model.say(Reply(plan_call(*steps)))
+        assert chat.ask("Work it out.")["status"] == "waiting"
+        return chat.plan()
+
+    return propose

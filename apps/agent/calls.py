@@ -1,4 +1,4 @@
-"""Running the tool calls that a reply asked for."""
+"""Running the tool calls that a reply or a plan asked for."""
 
 import asyncio
 import logging
@@ -8,12 +8,15 @@ from typing import Any
 from django.conf import settings
 
 from apps import tools
-from apps.agent import gate
-from apps.agent.state import Agent, db, together
+from apps.agent import asking, gate, planning, prompts
+from apps.agent.rights import Rights
+from apps.agent.state import Agent, db, task_group
 from apps.installation import sandboxing
 from apps.runs.models import ToolCall
 from apps.runs.services import calls as rows
+from apps.tools.asking import ASK_USER
 from apps.tools.base import Environment, Result, Tool
+from apps.tools.planning import CREATE_PLAN
 from apps.workspaces.sandbox import Sandbox
 
 logger = logging.getLogger(__name__)
@@ -23,32 +26,55 @@ OUTPUT_SECONDS = 0.25
 OUTPUT_CHARACTERS = 4000
 
 
-async def run_next(agent: Agent, open_calls: list[ToolCall]) -> None:
-    """Run the leading reads side by side, or else one effect. So effects keep their order."""
-    reads = list(takewhile(lambda call: call.read_only, open_calls[:MAX_AT_ONCE]))
+def next_batch(open_calls: list[ToolCall]) -> list[ToolCall]:
+    """The leading reads, or else one call alone. So effects keep their order."""
+    reads = takewhile(lambda call: call.read_only and call.name != CREATE_PLAN.name, open_calls)
+    return list(reads)[:MAX_AT_ONCE] or open_calls[:1]
+
+
+async def run(agent: Agent, calls: list[ToolCall]) -> None:
+    """Run these side by side. Each ends closed, or waiting for a person."""
     sandbox = await db(sandboxing.sandbox)
-    admitted = await db(_admit, agent, reads or open_calls[:1], sandbox)
-    await together(_run(agent, call, tool, sandbox) for call, tool in admitted)
+    verdicts = await db(_admit, agent, calls, sandbox)
+    async with task_group() as group:
+        for call, verdict in zip(calls, verdicts, strict=True):
+            group.create_task(_follow(agent, call, verdict, sandbox))
 
 
-def _admit(
-    agent: Agent, calls: list[ToolCall], sandbox: Sandbox | None
-) -> list[tuple[ToolCall, Tool[Any]]]:
+def _admit(agent: Agent, calls: list[ToolCall], sandbox: Sandbox | None) -> list[gate.Verdict]:
     """Put calls to the gate, in the transaction that starts them: no change slips in between."""
-    admitted = []
+    verdicts = []
     with agent.lease.changing() as revision:
         agent.lease.check_not_stopped()
+        rights = Rights.of(agent, sandbox)
         for call in calls:
-            match gate.decide(agent.context, call, sandbox):
-                case gate.Allow(tool):
-                    rows.start(call, revision)
-                    admitted.append((call, tool))
-                case gate.Refuse(reason):
-                    rows.close(call, revision, ToolCall.Status.DENIED, reason)
-    return admitted
+            verdicts.append(verdict := gate.decide(agent, rights, call))
+            if isinstance(verdict, gate.Allow):
+                rows.start(call, revision)
+            elif isinstance(verdict, gate.Refuse):
+                rows.close(call, revision, verdict.status, verdict.reason)
+    return verdicts
 
 
-async def _run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | None) -> None:
+async def _follow(
+    agent: Agent, call: ToolCall, verdict: gate.Verdict, sandbox: Sandbox | None
+) -> None:
+    match verdict:
+        case gate.Ask():
+            await asking.request_approval(agent, call, verdict)
+        case gate.Allow(Tool() as tool, diff):
+            if not diff or await asking.still_as_approved(agent, call, tool, diff):
+                await _run_tool(agent, call, tool, sandbox)
+            else:
+                result = prompts.text("changed_since")
+                await db(rows.finish, agent.lease, call, ToolCall.Status.FAILED, result)
+        case gate.Allow(tool) if tool is CREATE_PLAN:
+            await planning.on_call(agent, call)
+        case gate.Allow(tool) if tool is ASK_USER:
+            await db(asking.ask_user, agent, call)
+
+
+async def _run_tool(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | None) -> None:
     output = _LiveOutput(agent, call)
     environment = Environment(
         workspace=agent.context.workspace,

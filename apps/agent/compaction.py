@@ -1,61 +1,32 @@
 """Summarising a history that no longer fits the model's window. No row is deleted."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from django.conf import settings
 
 from apps import llm
-from apps.agent import model, prefixes, prompts
+from apps.agent import model, prefixes, prompts, transcript
 from apps.agent.state import Agent, db
-from apps.contexts.models import Json, Message, to_wire
+from apps.contexts.models import Json, Message
 from apps.contexts.services import add_system_message
 from apps.runs.models import ModelCall
 from apps.runs.services import drafts
-from apps.text import shorten
 
-DEFAULT_WINDOW = 200_000
-_BYTES_PER_TOKEN = 2.5
 _TRANSCRIPT_SHARE = 0.5
 _OWN_WORDS_SHARE = 0.2
-_RESULT_CHARACTERS = 2000
+_UNANSWERED_SHARE = 0.5
+_TOO_LONG = "The last message is too long for the model, which was given its start and its end."
 
 
 async def compact(agent: Agent, reported_window: int | None) -> None:
     await db(drafts.discard, agent.lease, "Summarising the conversation, to make room.")
-    window = await _window(reported_window)
-    transcript = _fit("\n\n".join(_lines(agent.history.turns(None))), window * _TRANSCRIPT_SHARE)
-    turns = [{"role": "user", "content": [{"type": "text", "text": transcript}]}]
-    request = llm.Request(settings.AGENTCHAT_MODEL, prompts.text("compaction"), [], turns)
-    call = partial(model.attempt, agent, ModelCall.Phase.COMPACTION, request)
-    if not (summary := (await model.retrying(agent, call)).text.strip()):
+    window = min(known := await model.window(), reported_window or known)
+    text = transcript.of(agent.history, window * _TRANSCRIPT_SHARE)
+    phase, system = ModelCall.Phase.COMPACTION, prompts.text("compaction")
+    call = partial(model.aside, agent, phase, settings.AGENTCHAT_MODEL, system, text)
+    if not (summary := await model.retrying(agent, call)):
         raise llm.ModelError("The conversation is too long, and the model wrote no summary of it.")
     await db(_commit, agent, summary, window)
-
-
-async def _window(reported: int | None) -> int:
-    known = settings.AGENTCHAT_CONTEXT_WINDOW
-    known = known or await (await model.client()).window(settings.AGENTCHAT_MODEL) or DEFAULT_WINDOW
-    return min(known, reported or known)
-
-
-def _fit(text: str, tokens: float) -> str:
-    """Count in bytes, as scripts such as Chinese take more tokens a character."""
-    bytes_per_character = max(len(text.encode()), 1) / max(len(text), 1)
-    return shorten(text, int(tokens * _BYTES_PER_TOKEN / bytes_per_character))
-
-
-def _lines(turns: list[Json]) -> Iterator[str]:
-    for turn in turns:
-        for block in turn["content"]:
-            match block["type"]:
-                case "text":
-                    yield f"{turn['role']}: {block['text']}"
-                case "tool_use":
-                    arguments = shorten(to_wire(block["input"]), _RESULT_CHARACTERS)
-                    yield f"call: {block['name']} {arguments}"
-                case "tool_result":
-                    yield f"result: {shorten(block['content'], _RESULT_CHARACTERS)}"
 
 
 def _commit(agent: Agent, summary: str, window: int) -> None:
@@ -63,12 +34,31 @@ def _commit(agent: Agent, summary: str, window: int) -> None:
     own = agent.context.messages.placed().filter(
         speaker=Message.Speaker.USER, type=Message.Type.TEXT
     )
-    own_words = _fit(
-        "\n\n---\n\n".join(own.values_list("text", flat=True)), window * _OWN_WORDS_SHARE
+    unanswered = agent.history.unanswered_ids()
+    answered = own.exclude(blocks_json="[]").exclude(pk__in=unanswered)
+    words = "\n\n---\n\n".join(
+        "\n".join([text, *(f"Attached: {path}" for path in paths)])
+        for text, paths in answered.values_list("text", "attachments")
     )
+    own_words = transcript.fit(words, window * _OWN_WORDS_SHARE)
     note = prompts.text("summary", summary=summary, own_words=own_words)
+    whole = [b for message in own.filter(pk__in=unanswered) for b in message.blocks]
+    kept = _fitted(whole, window * _UNANSWERED_SHARE)
     with agent.lease.changing() as revision:
         topic = Message.Topic.SUMMARY
-        add_system_message(agent.context.pk, revision, topic, shown=summary, sent=note)
+        add_system_message(agent.context.pk, revision, topic, shown=summary, sent=note, more=kept)
+        if kept != whole:
+            add_system_message(agent.context.pk, revision, Message.Topic.WARNING, shown=_TOO_LONG)
         agent.read_history()
     prefixes.restart(agent)
+
+
+def _fitted(blocks: list[Json], tokens: float) -> list[Json]:
+    """Give each text its share by length, so that none is cut if all fit."""
+    total = sum(len(block.get("text", "")) for block in blocks)
+    return [
+        block | {"text": transcript.fit(text, max(tokens * len(text) / total, 100))}
+        if (text := block.get("text"))
+        else block
+        for block in blocks
+    ]

@@ -1,6 +1,7 @@
 """A reply on its way from the model, through the filter, to the page."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -12,12 +13,14 @@ from apps.runs.services import drafts
 
 FRAME_SECONDS = 0.04
 SAVE_SECONDS = 1.0
+_FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
 
 
 class Draft:
     """Listens to the model's stream, and keeps its raw and its shown text apart."""
 
-    def __init__(self) -> None:
+    def __init__(self, open_fence: str = "") -> None:
+        self._open_fence = open_fence
         self.shown = ""
         self.changed = asyncio.Event()
         self._raw: list[str] = []
@@ -37,7 +40,9 @@ class Draft:
 
     def text(self, chunk: str) -> None:
         self._raw.append(chunk)
-        self._show(self._filter.feed(chunk))
+        # A reply that goes on with a code block is a message of its own, and needs the fence.
+        reopened, self._open_fence = self._open_fence, ""
+        self._show(self._filter.feed(reopened + chunk))
 
     def thinking(self, chunk: str) -> None:
         self._thinking.append(chunk)
@@ -58,6 +63,17 @@ class Draft:
             "hidden": list(self._filter.hidden),
             "thinking": "".join(self._thinking).strip(),
         }
+
+
+def open_fence(text: str) -> str:
+    """Return the line that opens the code block in which this text ends, or ""."""
+    marks = info = ""
+    for found, rest in _FENCE.findall(text):
+        if not marks:
+            marks, info = found, rest
+        elif found.startswith(marks) and not rest.strip():
+            marks = ""
+    return f"{marks}{info}\n" if marks else ""
 
 
 @asynccontextmanager

@@ -7,52 +7,94 @@ by the rows as they are then.
 from dataclasses import dataclass
 from typing import Any
 
-from apps.contexts.models import Context, Role
-from apps.runs.models import ToolCall
-from apps.tools import TOOLS
-from apps.tools.base import READING, Permission, Tool
-from apps.workspaces.sandbox import Sandbox
+from apps.agent import prompts
+from apps.agent.rights import Rights
+from apps.agent.state import Agent
+from apps.contexts.models import Autonomy
+from apps.runs.models import Question, ToolCall
+from apps.tools import SIGNATURES
+from apps.tools.base import Permission, Signature, ToolError
 
-PERMISSIONS: dict[str, frozenset[Permission]] = {
-    Role.PLANNER: READING,
-    Role.ACTOR: frozenset(Permission),
-}
-_NEED_SANDBOX = ("execute_command", "git_read")
+_DELETING = [
+    name for name, tool in SIGNATURES.items() if Permission.DELETE_FILES in tool.permissions
+]
 
 
 @dataclass(frozen=True)
 class Allow:
-    tool: Tool[Any]
+    tool: Signature[Any]
+    approved_diff: str = ""
+    """The change that the user saw and allowed."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    tool: Signature[Any]
+    reason: str
+    severity: Question.Severity = Question.Severity.MAJOR
 
 
 @dataclass(frozen=True)
 class Refuse:
     reason: str
+    status: ToolCall.Status = ToolCall.Status.DENIED
 
 
-def offered(context: Context, sandbox: Sandbox | None) -> list[Tool[Any]]:
-    return [tool for tool in TOOLS.values() if not _bar(context, tool, sandbox)]
+Verdict = Allow | Ask | Refuse
 
 
-def decide(context: Context, call: ToolCall, sandbox: Sandbox | None) -> Allow | Refuse:
-    context.refresh_from_db(fields=["role"])
-    if not (tool := TOOLS.get(call.name)):
-        names = ", ".join(tool.name for tool in offered(context, sandbox))
+def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
+    if not (tool := SIGNATURES.get(call.name)):
+        names = ", ".join(tool.name for tool in rights.offered())
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
-    if reason := _bar(context, tool, sandbox):
+    if reason := rights.bar(tool, planned=call.is_planned):
         return Refuse(reason)
-    if call.arguments.get("network"):
-        return Refuse("Commands have no network here. Work with what is installed.")
+    try:
+        network = bool(getattr(tool.parse(call.arguments), "network", False))
+    except ToolError as error:
+        return Refuse(str(error), ToolCall.Status.FAILED)
+    if _overtaken(call):
+        return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
+    if tool.read_only:
+        return Allow(tool)
+
+    if agent.history.intent:
+        return Refuse(prompts.text("plan_first"))
+    if network and not rights.network:
+        return Refuse(prompts.text("no_network"))
+    if approval := call.questions.filter(kind=Question.Kind.APPROVE).last():
+        allowed = approval.answer == Question.ALLOW
+        return Allow(tool, approval.diff) if allowed else Refuse(prompts.text("denied"))
+    if call.is_planned and agent.step and agent.step.plan.approver_id:
+        return Allow(tool)
+    return _by_autonomy(rights, call, tool, network)
+
+
+def _overtaken(call: ToolCall) -> bool:
+    """Whether the user passed over a card of this call's reply, and did something else."""
+    withdrawn = Question.objects.filter(status=Question.Status.WITHDRAWN)
+    return not call.is_planned and withdrawn.filter(call__reply=call.reply_id).exists()
+
+
+def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any], network: bool) -> Verdict:
+    if rights.autonomy == Autonomy.AUTO:
+        return Allow(tool)
+    if Permission.EXECUTE_COMMANDS in tool.permissions and not rights.sandboxed:
+        reason = "This command has no sandbox: it can reach all that the server's account can."
+        return Ask(tool, reason, Question.Severity.CRITICAL)
+    if network:
+        reason = "This command can reach the network, and so send the workspace anywhere."
+        return Ask(tool, reason, Question.Severity.CRITICAL)
+    if Permission.WRITE_EXTERNAL in tool.permissions:
+        return Ask(tool, "This changes something outside the workspace.")
+    if rights.autonomy == Autonomy.ASK:
+        return Ask(tool, "This conversation asks before every change and command.")
+    if tool.name in _DELETING and _has_deleted(call):
+        return Ask(tool, "The agent has already deleted a file in this turn.")
     return Allow(tool)
 
 
-def _bar(context: Context, tool: Tool[Any], sandbox: Sandbox | None) -> str:
-    """Return why this context may not use the tool at all, or ""."""
-    if lacking := tool.permissions - PERMISSIONS[context.role]:
-        return (
-            f"{tool.name} needs {' and '.join(sorted(lacking))}, which the {context.role} role "
-            "lacks. Say what should be done instead of doing it."
-        )
-    if tool.name in _NEED_SANDBOX and not sandbox:
-        return "Commands are off, as this server has no sandbox. Use the file tools."
-    return ""
+def _has_deleted(call: ToolCall) -> bool:
+    took_effect = (ToolCall.Status.STARTED, ToolCall.Status.DONE, ToolCall.Status.UNKNOWN)
+    deletions = ToolCall.objects.filter(run=call.run_id, name__in=_DELETING)
+    return deletions.filter(status__in=took_effect).exists()

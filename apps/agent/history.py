@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from apps.contexts.models import Json, Message
 
 _THINKING = ("thinking", "redacted_thinking")
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
+# The order within a user turn. The API demands that tool results come first.
+_FIRST, _NOTE, _PERSON = range(3)
 
 
 @dataclass(frozen=True)
 class _Entry:
+    message_id: int
     role: str
     rank: int
-    """Within a user turn: tool results, as the API demands, then our notes, then the person."""
     blocks: list[Json]
     prefix_id: int | None
 
@@ -27,6 +29,12 @@ class History:
         self.notes: dict[str, str] = {}
         """The latest note to the model on each topic."""
         self.call_ids: set[str] = set()
+        self.request = ""
+        """What the person last wrote."""
+        self.intent = ""
+        """Set while their last message asks for a plan, and no plan has run since."""
+        self._resting = False
+        """A plan's card ends the turn, although the last word is its call's result."""
         self._entries: list[_Entry] = []
         self._unanswered: set[str] = set()
         """Calls of the service's own tools that have no result yet."""
@@ -38,6 +46,17 @@ class History:
                 self._entries, self.notes = [], {}
             if blocks := message.blocks:
                 self._add(message, blocks)
+            self._follow(message, said=bool(blocks))
+
+    def _follow(self, message: Message, *, said: bool) -> None:
+        if message.type == Message.Type.PLAN:
+            self._resting = True
+        elif said and message.type != Message.Type.TOOL_RESULT:
+            self._resting = False
+            if message.speaker == Message.Speaker.USER:
+                self.request, self.intent = message.text, message.intent
+            elif message.topic == Message.Topic.REPORT:
+                self.intent = ""
 
     def _add(self, message: Message, blocks: list[Json]) -> None:
         if message.speaker == Message.Speaker.SYSTEM:
@@ -52,10 +71,9 @@ class History:
                 self._unanswered.add(block["id"])
             self._unanswered.discard(block.get("tool_use_id", ""))
         role = "assistant" if message.speaker == Message.Speaker.ASSISTANT else "user"
-        rank = 0 if message.type == Message.Type.TOOL_RESULT else 1 if message.topic else 2
-        self._entries.append(
-            _Entry(role, 0 if role == "assistant" else rank, blocks, message.prefix_id)
-        )
+        first = role == "assistant" or message.type == Message.Type.TOOL_RESULT
+        rank = _FIRST if first else _NOTE if message.topic else _PERSON
+        self._entries.append(_Entry(message.pk, role, rank, blocks, message.prefix_id))
 
     @property
     def paused(self) -> bool:
@@ -64,7 +82,19 @@ class History:
         return any(block.get("id") in self._unanswered for block in last)
 
     def wants_reply(self) -> bool:
-        return bool(self._entries) and (self._entries[-1].role == "user" or self.paused)
+        if self._resting or not self._entries:
+            return False
+        return self._entries[-1].role == "user" or self.paused
+
+    def wants_plan(self) -> bool:
+        """Whether the last word is a press of Plan this."""
+        asked = self.intent == Message.Intent.PLAN
+        return asked and bool(self._entries) and self._entries[-1].rank == _PERSON
+
+    def unanswered_ids(self) -> list[int]:
+        """The person's messages since the last reply."""
+        latest = takewhile(lambda entry: entry.role == "user", reversed(self._entries))
+        return [entry.message_id for entry in latest if entry.rank == _PERSON]
 
     def turns(self, prefix_id: int | None) -> list[Json]:
         """Return the request's messages. Thinking signed under another prefix is left out."""

@@ -10,14 +10,15 @@ from contextlib import suppress
 from django.conf import settings
 
 from apps import llm
-from apps.agent import calls, turns
-from apps.agent.state import Agent, db
+from apps.agent import calls, execution, planning, turns
+from apps.agent.state import Agent, Waiting, db
 from apps.agent.watch import watched
+from apps.plans.models import Plan
 from apps.runs import leases
 from apps.runs.leases import Lease, LeaseLost, StopRequested
 from apps.runs.models import Ending, Outcome, Run
 from apps.runs.services import calls as call_rows
-from apps.runs.services import endings
+from apps.runs.services import endings, queue
 
 logger = logging.getLogger(__name__)
 
@@ -25,28 +26,47 @@ MAX_TAKEOVERS = 3
 
 
 async def work(agent: Agent) -> Ending:
-    """Take steps until the model has nothing more to do."""
+    """Take steps until the model has nothing more to do, or raise Waiting."""
     while True:
         state = await db(agent.look)
+        if state.asking:
+            raise Waiting
         if state.open_calls:
-            await calls.run_next(agent, state.open_calls)
+            await calls.run(agent, calls.next_batch(state.open_calls))
+        elif state.plan:
+            await execution.carry_out(agent, state.plan, work)
+        elif state.wants_plan:
+            await planning.on_request(agent)
         elif not state.wants_reply:
             return Ending(Outcome.COMPLETED)
-        elif agent.rounds >= (limit := settings.AGENTCHAT_MAX_ITERATIONS):
+        elif state.rounds >= (limit := settings.AGENTCHAT_MAX_ITERATIONS):
             return Ending(Outcome.MAX_ITERATIONS, f"The agent has used its {limit} model calls.")
         elif ending := await turns.take(agent):
             return ending
 
 
 async def advance(run_id: int) -> None:
-    """Carry a run to its end, unless someone else is doing so."""
+    """Carry a run to its end, or to a question, unless someone else is doing so."""
     if not (run := await db(leases.claim, run_id)):
         return
     lease = Lease(run.pk, run.context_id, run.generation)
     with suppress(LeaseLost):
-        ending = await _ending(run, lease)
-        await db(endings.finish, lease, ending)
-        logger.info("run %s: %s", run_id, ending.outcome)
+        try:
+            ending = await _ending(run, lease)
+        except Waiting:
+            await db(queue.park, lease)
+        else:
+            await db(_finish, lease, ending)
+            logger.info("run %s: %s", run_id, ending.outcome)
+
+
+def _finish(lease: Lease, ending: Ending) -> None:
+    with lease.changing():
+        execution.interrupt(lease)
+        endings.finish(lease, ending)
+        # Execute may have been pressed just as the run was ending.
+        if Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING).exists():
+            queue.wake_or_start(lease.context_id)
 
 
 async def _ending(run: Run, lease: Lease) -> Ending:
@@ -56,12 +76,13 @@ async def _ending(run: Run, lease: Lease) -> Ending:
     try:
         if run.takeovers:
             await db(call_rows.recover, lease)
-        return await watched(lease, asyncio.create_task(work(Agent(lease, run.context))))
+        agent = Agent(lease, run.context, settings.AGENTCHAT_MODEL)
+        return await watched(agent, asyncio.create_task(work(agent)))
     except StopRequested:
         return endings.STOPPED
     except llm.ModelError as error:
         return Ending(Outcome.FAILED, str(error))
-    except LeaseLost:
+    except (LeaseLost, Waiting):
         raise
     except Exception:
         logger.exception("run %s crashed", run.pk)

@@ -19,6 +19,7 @@ from apps.runs.models import ModelCall
 from apps.runs.services import drafts
 
 T = TypeVar("T")
+DEFAULT_WINDOW = 200_000
 
 
 async def client() -> llm.Client:
@@ -33,6 +34,24 @@ async def client() -> llm.Client:
 def _client(key: str, base_url: str, loop: asyncio.AbstractEventLoop) -> llm.Client:
     """Runs share connections, and connections belong to one event loop."""
     return llm.Client(key, base_url or None)
+
+
+async def window() -> int:
+    """How many tokens the main model can read."""
+    known: int = settings.AGENTCHAT_CONTEXT_WINDOW
+    return known or await (await client()).window(settings.AGENTCHAT_MODEL) or DEFAULT_WINDOW
+
+
+async def aside(agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str) -> str:
+    """Return the text of one call outside the conversation. The main model stands in if need be."""
+    request = llm.Request(name, system, [], [{"role": "user", "content": task}])
+    try:
+        reply = await attempt(agent, phase, request)
+    except llm.UnknownModel:
+        if name == settings.AGENTCHAT_MODEL:
+            raise
+        return await aside(agent, phase, settings.AGENTCHAT_MODEL, system, task)
+    return "" if reply.stop is llm.Stop.REFUSAL else reply.text.strip()
 
 
 async def attempt(

@@ -1,50 +1,72 @@
 """Choosing the system prompt and the tools that open a request."""
 
 import platform
+from functools import cache
+from typing import Any
 
 from django.conf import settings
 
-from apps.agent import gate, prompts
+from apps.agent import catalogue, prompts
+from apps.agent.rights import Rights
 from apps.agent.state import Agent
-from apps.contexts.models import Prefix, to_wire
+from apps.contexts.models import Prefix, Role, to_wire
 from apps.installation import sandboxing
+from apps.tools.base import Signature
+from apps.tools.planning import CREATE_PLAN
 from apps.workspaces.sandbox import Sandbox, toolchains
 
+Tools = tuple[Signature[Any], ...]
 
-def current(agent: Agent) -> Prefix:
+
+def current(agent: Agent, rights: Rights) -> Prefix:
     """Keep the latest prefix while it fits: a new one costs the cache and all earlier thinking."""
-    context, sandbox = agent.context, sandboxing.sandbox()
-    context.refresh_from_db(fields=["role"])
-    wanted = {
-        "role": context.role,
-        "model": settings.AGENTCHAT_MODEL,
-        "tools_json": to_wire([tool.definition() for tool in gate.offered(context, sandbox)]),
-    }
-    latest = context.prefixes.order_by("id").last()
+    latest, wanted = agent.context.prefixes.order_by("id").last(), _wanted(agent, rights)
     if latest and all(getattr(latest, name) == value for name, value in wanted.items()):
         return latest
-    with agent.lease.changing():
-        return context.prefixes.create(system=_system(agent, sandbox), **wanted)
+    return _start(agent, rights)
 
 
 def restart(agent: Agent) -> None:
     """Start a prefix like the latest, which leaves out all thinking so far for good."""
-    latest, system = current(agent), _system(agent, sandboxing.sandbox())
+    _start(agent, Rights.of(agent, sandboxing.sandbox()))
+
+
+def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:
+    tools_json = _definitions(tuple(rights.offered()))
+    return {"role": rights.role, "model": agent.model, "tools_json": tools_json}
+
+
+def _start(agent: Agent, rights: Rights) -> Prefix:
+    system = _system(agent, rights)
     with agent.lease.changing():
-        agent.context.prefixes.create(
-            role=latest.role, model=latest.model, tools_json=latest.tools_json, system=system
-        )
+        return agent.context.prefixes.create(system=system, **_wanted(agent, rights))
 
 
-def _system(agent: Agent, sandbox: Sandbox | None) -> str:
+@cache
+def _definitions(tools: Tools) -> str:
+    return to_wire([tool.definition() for tool in tools])
+
+
+def _system(agent: Agent, rights: Rights) -> str:
     workspace = agent.context.workspace
+    held, plannable = tuple(rights.offered()), tuple(rights.plannable().values())
     return prompts.text(
         "system",
+        role=prompts.text("role_step") if agent.step else _role(rights.role, held, plannable),
         system=f"{platform.system()} on {platform.machine()}",
         folder=workspace.root,
         branch=workspace.branch() or "none",
-        commands=_commands(sandbox) if sandbox else prompts.text("commands_off"),
+        commands=_commands(rights.sandbox) if rights.sandbox else prompts.text("commands_off"),
     )
+
+
+@cache
+def _role(role: str, held: Tools, plannable: Tools) -> str:
+    if role == Role.PLANNER:
+        section = prompts.text("role_planner", tools=catalogue.short(plannable))
+    else:
+        section = prompts.text("role_actor")
+    return f"{section}\n\n{prompts.text('planning')}" if CREATE_PLAN in held else section
 
 
 def _commands(sandbox: Sandbox) -> str:

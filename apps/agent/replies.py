@@ -5,25 +5,37 @@ import uuid
 from django.db import transaction
 
 from apps import llm
-from apps.agent import prompts
+from apps.agent import prompts, written_cards
+from apps.agent.draft import Draft
 from apps.agent.state import Agent
-from apps.contexts.models import Json, Message, Prefix, to_wire
+from apps.contexts.models import Json, Message, Prefix
 from apps.contexts.services import add_system_message
 from apps.runs.models import ToolCall
 from apps.runs.services import calls, drafts
-from apps.tools import TOOLS
 
 
-@transaction.atomic
 def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> None:
     """One transaction, so that no `tool_use` is ever stored without a call to answer it."""
-    with agent.lease.changing() as revision:
-        drafts.clear(agent.lease)
-        if reply.blocks:
-            _add_reply(agent, revision, reply, written, prefix)
-        agent.read_history()
-    if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
-        _ask_to_go_on(agent, reply)
+    card = written_cards.find(agent, reply.text) if reply.stop is llm.Stop.END else None
+    if card and card.prose != reply.text:
+        written = _showing_only(card.prose, written)
+    with transaction.atomic():
+        with agent.lease.changing() as revision:
+            drafts.clear(agent.lease)
+            if reply.blocks:
+                _add_reply(agent, revision, reply, written, prefix)
+            if card:
+                written_cards.add(agent, revision, card)
+            agent.read_history()
+        if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
+            _ask_to_go_on(agent, reply)
+
+
+def _showing_only(prose: str, written: drafts.Written) -> drafts.Written:
+    draft = Draft()
+    draft.text(prose)
+    draft.end(tool_follows=True)
+    return written | {"text": draft.shown, "hidden": draft.written()["hidden"]}
 
 
 def _add_reply(
@@ -31,7 +43,10 @@ def _add_reply(
 ) -> None:
     blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
-    rows = [_call(agent, revision, id, use) for id, use in zip(ids, reply.calls, strict=True)]
+    rows = [
+        calls.new(agent.lease, agent.context, revision, id, use.name, use.arguments)
+        for id, use in zip(ids, reply.calls, strict=True)
+    ]
     common = {"context": agent.context, "revision": revision, "speaker": Message.Speaker.ASSISTANT}
     message = Message(**common, prefix=prefix, **written)
     message.blocks = blocks
@@ -59,19 +74,6 @@ def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
             seen.add(block["id"])
         unique.append(block)
     return unique
-
-
-def _call(agent: Agent, revision: int, tool_use_id: str, use: llm.ToolUse) -> ToolCall:
-    return ToolCall(
-        run_id=agent.lease.run_id,
-        context=agent.context,
-        tool_use_id=tool_use_id,
-        name=use.name,
-        arguments_json=to_wire(use.arguments),
-        read_only=use.name in TOOLS and TOOLS[use.name].read_only,
-        created_revision=revision,
-        revision=revision,
-    )
 
 
 def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:

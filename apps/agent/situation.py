@@ -3,21 +3,31 @@
 from django.utils import timezone
 
 from apps.agent import prompts
+from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Message
 from apps.text import clean
 
 
-def news(agent: Agent) -> dict[Message.Topic, str]:
+def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
     """Return the notes that differ from what the model was last told."""
     if agent.history.paused:
         return {}
     workspace = agent.context.workspace
     notes = {
         Message.Topic.SITUATION: prompts.text(
-            "situation", date=f"{timezone.now():%A, %Y-%m-%d}", branch=workspace.branch() or "none"
+            "situation",
+            date=f"{timezone.now():%A, %Y-%m-%d}",
+            branch=workspace.branch() or "none",
+            role=rights.role,
+            network="on request" if rights.network else "none",
         )
     }
+    if agent.history.intent == Message.Intent.REFINE:
+        plan = agent.context.plans.latest("card_id")
+        if plan.awaits_next_version:
+            note = prompts.text("refine", version=plan.version, plan=plan.as_json())
+            notes[Message.Topic.PLAN] = note
     if found := workspace.instructions():
         notes[Message.Topic.INSTRUCTIONS] = prompts.text(
             "instructions", name=found[0], text=found[1]

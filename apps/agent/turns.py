@@ -1,17 +1,22 @@
 """One round with the model: ask, stream the reply, and act on why it stopped."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
+from django.conf import settings
+
 from apps import llm
 from apps.agent import compaction, model, prefixes, replies, situation
-from apps.agent.draft import Draft, published
+from apps.agent.draft import Draft, open_fence, published
+from apps.agent.rights import Rights
 from apps.agent.state import Agent, db
 from apps.contexts.models import Prefix
 from apps.contexts.services import add_system_message
+from apps.installation import sandboxing
 from apps.runs.models import Ending, ModelCall, Outcome
-from apps.runs.services import drafts, queue
+from apps.runs.services import drafts
 
 MAX_CUT_OFFS = 3
 
@@ -25,7 +30,6 @@ class _Answer:
 
 async def take(agent: Agent) -> Ending | None:
     """Get one reply and store it. Return an ending if the run can't go on from it."""
-    agent.rounds += 1
     answer = await _ask(agent)
     reply = answer.reply
     if reply.stop is llm.Stop.REFUSAL:
@@ -34,6 +38,7 @@ async def take(agent: Agent) -> Ending | None:
 
     await db(replies.commit, agent, reply, answer.written, answer.prefix)
     agent.cut_offs = agent.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
+    agent.open_fence = open_fence(answer.written["text"]) if agent.cut_offs else ""
     if agent.cut_offs > MAX_CUT_OFFS:
         problem = f"The model ran out of output tokens {agent.cut_offs} times in a row."
         return Ending(Outcome.FAILED, f"{problem} Ask for less at a time.")
@@ -46,11 +51,15 @@ async def take(agent: Agent) -> Ending | None:
 
 
 async def _ask(agent: Agent) -> _Answer:
-    """Two refusals have a cure. Each is tried once, so neither can loop."""
+    """Three refusals have a cure. Each is tried once, so none can loop."""
     dropped_thinking = compacted = False
     while True:
         try:
             return await model.retrying(agent, partial(_attempt, agent))
+        except llm.UnknownModel:
+            if agent.model == settings.AGENTCHAT_MODEL:
+                raise
+            agent.model = settings.AGENTCHAT_MODEL
         except llm.ThinkingRejected:
             if dropped_thinking:
                 raise
@@ -69,9 +78,9 @@ async def _attempt(agent: Agent) -> _Answer:
     prefix, revision = await db(_begin, agent)
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns)
-    draft = Draft()
-    async with published(agent.lease, draft, revision):
-        phase = ModelCall.Phase.TURN
+    draft = Draft(agent.open_fence)
+    phase = ModelCall.Phase.STEP if agent.step else ModelCall.Phase.TURN
+    async with nullcontext() if agent.step else published(agent.lease, draft, revision):
         reply = await model.attempt(agent, phase, request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
     return _Answer(reply, draft.written(), prefix)
@@ -79,11 +88,13 @@ async def _attempt(agent: Agent) -> _Answer:
 
 def _begin(agent: Agent) -> tuple[Prefix, int]:
     """Settle all that this request will hold. What is typed from now on waits for the next."""
-    prefix, notes = prefixes.current(agent), situation.news(agent)
+    agent.take_messages()
+    rights = Rights.of(agent, sandboxing.sandbox())
+    prefix, notes = prefixes.current(agent, rights), situation.news(agent, rights)
     with agent.lease.changing() as revision:
-        queue.take_messages(agent.context.pk, revision)
         for topic, note in notes.items():
             add_system_message(agent.context.pk, revision, topic, sent=note)
-        drafts.begin(agent.lease, revision)
+        if not agent.step:
+            drafts.begin(agent.lease, revision)
         agent.read_history()
     return prefix, revision

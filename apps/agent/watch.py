@@ -6,16 +6,16 @@ from typing import NoReturn, TypeVar
 
 from django.conf import settings
 
-from apps.agent.state import db
+from apps.agent.state import Agent, db
 from apps.contexts import live
 from apps.runs.leases import Lease
 
 T = TypeVar("T")
 
 
-async def watched(lease: Lease, work: asyncio.Task[T]) -> T:
+async def watched(agent: Agent, work: asyncio.Task[T]) -> T:
     """Return the work's result. On Stop, or the loss of the lease, cancel it and raise that."""
-    watch = asyncio.create_task(_watch(lease))
+    watch = asyncio.create_task(_watch(agent.lease, agent.nudged))
     try:
         await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
         return work.result() if work.done() else watch.result()
@@ -25,13 +25,14 @@ async def watched(lease: Lease, work: asyncio.Task[T]) -> T:
         await asyncio.gather(work, watch, return_exceptions=True)
 
 
-async def _watch(lease: Lease) -> NoReturn:
+async def _watch(lease: Lease, nudged: asyncio.Event) -> NoReturn:
     layer, group = live.layer(), live.run_group(lease.run_id)
     channel = await layer.new_channel()
     await layer.group_add(group, channel)
     try:
         while True:
             await db(_beat, lease)
+            nudged.set()
             with suppress(TimeoutError):
                 async with asyncio.timeout(settings.AGENTCHAT_LEASE_SECONDS / 3):
                     await layer.receive(channel)

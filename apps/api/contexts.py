@@ -4,11 +4,19 @@ from ninja import Body, Query, Router, Status
 
 from apps.api.auth import ApiRequest
 from apps.api.pages import Page, Position, page
-from apps.api.schemas import ContextChange, ContextOut, MessageOut, NewContext, NewMessage
+from apps.api.schemas import (
+    ContextChange,
+    ContextOut,
+    MessageOut,
+    NewContext,
+    NewMessage,
+    RoleChange,
+    RoleChanged,
+)
 from apps.contexts import access, services
-from apps.contexts.models import Context, Message
+from apps.contexts.models import Context, Json, Message
+from apps.plans.status import with_status
 from apps.runs.services import requests
-from apps.runs.status import with_status
 
 router = Router(tags=["contexts"])
 
@@ -36,8 +44,17 @@ def get_context(request: ApiRequest, context_id: UUID) -> Context:
 @router.patch("/{context_id}", response=ContextOut)
 def change_context(request: ApiRequest, context_id: UUID, body: ContextChange) -> Context:
     context = access.context(request.auth, context_id)
-    services.rename(context, body.title)
+    if body.title is not None:
+        services.rename(context, body.title)
+    if body.autonomy:
+        services.set_autonomy(context, body.autonomy)
     return _described(context)
+
+
+@router.put("/{context_id}/role", response=RoleChanged)
+def change_role(request: ApiRequest, context_id: UUID, body: RoleChange) -> Json:
+    old = services.set_role(access.context(request.auth, context_id), body.role)
+    return {"old_role": old, "new_role": body.role, "message": f"Agent role updated to {body.role}"}
 
 
 @router.delete("/{context_id}", response={204: None})
@@ -48,13 +65,16 @@ def delete_context(request: ApiRequest, context_id: UUID) -> Status[None]:
 
 @router.post("/{context_id}/messages", response={202: MessageOut})
 def send_message(request: ApiRequest, context_id: UUID, body: NewMessage) -> Status[Message]:
-    return Status(202, requests.send(access.context(request.auth, context_id), **body.dict()))
+    context = access.context(request.auth, context_id)
+    intent = Message.Intent.PLAN if body.plan else ""
+    return Status(202, requests.send(context, intent=intent, **body.dict(exclude={"plan"})))
 
 
 @router.get("/{context_id}/messages", response=Page[MessageOut])
 def list_messages(request: ApiRequest, context_id: UUID, position: Query[Position]) -> object:
     messages = access.context(request.auth, context_id).messages.listed()
-    return page(request, messages.order_by("id"), position)
+    in_order = messages.select_related("plan", "question").order_by("queued", "revision", "id")
+    return page(request, in_order, position)
 
 
 @router.post("/{context_id}/stop", response={202: ContextOut})

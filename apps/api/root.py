@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.parser import Parser
 
-from apps.api import contexts, errors, files
+from apps.api import contexts, errors, files, plans
 from apps.api.auth import Bearer, Session
 
 
@@ -28,4 +28,5 @@ api = NinjaAPI(
 )
 api.add_router("/contexts", contexts.router)
 api.add_router("/contexts", files.router)
+api.add_router("/plans", plans.router)
 errors.handle(api)

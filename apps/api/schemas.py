@@ -1,12 +1,12 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from ninja import Field, Schema
 from pydantic import BeforeValidator, ConfigDict
 
 from apps.contexts.models import Autonomy, Context, Json, Message, Role
-from apps.runs.models import ModelCall, Outcome
+from apps.runs.models import ModelCall, Outcome, Question
 from apps.text import clean
 
 Text = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) else v)]
@@ -26,19 +26,53 @@ class NewContext(Schema):
 
 
 class ContextChange(Schema):
-    title: Text
+    model_config = ConfigDict(extra="forbid")
+
+    title: Text | None = None
+    autonomy: Autonomy | None = None
+
+
+class RoleChange(Schema):
+    role: Any = Field(default=None, description="`planner` or `actor`.")
+
+
+class RoleChanged(Schema):
+    success: bool = True
+    old_role: Role
+    new_role: Role
+    message: str
 
 
 class NewMessage(Schema):
     text: Text
     attachments: list[Text] = Field([], description="Paths of files in the workspace.")
     client_key: Text = Field("", max_length=64, description="Makes it safe to send again.")
+    question_id: UUID | None = Field(default=None, description="The question that it answers.")
+    plan: bool = Field(default=False, description="Go straight to writing a plan.")
 
 
 class Usage(Schema):
     input_tokens: int
     output_tokens: int
     cost_usd: float
+
+
+class QuestionOut(Schema):
+    id: UUID
+    kind: Question.Kind
+    question: str = Field(alias="text")
+    context: str = Field(alias="background")
+    severity: Question.Severity
+    options: list[Json]
+    default: str | None
+    allow_custom: bool
+    tool: str | None = Field(default=None, alias="call.name")
+    arguments: Json | None = Field(default=None, alias="call.arguments")
+    diff: str
+
+    @staticmethod
+    def resolve_default(question: Question) -> str | None:
+        return question.default or None
 
 
 class ContextOut(Schema):
@@ -49,10 +83,14 @@ class ContextOut(Schema):
     source: str
     status: Literal["running", "waiting", "idle"]
     outcome: Outcome | None
-    questions: list[Json] = []
+    questions: list[QuestionOut]
     todos: list[Json] = []
     usage: Usage
     created_at: datetime
+
+    @staticmethod
+    def resolve_questions(row: Context) -> list[Question]:
+        return list(Question.objects.shown_in(row).open().select_related("call"))
 
     @staticmethod
     def resolve_usage(row: Context) -> Json:
@@ -65,7 +103,8 @@ class MessageOut(Schema):
     type: Message.Type
     text: str
     raw_text: str
-    plan_id: UUID | None = None
+    plan_id: UUID | None = Field(default=None, alias="plan.id")
+    question_id: UUID | None = Field(default=None, alias="question.id")
     attachments: list[str]
     created_at: datetime
 

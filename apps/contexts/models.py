@@ -58,12 +58,16 @@ class Context(models.Model):
     title = models.CharField(max_length=200, blank=True)
     role = models.CharField(max_length=16, choices=Role, default=Role.ACTOR)
     autonomy = models.CharField(max_length=16, choices=Autonomy, default=Autonomy.GUARDED)
+    offers_plans = models.BooleanField(default=False, help_text="Actor has the plan tool too.")
     source = models.TextField(blank=True)
     revision = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now_add=True)
 
     objects = ContextQuerySet.as_manager()
+
+    class Meta:
+        permissions = [("use_network", "Can let commands use the network")]
 
     def __str__(self) -> str:
         return self.title or "New conversation"
@@ -135,15 +139,24 @@ class Message(models.Model):
         INSTRUCTIONS = "instructions"
         REMINDER = "reminder"
         SUMMARY = "summary"
+        PLAN = "plan"
+        REPORT = "report"
         INFO = "info"
         WARNING = "warning"
         ERROR = "error"
+
+    class Intent(models.TextChoices):
+        """How a person asked for a plan, rather than for the work itself."""
+
+        PLAN = "plan"
+        REFINE = "refine"
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="messages", db_index=False)
     revision = models.PositiveBigIntegerField()
     speaker = models.CharField(max_length=16, choices=Speaker)
     type = models.CharField(max_length=16, choices=Type, default=Type.TEXT)
     topic = models.CharField(max_length=16, choices=Topic, blank=True)
+    intent = models.CharField(max_length=16, choices=Intent, blank=True)
     blocks_json = models.TextField(default="[]")
     prefix = models.ForeignKey(Prefix, models.CASCADE, null=True, related_name="+")
     text = models.TextField(blank=True)

@@ -1,13 +1,14 @@
 """Creating and changing conversations, and appending to them."""
 
 import re
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.conf import settings
 from django.utils.text import Truncator
 
 from apps.accounts.models import User
-from apps.contexts.models import Autonomy, Context, Message, Role
+from apps.contexts.models import Autonomy, Context, Json, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal
 from apps.installation import roots
@@ -73,6 +74,25 @@ def rename(context: Context, title: str) -> None:
         context.save(update_fields=["title"])
 
 
+def set_role(context: Context, role: object) -> Role:
+    """Return the role that it had. A run in progress is bound from its next call."""
+    if role not in Role.values:
+        raise Refusal("Invalid role. Must be 'planner' or 'actor'")
+    with changing(context.pk):
+        context.refresh_from_db(fields=["role"])
+        old, context.role = Role(context.role), str(role)
+        context.save(update_fields=["role"])
+    return old
+
+
+def set_autonomy(context: Context, autonomy: str) -> None:
+    if autonomy not in Autonomy.values:
+        raise Refusal("Invalid autonomy. Must be 'ask', 'guarded' or 'auto'")
+    with changing(context.pk):
+        context.autonomy = autonomy
+        context.save(update_fields=["autonomy"])
+
+
 def _title(typed: str) -> str:
     if len(title := " ".join(clean(typed).split())) > MAX_TITLE:
         raise Refusal(f"A title can have {MAX_TITLE} characters; this one has {len(title):,}.")
@@ -85,10 +105,24 @@ def name_after(context: Context, text: str) -> None:
     Context.objects.filter(pk=context.pk, title="").update(title=title)
 
 
+def offer_plans(context: Context) -> None:
+    """Give Actor the plan tool for good: taking it away again would cost the prompt cache."""
+    Context.objects.filter(pk=context.pk).update(offers_plans=True)
+
+
 def add_system_message(
-    context_id: UUID, revision: int, topic: Message.Topic, *, shown: str = "", sent: str = ""
+    context_id: UUID,
+    revision: int,
+    topic: Message.Topic,
+    *,
+    shown: str = "",
+    sent: str = "",
+    more: Sequence[Json] = (),
 ) -> Message:
-    """Append a notice that people are shown, a note that the model is sent, or both."""
+    """Append a notice that people are shown, a note that the model is sent, or both.
+
+    `more` is blocks that follow the note.
+    """
     message = Message(
         context_id=context_id,
         revision=revision,
@@ -96,6 +130,6 @@ def add_system_message(
         topic=topic,
         text=clean(shown),
     )
-    message.blocks = [{"type": "text", "text": clean(sent)}] if sent else []
+    message.blocks = [{"type": "text", "text": clean(sent)}, *more] if sent else []
     message.save()
     return message

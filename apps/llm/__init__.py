@@ -9,7 +9,7 @@ from .errors import ModelError, ThinkingRejected, Transient, UnknownModel, Windo
 from .prices import PRICES, Price, cost
 from .reply import Reply, Stop, ToolUse, Usage
 from .request import Request
-from .values import Json
+from .values import Json, parse_object
 
 __all__ = [
     "PRICES",
@@ -29,4 +29,5 @@ __all__ = [
     "Usage",
     "WindowExceeded",
     "cost",
+    "parse_object",
 ]

@@ -74,6 +74,7 @@ def claim(run_id: int) -> Run | None:
         takeovers=F("takeovers") + Case(When(status=Run.Status.RUNNING, then=1), default=0),
         status=Run.Status.RUNNING,
         generation=F("generation") + 1,
+        woken=False,
         lease_expires_at=_expiry(),
     )
     if not claimed:

@@ -1,4 +1,5 @@
 import json
+import uuid
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -39,6 +40,7 @@ class Run(models.Model):
     class Status(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
+        WAITING = "waiting"
         FINISHED = "finished"
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="runs")
@@ -47,6 +49,7 @@ class Run(models.Model):
     lease_expires_at = models.DateTimeField(null=True)
     generation = models.PositiveIntegerField(default=0, help_text="Rises with every claim.")
     takeovers = models.PositiveIntegerField(default=0, help_text="Claims of an expired lease.")
+    woken = models.BooleanField(default=False, help_text="Something has happened since the claim.")
     stop_revision = models.PositiveBigIntegerField(null=True, help_text="When Stop was pressed.")
     draft_revision = models.PositiveBigIntegerField(null=True, help_text="When the draft began.")
     draft = models.JSONField(default=dict, help_text="The reply so far, as fields of a Message.")
@@ -90,6 +93,9 @@ class ModelCall(models.Model):
 
     class Phase(models.TextChoices):
         TURN = "turn"
+        STEP = "step"
+        PLAN_WRITING = "plan_writing"
+        SYNTHESIS = "synthesis"
         COMPACTION = "compaction"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="model_calls")
@@ -117,18 +123,23 @@ class ModelCall(models.Model):
 
 class ToolCallQuerySet(models.QuerySet["ToolCall"]):
     def open(self) -> Self:
-        return self.filter(status__in=[ToolCall.Status.PENDING, ToolCall.Status.STARTED])
+        return self.filter(status__in=ToolCall.OPEN)
 
 
 class ToolCall(models.Model):
+    """A call that a reply asked for, or with no `reply`, one that a plan spells out."""
+
     class Status(models.TextChoices):
         PENDING = "pending"
+        WAITING = "waiting"
         STARTED = "started"
         DONE = "done"
         FAILED = "failed"
         DENIED = "denied"
         CANCELLED = "cancelled"
         UNKNOWN = "unknown"
+
+    OPEN = (Status.PENDING, Status.WAITING, Status.STARTED)
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="tool_calls")
     context = models.ForeignKey(Context, models.CASCADE, related_name="tool_calls", db_index=False)
@@ -159,10 +170,18 @@ class ToolCall(models.Model):
         return dict(json.loads(self.arguments_json))
 
     @property
+    def is_planned(self) -> bool:
+        return self.reply_id is None
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status not in (*ToolCall.OPEN, ToolCall.Status.DONE)
+
+    @property
     def subject(self) -> str:
         """The argument that tells this call from others of the same tool."""
         arguments = self.arguments
-        names = ("command", "pattern", "action", "path", "glob")
+        names = ("command", "pattern", "action", "path", "glob", "question", "goal")
         return next((str(arguments[name])[:200] for name in names if arguments.get(name)), "")
 
     @property
@@ -173,3 +192,76 @@ class ToolCall(models.Model):
     def log(self) -> Path:
         """Where the whole output is, when the result had to be cut."""
         return self.context.workspace.logs / f"{self.pk}.log"
+
+
+class QuestionQuerySet(models.QuerySet["Question"]):
+    def open(self) -> Self:
+        return self.filter(status=Question.Status.OPEN)
+
+    def shown_in(self, conversation: Context) -> Self:
+        """Its own, and its sub-agents'."""
+        return self.filter(run__context=conversation)
+
+
+class Question(models.Model):
+    """What only a person can settle. Its run waits for as long as it is open."""
+
+    class Kind(models.TextChoices):
+        CLARIFY = "clarify"
+        APPROVE = "approve"
+
+    class Severity(models.TextChoices):
+        CRITICAL = "critical"
+        MAJOR = "major"
+        MINOR = "minor"
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        WITHDRAWN = "withdrawn"
+
+    ALLOW, DENY = "allow", "deny"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="questions")
+    context = models.ForeignKey(
+        Context, models.CASCADE, related_name="questions", help_text="The one that asks."
+    )
+    card = models.OneToOneField(Message, models.CASCADE, related_name="question")
+    call = models.ForeignKey(ToolCall, models.CASCADE, null=True, related_name="questions")
+    kind = models.CharField(max_length=16, choices=Kind)
+    text = models.TextField()
+    background = models.TextField(blank=True)
+    severity = models.CharField(max_length=16, choices=Severity)
+    options = models.JSONField(default=list, help_text="Each has a value, label and description.")
+    default = models.TextField(blank=True)
+    allow_custom = models.BooleanField()
+    diff = models.TextField(blank=True, help_text="What the call would change.")
+    status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    answer = models.TextField(blank=True, help_text="An option's value, or the user's own words.")
+    answered_at = models.DateTimeField(null=True)
+    revision = models.PositiveBigIntegerField()
+
+    objects = QuestionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["card_id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def value_of(self, typed: str) -> str:
+        """Return the value of the option that this text names, or ""."""
+        names = {o[key].casefold(): o["value"] for key in ("label", "value") for o in self.options}
+        exact = {option["value"]: option["value"] for option in self.options}
+        return str(exact.get(typed.strip()) or names.get(typed.strip().casefold(), ""))
+
+    @property
+    def answer_label(self) -> str:
+        return next((o["label"] for o in self.options if o["value"] == self.answer), self.answer)
+
+    @property
+    def answer_in_full(self) -> str:
+        """The answer as the model is given it."""
+        label = self.answer_label
+        return self.answer if label == self.answer else f"{label} ({self.answer})"

@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from apps.tools.base import Tool
-from apps.tools.calls import call
+from apps.tools.asking import ASK_USER
+from apps.tools.base import Signature, Tool
+from apps.tools.calls import call, preview
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.finding import LIST_DIR, SEARCH
 from apps.tools.git import GIT_READ
+from apps.tools.planning import CREATE_PLAN
 from apps.tools.reading import READ_FILE
 from apps.tools.writing import CREATE_FILE, DELETE_FILE, UPDATE_FILE
 
-__all__ = ["TOOLS", "Tool", "call"]
+__all__ = ["SIGNATURES", "TOOLS", "Tool", "call", "preview"]
 
 _IN_ORDER: tuple[Tool[Any], ...] = (
     READ_FILE,
@@ -23,3 +25,9 @@ _IN_ORDER: tuple[Tool[Any], ...] = (
     EXECUTE_COMMAND,
 )
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
+SIGNATURES: dict[str, Signature[Any]] = {
+    **TOOLS,
+    ASK_USER.name: ASK_USER,
+    CREATE_PLAN.name: CREATE_PLAN,
+}
+"""Every tool, with those that touch only the conversation."""

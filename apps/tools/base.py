@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from apps.tools import schema
 from apps.workspaces.sandbox import Limits, Sandbox
@@ -35,6 +35,18 @@ class Arguments(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        """Models often send null for an argument that they mean to leave out."""
+        if isinstance(given, dict):
+            return {name: value for name, value in given.items() if value is not None}
+        return given
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000)]
+
 
 @dataclass(frozen=True)
 class Result:
@@ -61,13 +73,12 @@ A = TypeVar("A", bound=Arguments)
 
 
 @dataclass(frozen=True)
-class Tool(Generic[A]):
+class Signature(Generic[A]):
+    """What the model and the gate know of a tool."""
+
     name: str
     arguments: type[A]
     permissions: frozenset[Permission]
-    run: Callable[[A, Environment], Awaitable[Result]]
-    preview: Callable[[A, Workspace], str] | None = None
-    """Returns the diff that the call would make, or raises what it would raise. It blocks."""
 
     @property
     def read_only(self) -> bool:
@@ -81,12 +92,22 @@ class Tool(Generic[A]):
             "input_schema": schema.input_schema(self.arguments),
         }
 
-    def parse(self, arguments: dict[str, Any]) -> A:
-        """Validate the model's arguments, or raise a ToolError that names each fault."""
-        # Models often send null for an argument that they mean to leave out.
-        given = {name: value for name, value in arguments.items() if value is not None}
+    def parse(self, arguments: dict[str, Any], *, loosely: bool = False) -> A:
+        """Validate the model's arguments, or raise a ToolError that names each fault.
+
+        `loosely` passes over unknown names, for JSON that was written without the schema.
+        """
         try:
-            return self.arguments.model_validate(given)
+            return self.arguments.model_validate(arguments, extra="ignore" if loosely else None)
         except ValidationError as error:
             faults = schema.faults(error, self.arguments)
             raise ToolError(f"Wrong arguments for {self.name}: {faults}") from error
+
+
+@dataclass(frozen=True)
+class Tool(Signature[A]):
+    """A tool that works outside the conversation."""
+
+    run: Callable[[A, Environment], Awaitable[Result]]
+    preview: Callable[[A, Workspace], str] | None = None
+    """Returns the diff that the call would make, or raises what it would raise. It blocks."""

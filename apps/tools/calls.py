@@ -19,19 +19,31 @@ async def call(tool: Tool[A], arguments: dict[str, Any], environment: Environmen
     """
     try:
         result = await tool.run(tool.parse(arguments), environment)
-    except (ToolError, WorkspaceError) as error:
-        result = Result(_without_server_paths(str(error), environment.workspace), is_error=True)
-    except OSError as error:
-        result = Result(f"{tool.name} failed: {error.strerror or type(error).__name__}.", True)
+    except (ToolError, WorkspaceError, OSError) as error:
+        result = _failure(tool, error, environment.workspace)
     text = clean(result.text) if result.text.strip() else "(no output)"
     if len(text) > environment.result_limit:
         await asyncio.to_thread(_keep, text, environment.log)
     return Result(shorten(text, environment.result_limit), result.is_error)
 
 
-def _without_server_paths(text: str, workspace: Workspace) -> str:
-    text = text.replace(f"{workspace.root}/", "").replace(str(workspace.root), ".")
-    return text.replace(str(workspace.base), "..")
+async def preview(tool: Tool[A], arguments: dict[str, Any], workspace: Workspace) -> Result:
+    """Return the diff that a call would make, if its tool can tell, or why it would fail."""
+    if not tool.preview:
+        return Result("")
+    try:
+        return Result(
+            clean(await asyncio.to_thread(tool.preview, tool.parse(arguments), workspace))
+        )
+    except (ToolError, WorkspaceError, OSError) as error:
+        return _failure(tool, error, workspace)
+
+
+def _failure(tool: Tool[A], error: Exception, workspace: Workspace) -> Result:
+    if isinstance(error, OSError):
+        return Result(f"{tool.name} failed: {error.strerror or type(error).__name__}.", True)
+    text = str(error).replace(f"{workspace.root}/", "").replace(str(workspace.root), ".")
+    return Result(clean(text.replace(str(workspace.base), "..")), is_error=True)
 
 
 def _keep(text: str, log: Path) -> None:

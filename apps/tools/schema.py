@@ -15,6 +15,9 @@ class _Compact(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {k: v for k, v in super().str_schema(schema).items() if k != "maxLength"}
+
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from apps.contexts.models import Context, Message
+from apps.plans.status import with_status
 from apps.runs.models import Run, ToolCall
-from apps.runs.status import with_status
 
 
 @dataclass(frozen=True)

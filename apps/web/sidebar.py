@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.contexts.models import Context
-from apps.runs.status import with_status
+from apps.plans.status import with_status
 
 MAX_LISTED = 100
 

@@ -76,7 +76,7 @@ def test_next_page_is_at_the_public_address(owner, settings):
 def test_openapi_and_the_docs_list_the_same_routes(client):
     paths = client.get("/v1/openapi.json").json()["paths"]
     served = {
-        f"{method.upper()} {path.replace('context_id', 'id')}"
+        f"{method.upper()} {re.sub(r'[a-z]+_id', 'id', path)}"
         for path, methods in paths.items()
         for method in methods
     }

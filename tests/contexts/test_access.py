@@ -1,5 +1,6 @@
 """Routes come from the URLconf, so a new one is covered as soon as it exists."""
 
+import json
 import re
 
 import pytest
@@ -7,6 +8,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from tests.support import Call, Reply
+from tests.support.plans import exact
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {
@@ -18,7 +20,12 @@ PUBLIC = {
     "/v1/openapi.json",
 }
 # Enough for any route to get past validation, and on to the question of who is asking.
-BODY = '{"text": "Hello", "title": "Mine now"}'
+BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
+
+
+PLAN = Call(
+    "agent_create_plan", goal="Takeover", steps=[exact("a", "delete_file", path="plan.txt")]
+)
 
 
 def routes(resolver, prefix="/"):
@@ -36,16 +43,17 @@ ROUTES = {route for route in routes(get_resolver()) if not route.startswith("/ad
 def answers(owner, model):
     """Return a function that tries every method on a route, aimed at the owner's things."""
     chat = owner.chat({"plan.txt": b"secret"}, title="Takeover")
-    model.say(Reply(Call("read_file", path="plan.txt")), Reply("Read."))
+    model.say(Reply(Call("read_file", path="plan.txt")), Reply(PLAN))
     chat.ask("Read the plan")
-    values = {"context_id": chat.id, "path": "plan.txt"}
-    values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).get()
+    values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
+    values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
     before = chat.context.revision
 
     def ask(client, route):
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(values.get(name[1], 1)), route)
+        body = json.dumps(BODIES.get(path.rpartition("/")[2], {}))
         sent = (
-            client.generic(m, f"{path}?path=plan.txt", BODY, "application/json") for m in METHODS
+            client.generic(m, f"{path}?path=plan.txt", body, "application/json") for m in METHODS
         )
         return [response for response in sent if response.status_code != 405]
 
@@ -57,13 +65,14 @@ def answers(owner, model):
 @pytest.mark.parametrize("other", ["stranger", "administrator"])
 def test_nobody_else_finds_a_conversation(answers, request, other):
     person = request.getfixturevalue(other)
-    private = {route for route in ROUTES if "context_id" in route}
+    private = {route for route in ROUTES if "context_id" in route or "plan_id" in route}
 
-    assert {route.split("/")[1] for route in private} == {"contexts", "v1"}
+    assert {route.split("/")[1] for route in private} >= {"contexts", "v1"}
     for route in private:
         client = person.api if route.startswith("/v1/") else person.browser
         assert {response.status_code for response in answers(client, route)} == {404}, route
     assert person.call("GET", "/v1/contexts").json()["items"] == []
+    assert person.call("GET", "/v1/plans").json()["items"] == []
     assert "Takeover" not in person.browser.get("/contexts/search/?q=plan").text
 
 

@@ -6,6 +6,7 @@ from apps.accounts.models import User
 from apps.accounts.services import create_token
 from apps.contexts.models import Context
 
+from .plans import PlanCard
 from .waiting import eventually
 
 PASSWORD = "correct-horse-battery"
@@ -73,6 +74,22 @@ class Chat:
     def ask(self, text, **fields):
         self.send(text, **fields)
         return self.settle()
+
+    def question(self):
+        return eventually(lambda: self.state()["questions"], "a question")[0]
+
+    def answer(self, value):
+        return self.ask(value, question_id=self.question()["id"])
+
+    def plans(self):
+        return [PlanCard(self, message["plan_id"]) for message in self.messages(type="plan")]
+
+    def plan(self):
+        return self.plans()[-1]
+
+    def file(self, path):
+        file = self.workspace / path
+        return file.read_text() if file.exists() else None
 
     def stop(self):
         assert self.call("POST", "/stop").status_code == 202

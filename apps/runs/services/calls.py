@@ -1,12 +1,31 @@
 """The life of a tool call. However it ends, the model gets exactly one result for it."""
 
+from collections.abc import Iterable
+
 from django.utils import timezone
 
-from apps.contexts.models import Json, Message
+from apps.contexts.models import Context, Json, Message, to_wire
 from apps.runs.leases import Lease
 from apps.runs.models import ToolCall
+from apps.tools import SIGNATURES
 
 Status = ToolCall.Status
+
+
+def new(
+    lease: Lease, context: Context, revision: int, tool_use_id: str, name: str, arguments: Json
+) -> ToolCall:
+    """Return a pending call that is not saved yet."""
+    return ToolCall(
+        run_id=lease.run_id,
+        context=context,
+        tool_use_id=tool_use_id,
+        name=name,
+        arguments_json=to_wire(arguments),
+        read_only=name in SIGNATURES and SIGNATURES[name].read_only,
+        created_revision=revision,
+        revision=revision,
+    )
 
 
 def start(call: ToolCall, revision: int) -> None:
@@ -47,12 +66,12 @@ def _result_block(call: ToolCall) -> Json:
     return block if call.status == Status.DONE else block | {"is_error": True}
 
 
-def cancel_open(lease: Lease, revision: int) -> None:
-    for call in ToolCall.objects.open().filter(run=lease.run_id):
-        if call.status == Status.PENDING:
-            result = "Not run: the work was stopped first."
-        else:
+def cancel(calls: Iterable[ToolCall], revision: int, because: str) -> None:
+    for call in calls:
+        if call.status == Status.STARTED:
             result = f"{call.result}\nStopped while it ran, so it may be partly done.".strip()
+        else:
+            result = f"Not run: {because}."
         close(call, revision, Status.CANCELLED, result)
 
 

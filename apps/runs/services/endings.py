@@ -7,7 +7,7 @@ from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
 from apps.runs.leases import Lease
 from apps.runs.models import Ending, Outcome, Run
-from apps.runs.services import calls, drafts, queue
+from apps.runs.services import calls, drafts, questions, queue
 
 STOPPED = Ending(Outcome.STOPPED, "Stopped.")
 _TOPICS = {
@@ -25,7 +25,8 @@ def finish(lease: Lease, ending: Ending) -> None:
         if ending.outcome == Outcome.STOPPED:
             _keep_draft(run, revision)
         drafts.clear(lease)
-        calls.cancel_open(lease, revision)
+        questions.withdraw(run.questions.all(), revision)
+        calls.cancel(run.tool_calls.open(), revision, "the work was stopped first")
         if ending.notice:
             topic = _TOPICS.get(ending.outcome, Message.Topic.INFO)
             add_system_message(run.context_id, revision, topic, shown=ending.notice)

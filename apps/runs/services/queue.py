@@ -1,4 +1,4 @@
-"""Getting a run, or a message typed during one, to the agent. Call these inside `changing`."""
+"""Getting a run, or a message typed during one, to the agent."""
 
 from functools import partial
 from uuid import UUID
@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils.module_loading import import_string
 
 from apps.contexts.models import Message
+from apps.runs.leases import Lease
 from apps.runs.models import Run
 
 
@@ -17,13 +18,35 @@ def unfinished(context_id: UUID) -> Run | None:
 
 def start(context_id: UUID) -> Run:
     run = Run.objects.create(context_id=context_id)
-    wake(run)
+    _dispatch(run.pk)
     return run
 
 
 def wake(run: Run) -> None:
-    """Have the run looked at once this transaction commits."""
-    transaction.on_commit(partial(import_string(settings.AGENTCHAT_DISPATCH), run.pk))
+    """Have the run looked at once this transaction commits, even if it is about to wait."""
+    row = Run.objects.filter(pk=run.pk)
+    row.update(woken=True)
+    row.filter(status=Run.Status.WAITING).update(status=Run.Status.QUEUED)
+    _dispatch(run.pk)
+
+
+def wake_or_start(context_id: UUID) -> None:
+    if run := unfinished(context_id):
+        wake(run)
+    else:
+        start(context_id)
+
+
+def park(lease: Lease) -> None:
+    """Give the lease up until a person acts. If one may have already, look again at once."""
+    with lease.changing():
+        lease.update(status=Run.Status.WAITING, lease_expires_at=None)
+        if (run := Run.objects.get(pk=lease.run_id)).woken:
+            wake(run)
+
+
+def _dispatch(run_id: int) -> None:
+    transaction.on_commit(partial(import_string(settings.AGENTCHAT_DISPATCH), run_id))
 
 
 def take_messages(context_id: UUID, revision: int) -> None:

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Sequence
+from uuid import UUID
 
 from django.conf import settings
 
 from apps.contexts import attachments as media
+from apps.contexts import heuristics
 from apps.contexts import services as contexts
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
-from apps.errors import Refusal, Stale, TooLarge
-from apps.runs.services import queue
+from apps.errors import Missing, Refusal, Stale, TooLarge
+from apps.runs.models import Question
+from apps.runs.services import questions, queue
 from apps.text import clean
 
 _STOP_SECONDS = 3
@@ -33,32 +36,67 @@ def already_sent(context: Context, client_key: str) -> Message | None:
 
 
 def send(
-    context: Context, text: str, *, attachments: Sequence[str] = (), client_key: str = ""
+    context: Context,
+    text: str,
+    *,
+    attachments: Sequence[str] = (),
+    client_key: str = "",
+    question_id: UUID | None = None,
+    intent: str = "",
 ) -> Message:
-    """Store a message and see that the model reads it. A repeated `client_key` adds nothing."""
+    """Store a message and see that the model reads it. A repeated `client_key` adds nothing.
+
+    It answers the question named, or else the oldest open `clarify` question. Any other message
+    closes the agent's own open cards unanswered, since the agent can't read it while it waits.
+    """
+    if intent and question_id:
+        raise Refusal("A message can answer a question or ask for a plan, but not both.")
     text = check_text(text, may_be_empty=bool(attachments))
     blocks, warnings = media.blocks(context.workspace, attachments)
     message = Message(
         context=context,
         speaker=Message.Speaker.USER,
         text=text,
+        intent=intent,
         attachments=list(attachments),
         client_key=client_key,
     )
-    message.blocks = [*blocks, {"type": "text", "text": text}] if text else blocks
     with changing(context.pk) as revision:
         if earlier := already_sent(context, client_key):
             return earlier
-        run = queue.unfinished(context.pk)
+        if question := None if intent else _addressed(context, question_id):
+            text = _answer(question, message, revision, on_card=bool(question_id))
+        else:
+            questions.withdraw(context.questions.all(), revision)
+        message.blocks = blocks = [*blocks, {"type": "text", "text": text}] if text else blocks
         # The reply that is being written was asked for without this message, so it goes first.
-        message.queued, message.revision = run is not None, revision
+        message.queued, message.revision = bool(blocks and queue.unfinished(context.pk)), revision
         message.save()
         for warning in warnings:
             contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
-        contexts.name_after(context, text or attachments[0])
-        if not run:
-            queue.start(context.pk)
+        contexts.name_after(context, message.text or attachments[0])
+        if intent or heuristics.calls_for_a_plan(message.text):
+            contexts.offer_plans(context)
+        queue.wake_or_start(context.pk)
     return message
+
+
+def _addressed(context: Context, question_id: UUID | None) -> Question | None:
+    shown = Question.objects.shown_in(context)
+    if not question_id:
+        return shown.open().filter(kind=Question.Kind.CLARIFY).first()
+    if question := shown.filter(pk=question_id).first():
+        return question
+    raise Missing("There is no such question in this conversation.")
+
+
+def _answer(question: Question, message: Message, revision: int, *, on_card: bool) -> str:
+    """Return what the message itself tells the model. A call's answer goes as its result."""
+    attached = "".join(f"\nAttached: {path}" for path in message.attachments)
+    questions.answer(question, revision, message.text + attached, on_card=on_card)
+    if on_card and not attached:
+        message.text, message.raw_text = question.answer_label, message.text
+    return "" if question.call_id else question.answer_in_full
 
 
 def stop(context: Context) -> None:

@@ -1,0 +1,60 @@
+"""Running a plan: each step starts the moment that its own dependencies are done."""
+
+import asyncio
+from contextlib import suppress
+
+from django.conf import settings
+from django.db.models import Q
+
+from apps import llm
+from apps.agent import model, prompts, reports, steps
+from apps.agent.state import Agent, Waiting, db, task_group
+from apps.contexts.models import Message
+from apps.contexts.services import add_system_message
+from apps.plans.models import Plan
+from apps.plans.services import progress
+from apps.runs.leases import Lease
+from apps.runs.models import ModelCall, Run
+
+
+async def carry_out(agent: Agent, plan: Plan, work: steps.Work) -> None:
+    """Run the plan to its end and report to the model, or raise Waiting."""
+    busy: dict[int, asyncio.Task[None]] = {}
+    async with task_group() as group:
+        while True:
+            agent.nudged.clear()
+            busy = {pk: task for pk, task in busy.items() if not task.done()}
+            for step in await db(progress.take_ready, agent.lease, plan, set(busy)):
+                busy[step.pk] = group.create_task(steps.run(agent.lease, step, work))
+                busy[step.pk].add_done_callback(lambda _: agent.nudged.set())
+            if not busy:
+                break
+            await agent.nudged.wait()
+    if not await db(progress.is_over, plan):
+        raise Waiting
+    await db(_close, agent.lease, plan, await _synthesis(agent, plan))
+
+
+async def _synthesis(agent: Agent, plan: Plan) -> str:
+    """The report is complete without it, so its failure fails nothing."""
+    if settings.AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM:
+        phase, system = ModelCall.Phase.SYNTHESIS, prompts.text("synthesis")
+        with suppress(llm.ModelError):
+            results = await db(reports.results, plan)
+            return await model.aside(agent, phase, settings.AGENTCHAT_MODEL, system, results)
+    return ""
+
+
+def _close(lease: Lease, plan: Plan, synthesis: str = "", *, stopped: bool = False) -> None:
+    with lease.changing() as revision:
+        progress.end_plan(plan, revision, stopped=stopped)
+        report = reports.for_the_model(plan, synthesis)
+        add_system_message(plan.context_id, revision, Message.Topic.REPORT, sent=report)
+
+
+def interrupt(lease: Lease) -> None:
+    """End the plan that an ending run had taken up, or that was waiting for it at the Stop."""
+    stop = Run.objects.get(pk=lease.run_id).stop_revision
+    running = Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING)
+    for plan in running.filter(Q(run=lease.run_id) | Q(revision__lt=stop or 0)):
+        _close(lease, plan, stopped=stop is not None)

@@ -1,0 +1,67 @@
+"""Steps' results, as the model reads them."""
+
+import json
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from apps.agent import prompts
+from apps.plans.models import Plan, Step
+from apps.text import shorten
+
+# All the results in one message may be as long as this many tool results.
+_RESULTS_IN_ALL = 4
+_ACTION_CHARACTERS = 500
+
+
+def for_the_model(plan: Plan, synthesis: str) -> str:
+    next_move = "report_stopped" if plan.status == Plan.Status.STOPPED else "report_closing"
+    report = prompts.text(
+        "report",
+        version=plan.version,
+        status=plan.status,
+        next_move=prompts.text(next_move),
+        results=results(plan),
+    )
+    return f"{report}\n\nA synthesis of the results:\n{synthesis}" if synthesis else report
+
+
+def results(plan: Plan) -> str:
+    return _as_json({"goal": plan.goal, "steps": _entries(list(plan.steps.all()))})
+
+
+def brief(step: Step) -> str:
+    """A sub-agent's first message: its own step, and nothing of the steps that it doesn't need."""
+    needed = [other for other in step.plan.steps.all() if other.spec.id in step.depends_on]
+    details = step.spec.model_dump(
+        include={"rationale", "writes", "commands", "check"}, exclude_defaults=True
+    )
+    background = {"plan_goal": step.plan.goal, **details, "earlier_steps": _entries(needed)}
+    return prompts.text("brief", action=step.spec.action, background=_as_json(background))
+
+
+def _entries(steps: Sequence[Step]) -> list[dict[str, str]]:
+    limit = _share([len(step.result) for step in steps])
+    return [
+        {
+            "id": step.spec.id,
+            "action": shorten(step.spec.action, _ACTION_CHARACTERS),
+            "status": step.status,
+            "result": shorten(step.result, limit),
+        }
+        for step in steps
+    ]
+
+
+def _share(lengths: list[int]) -> int:
+    """Return the length to cut results to. Short ones leave their room to the long ones."""
+    room: int = _RESULTS_IN_ALL * settings.AGENTCHAT_RESULT_CHARACTERS
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - done)):
+            return share
+        room -= length
+    return max(lengths, default=0)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=1)

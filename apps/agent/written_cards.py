@@ -1,0 +1,54 @@
+"""Plans and questions that a model wrote as JSON at the end of a reply, instead of as a call."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from apps.agent import prompts, trailing_json
+from apps.agent.rights import Rights
+from apps.agent.state import Agent
+from apps.contexts.models import Message
+from apps.contexts.services import add_system_message
+from apps.installation import sandboxing
+from apps.plans import validation
+from apps.plans.services import proposals
+from apps.runs.services import questions
+from apps.tools.asking import ASK_USER, AskUser
+from apps.tools.base import ToolError
+from apps.tools.planning import CREATE_PLAN, Proposal
+
+MAX_SENT_BACK = 2
+
+
+class Card(NamedTuple):
+    prose: str
+    content: AskUser | Proposal | ToolError
+    """An error is what is wrong with a plan."""
+
+
+def find(agent: Agent, text: str) -> Card | None:
+    if agent.step or not (found := trailing_json.find(text)):
+        return None
+    if found.value.get("type") == "question":
+        with suppress(ToolError):
+            return Card(found.prose, ASK_USER.parse(found.value, loosely=True))
+    elif {"goal", "steps"} <= found.value.keys():
+        rights = Rights.of(agent, sandboxing.sandbox())
+        try:
+            proposal = CREATE_PLAN.parse(found.value, loosely=True)
+            checked = validation.checked(proposal, rights.plannable(), network=rights.network)
+        except ToolError as error:
+            return Card(text, error)
+        return Card(found.prose, checked)
+    return None
+
+
+def add(agent: Agent, revision: int, card: Card) -> None:
+    match card.content:
+        case AskUser() as form:
+            questions.ask(agent.lease, revision, agent.context, form)
+        case Proposal() as proposal:
+            proposals.propose(agent.context, revision, proposal)
+        case ToolError() as fault if agent.plans_sent_back < MAX_SENT_BACK:
+            agent.plans_sent_back += 1
+            note = prompts.text("written_plan_refused", fault=fault)
+            add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=note)

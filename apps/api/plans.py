@@ -1,0 +1,103 @@
+from datetime import datetime
+from uuid import UUID
+
+from ninja import Body, Field, Query, Router, Schema, Status
+from pydantic import ConfigDict
+
+from apps.api.auth import ApiRequest
+from apps.api.pages import Page, Position, page
+from apps.api.schemas import Text
+from apps.contexts.models import Json
+from apps.plans import access
+from apps.plans.models import Plan, Step
+from apps.plans.services import decisions
+
+router = Router(tags=["plans"])
+
+
+class Approval(Schema):
+    # A misspelt `skip` would otherwise run the very steps that it names.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    skip: list[Text] = Field(
+        default=[], description="Ids of steps to leave out, with their dependants."
+    )
+
+
+class Feedback(Schema):
+    feedback: Text
+
+
+class StepOut(Schema):
+    id: str
+    action: str
+    rationale: str
+    estimated_time: str
+    depends_on: list[str]
+    calls: list[Json]
+    parallel: bool
+    tools: list[str]
+    writes: list[str]
+    commands: list[str]
+    complex: bool
+    check: str
+    status: Step.Status
+    result: str
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class PlanOut(Schema):
+    id: UUID
+    context_id: UUID
+    version: int
+    previous_id: UUID | None
+    status: Plan.Status
+    goal: str
+    strategy: str
+    steps: list[StepOut]
+    estimated_time: str
+    risks: list[str]
+    prerequisites: list[str]
+    tools_needed: list[str]
+    placeholders: list[Json] = []
+    created_at: datetime
+
+    @staticmethod
+    def resolve_steps(plan: Plan) -> list[Json]:
+        progress = ("status", "result", "started_at", "finished_at")
+        return [
+            step.spec.model_dump()
+            | {"tools": step.spec.tool_names}
+            | {name: getattr(step, name) for name in progress}
+            for step in plan.steps.all()
+        ]
+
+
+@router.get("", response=Page[PlanOut])
+def list_plans(request: ApiRequest, position: Query[Position]) -> object:
+    plans = access.plans(request.auth).prefetch_related("steps")
+    return page(request, plans.order_by("card_id"), position)
+
+
+@router.get("/{plan_id}", response=PlanOut)
+def get_plan(request: ApiRequest, plan_id: UUID) -> Plan:
+    return access.plan(request.auth, plan_id)
+
+
+@router.post("/{plan_id}/execute", response={202: PlanOut})
+def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Status[Plan]:  # noqa: B008
+    decisions.execute(plan := access.plan(request.auth, plan_id), request.auth, body.skip)
+    return Status(202, plan)
+
+
+@router.post("/{plan_id}/refine", response={202: PlanOut})
+def refine(request: ApiRequest, plan_id: UUID, body: Feedback) -> Status[Plan]:
+    decisions.refine(plan := access.plan(request.auth, plan_id), body.feedback)
+    return Status(202, plan)
+
+
+@router.post("/{plan_id}/resume", response={202: PlanOut})
+def resume(request: ApiRequest, plan_id: UUID) -> Status[Plan]:
+    decisions.resume(plan := access.plan(request.auth, plan_id), request.auth)
+    return Status(202, plan)

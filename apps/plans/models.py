@@ -1,0 +1,132 @@
+import uuid
+from datetime import timedelta
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+
+from apps.accounts.models import User
+from apps.contexts.models import Context, Message
+from apps.runs.models import Run
+from apps.tools.planning import PlannedStep, Proposal
+
+
+class Plan(models.Model):
+    """One version of a plan. What it says never changes: Refine makes the next version."""
+
+    class Status(models.TextChoices):
+        PROPOSED = "proposed"
+        SUPERSEDED = "superseded"
+        RUNNING = "running"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        STOPPED = "stopped"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    context = models.ForeignKey(Context, models.CASCADE, related_name="plans")
+    card = models.OneToOneField(Message, models.CASCADE, related_name="plan")
+    version = models.PositiveIntegerField(default=1)
+    previous = models.OneToOneField("self", models.CASCADE, null=True, related_name="next")
+    goal = models.TextField()
+    strategy = models.TextField(blank=True)
+    estimated_time = models.TextField(blank=True)
+    risks = models.JSONField(default=list)
+    prerequisites = models.JSONField(default=list)
+    status = models.CharField(max_length=16, choices=Status, default=Status.PROPOSED)
+    feedback = models.TextField(blank=True, help_text="What Refine asked to have changed in it.")
+    approver = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", help_text="None if it ran by itself."
+    )
+    run = models.ForeignKey(
+        Run, models.SET_NULL, null=True, related_name="plans", help_text="The one that took it up."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+    started_at = models.DateTimeField(null=True, help_text="When it was first set going.")
+    finished_at = models.DateTimeField(null=True)
+    revision = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["context", "status"],
+                condition=Q(status__in=["proposed", "running"]),
+                name="one_proposed_and_one_running_plan",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.goal
+
+    @property
+    def awaits_next_version(self) -> bool:
+        return self.status == Plan.Status.SUPERSEDED and not hasattr(self, "next")
+
+    @property
+    def can_refine(self) -> bool:
+        """Also when an earlier Refine came to nothing, so that the plan isn't lost."""
+        return self.status == Plan.Status.PROPOSED or self.awaits_next_version
+
+    @property
+    def can_resume(self) -> bool:
+        return self.status in (Plan.Status.FAILED, Plan.Status.STOPPED)
+
+    @property
+    def tools_needed(self) -> list[str]:
+        return list(dict.fromkeys(n for step in self.steps.all() for n in step.spec.tool_names))
+
+    def as_json(self) -> str:
+        """The plan as the model would write it."""
+        return Proposal(
+            goal=self.goal,
+            strategy=self.strategy,
+            steps=[step.spec for step in self.steps.all()],
+            estimated_time=self.estimated_time,
+            risks=self.risks,
+            prerequisites=self.prerequisites,
+        ).model_dump_json(exclude_defaults=True)
+
+
+class Step(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        SKIPPED = "skipped"
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="steps")
+    number = models.PositiveIntegerField(help_text="Its position, from 1.")
+    spec_json = models.TextField()
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    unticked = models.BooleanField(default=False, help_text="The approver left it out.")
+    result = models.TextField(blank=True, help_text="Its output, or why it failed or was skipped.")
+    context = models.OneToOneField(
+        Context,
+        models.SET_NULL,
+        null=True,
+        related_name="step",
+        help_text="Holds its calls and its sub-agent's messages, once it has started.",
+    )
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    started_revision = models.PositiveBigIntegerField(default=0)
+    revision = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["number"]
+
+    def __str__(self) -> str:
+        return f"Step {self.number}"
+
+    @cached_property
+    def spec(self) -> PlannedStep:
+        """What the plan says of it, with every default filled in."""
+        return PlannedStep.model_validate_json(self.spec_json)
+
+    @property
+    def depends_on(self) -> list[str]:
+        return self.spec.depends_on or []
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.finished_at - self.started_at if self.started_at and self.finished_at else None

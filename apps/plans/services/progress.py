@@ -1,0 +1,93 @@
+"""A running plan's steps: which may start, and how they and the plan end."""
+
+from collections.abc import Collection
+from graphlib import TopologicalSorter
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps.plans.models import Plan, Step
+from apps.runs.leases import Lease
+from apps.runs.models import Question
+from apps.runs.services import calls
+
+Status = Step.Status
+_WILL_NOT_COMPLETE = (Status.FAILED, Status.SKIPPED)
+
+
+def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
+    """Return the steps that can move now, besides those in `busy`. New ones start together.
+
+    A running step that isn't busy was waiting for an answer, or was cut off by a crash.
+    """
+    with lease.changing() as revision:
+        lease.check_not_stopped()
+        if plan.run_id != lease.run_id:
+            plan.run_id = lease.run_id
+            plan.save(update_fields=["run"])
+        steps = list(plan.steps.select_related("context"))
+        skip_dependants(steps, revision)
+        done = {step.spec.id for step in steps if step.status == Status.COMPLETED}
+        asking = Question.objects.open().filter(run=lease.run_id).values_list("context", flat=True)
+        resumed = [
+            step
+            for step in steps
+            if step.status == Status.RUNNING
+            and step.pk not in busy
+            and step.context_id not in asking
+        ]
+        new = [s for s in steps if s.status == Status.PENDING and done.issuperset(s.depends_on)]
+        ready = (resumed + new)[: max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)]
+        for step in ready:
+            if step.status == Status.PENDING:
+                _start(step, revision)
+    return ready
+
+
+def _start(step: Step, revision: int) -> None:
+    parent = step.plan.context
+    step.context = step.context or parent.children.create(owner_id=parent.owner_id, title=str(step))
+    step.status, step.started_at = Status.RUNNING, timezone.now()
+    step.started_revision = step.revision = revision
+    step.save()
+
+
+def skip_dependants(steps: list[Step], revision: int) -> None:
+    by_id = {step.spec.id: step for step in steps}
+    for id in TopologicalSorter({id: step.depends_on for id, step in by_id.items()}).static_order():
+        step = by_id[id]
+        lacking = [by_id[a] for a in step.depends_on if by_id[a].status in _WILL_NOT_COMPLETE]
+        if lacking and step.status == Status.PENDING:
+            reason = f"It needs step {lacking[0].number}, which did not complete."
+            end_step(step, revision, Status.SKIPPED, reason)
+
+
+def finish_step(lease: Lease, step: Step, status: Status, result: str) -> None:
+    with lease.changing() as revision:
+        assert step.context, "a step that has started has a context"
+        calls.cancel(step.context.tool_calls.open(), revision, "an earlier call failed")
+        end_step(step, revision, status, result)
+
+
+def end_step(step: Step, revision: int, status: Status, result: str) -> None:
+    step.status, step.result, step.revision = status, result, revision
+    step.finished_at = timezone.now()
+    step.save()
+
+
+def is_over(plan: Plan) -> bool:
+    return not plan.steps.filter(status__in=[Status.PENDING, Status.RUNNING]).exists()
+
+
+def end_plan(plan: Plan, revision: int, *, stopped: bool = False) -> None:
+    """End the plan from whatever state its steps are in."""
+    if not is_over(plan):
+        plan.status = Plan.Status.STOPPED if stopped else Plan.Status.FAILED
+    elif plan.steps.filter(status=Status.FAILED).exists():
+        plan.status = Plan.Status.FAILED
+    else:
+        plan.status = Plan.Status.COMPLETED
+    for step in plan.steps.filter(status=Status.RUNNING):
+        end_step(step, revision, Status.FAILED, "It was cut short, so it may be partly done.")
+    plan.finished_at, plan.revision = timezone.now(), revision
+    plan.save(update_fields=["status", "finished_at", "revision"])

@@ -1,0 +1,43 @@
+"""Putting a plan in front of the user."""
+
+from django.utils import timezone
+
+from apps.contexts.models import Context, Message
+from apps.contexts.services import offer_plans
+from apps.plans.models import Plan, Step
+from apps.tools.planning import Proposal
+
+
+def propose(context: Context, revision: int, proposal: Proposal) -> Plan:
+    """Store a checked proposal with its card. It is the next version of a plan that never ran."""
+    latest = context.plans.order_by("card_id").last()
+    previous = latest if latest and latest.can_refine else None
+    if previous:
+        previous.status, previous.revision = Plan.Status.SUPERSEDED, revision
+        previous.save(update_fields=["status", "revision"])
+    card = context.messages.create(
+        revision=revision,
+        speaker=Message.Speaker.ASSISTANT,
+        type=Message.Type.PLAN,
+        text=proposal.goal,
+    )
+    plan = context.plans.create(
+        card=card,
+        previous=previous,
+        version=previous.version + 1 if previous else 1,
+        revision=revision,
+        **proposal.model_dump(exclude={"steps"}),
+    )
+    Step.objects.bulk_create(
+        Step(plan=plan, number=number, spec_json=step.model_dump_json(), revision=revision)
+        for number, step in enumerate(proposal.steps, 1)
+    )
+    offer_plans(context)
+    return plan
+
+
+def start_unasked(plan: Plan) -> None:
+    """Set a plan going with no approver, so that its calls stay subject to the autonomy."""
+    if not plan.context.plans.filter(status=Plan.Status.RUNNING).exists():
+        plan.status, plan.started_at = Plan.Status.RUNNING, timezone.now()
+        plan.save(update_fields=["status", "started_at"])

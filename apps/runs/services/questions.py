@@ -1,0 +1,72 @@
+"""Questions to the user. Call these inside `changing`."""
+
+from django.utils import timezone
+
+from apps.contexts.models import Context, Message
+from apps.errors import Refusal, Stale
+from apps.runs.leases import Lease
+from apps.runs.models import Question, QuestionQuerySet, ToolCall
+from apps.tools.asking import AskUser
+
+
+def ask(
+    lease: Lease,
+    revision: int,
+    asker: Context,
+    form: AskUser,
+    *,
+    kind: Question.Kind = Question.Kind.CLARIFY,
+    call: ToolCall | None = None,
+    diff: str = "",
+) -> None:
+    """Put a card in the conversation, whichever of its agents asks. `call` waits for the answer."""
+    card = Message.objects.create(
+        context_id=lease.context_id,
+        revision=revision,
+        speaker=Message.Speaker.ASSISTANT,
+        type=Message.Type.QUESTION,
+        text=form.question,
+    )
+    asker.questions.create(
+        run_id=lease.run_id,
+        card=card,
+        call=call,
+        kind=kind,
+        text=form.question,
+        background=form.context,
+        severity=form.severity,
+        options=[option.model_dump() for option in form.options],
+        default=form.default,
+        allow_custom=form.allow_custom or not form.options,
+        diff=diff,
+        revision=revision,
+    )
+    if call:
+        call.status, call.revision = ToolCall.Status.WAITING, revision
+        call.save(update_fields=["status", "revision"])
+
+
+def answer(question: Question, revision: int, text: str, *, on_card: bool) -> None:
+    """Record the first answer, and raise Stale for any later one.
+
+    A card takes only what it offers. Free text is taken as it is, and can only be meant for a
+    `clarify` question.
+    """
+    value = question.value_of(text)
+    row = Question.objects.open().filter(pk=question.pk)
+    question.answer, question.answered_at = value or text, timezone.now()
+    if not row.update(
+        status=Question.Status.ANSWERED,
+        answer=question.answer,
+        answered_at=question.answered_at,
+        revision=revision,
+    ):
+        raise Stale("This question is no longer open: it was answered, or the work moved on.")
+    if on_card and not (value or question.allow_custom):
+        values = ", ".join(option["value"] for option in question.options)
+        raise Refusal(f"Answer with one of this question's options: {values}.")
+
+
+def withdraw(questions: QuestionQuerySet, revision: int) -> None:
+    """Close these without an answer. Nothing that waited for one will run."""
+    questions.open().update(status=Question.Status.WITHDRAWN, revision=revision)

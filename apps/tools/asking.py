@@ -1,0 +1,51 @@
+"""The tool that asks the user. The agent carries it out, as it touches only the conversation."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from apps.tools.base import Arguments, Line, Signature, Text
+
+MAX_OPTIONS = 20
+
+
+class Option(Arguments):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    value: Annotated[Line, StringConstraints(min_length=1)]
+    label: Annotated[Line, StringConstraints(min_length=1)]
+    description: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_name(cls, given: object) -> object:
+        """Either of the value and the label will do for both."""
+        fields = {"label": given} if isinstance(given, str) else given
+        if not isinstance(fields, dict):
+            return fields
+        return {"value": fields.get("label"), "label": fields.get("value")} | fields
+
+
+class AskUser(Arguments):
+    """Ask the user one question, and wait for the answer. Give options where you can."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    question: Annotated[Text, StringConstraints(min_length=1)]
+    context: Text = Field("", description="What the user needs to know to decide.")
+    severity: Literal["critical", "major", "minor"] = "minor"
+    options: list[Option] = Field(default_factory=list, max_length=MAX_OPTIONS)
+    default: Line = Field("", description="The value of the option that you recommend.")
+    allow_custom: bool = Field(False, description="Also take an answer in the user's own words.")
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        values = [option.value for option in self.options]
+        if len(set(values)) < len(values):
+            raise ValueError("two options have the same value")
+        if self.default and values and self.default not in values:
+            raise ValueError(f"default must be one of the values: {', '.join(values)}")
+        return self
+
+
+ASK_USER = Signature("ask_user", AskUser, frozenset())

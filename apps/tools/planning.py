@@ -1,0 +1,72 @@
+"""The tool that proposes a plan, and so the shape of every plan. The agent carries it out."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from apps.tools.base import Arguments, Line, Signature, Text
+
+MAX_STEPS = 100
+MAX_CALLS = 50
+MAX_ITEMS = 50
+
+StepId = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64)]
+
+
+class PlannedCall(Arguments):
+    tool: Line
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+
+class PlannedStep(Arguments):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: StepId = Field("", description="Default: its position, from 1.")
+    action: Annotated[Text, StringConstraints(min_length=1)]
+    rationale: Text = ""
+    estimated_time: Line = Field("", description="Such as 30 s or 5 min.")
+    depends_on: list[StepId] | None = Field(
+        None, max_length=MAX_STEPS, description="Default: the step before. [] for none."
+    )
+    calls: list[PlannedCall] = Field(
+        default_factory=list, max_length=MAX_CALLS, description="Exact step: runs as written."
+    )
+    parallel: bool = Field(False, description="Run this step's calls side by side.")
+    tools: list[Line] | None = Field(
+        None, max_length=MAX_ITEMS, description="Agent step: a sub-agent does it with these."
+    )
+    writes: list[Line] = Field(
+        default_factory=list, max_length=MAX_ITEMS, description="Globs that it will change."
+    )
+    commands: list[Line] = Field(
+        default_factory=list, max_length=MAX_ITEMS, description="Commands that it will run."
+    )
+    complex: bool = Field(False, description="Give the sub-agent the strongest model.")
+    check: Text = Field("", description="A command that must succeed when the step is done.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_sentence(cls, given: object) -> object:
+        return {"action": given} if isinstance(given, str) else given
+
+    @property
+    def tool_names(self) -> list[str]:
+        return list(dict.fromkeys([call.tool for call in self.calls] or self.tools or []))
+
+
+class Proposal(Arguments):
+    """Propose a plan for the user to approve, and end your turn. Give each step exact `calls`
+    where you know them, else the `tools` that a sub-agent needs. Steps that don't depend on each
+    other run in parallel. With a goal alone, the steps are written for you."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    goal: Annotated[Text, StringConstraints(min_length=1)]
+    strategy: Text = ""
+    steps: list[PlannedStep] = Field(default_factory=list, max_length=MAX_STEPS)
+    estimated_time: Line = ""
+    risks: list[Text] = Field(default_factory=list, max_length=MAX_ITEMS)
+    prerequisites: list[Text] = Field(default_factory=list, max_length=MAX_ITEMS)
+
+
+CREATE_PLAN = Signature("agent_create_plan", Proposal, frozenset())
