@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support import Call, HttpError, Reply
+from tests.support.plans import delegated, exact, plan_call, shell
 from tests.support.waiting import eventually
 
 parts = st.lists(
@@ -17,6 +18,9 @@ parts = st.lists(
             Call("create_file", path="a.txt", content="x"),
             Call("no_such_tool"),
             Call("read_file", raw='{"pa'),
+            Call("ask_user", question="Which?"),
+            plan_call(exact("a", "list_dir"), shell("b", "true"), delegated("c", "list_dir")),
+            '{"goal": "Tidy", "steps": ["Tidy up"]}',
         ]
     ),
     max_size=3,
@@ -41,7 +45,10 @@ hangs = st.one_of(
     st.builds(lambda parts: Reply(*parts, fault="stall"), parts),
     st.just(Reply(Call("execute_command", command="sleep 60"), Call("list_dir"))),
 )
-interruptions = st.lists(st.sampled_from(["message", "restart", "model"]), max_size=2)
+interruptions = st.lists(
+    st.sampled_from(["message", "plan this", "restart", "model", "planner", "execute", "refine"]),
+    max_size=3,
+)
 turns = st.tuples(st.lists(answers, max_size=3), hangs, interruptions)
 
 
@@ -59,6 +66,14 @@ def test_no_sequence_of_events_breaks_the_history(owner, model, runner, settings
             match interruption:
                 case "message":
                     chat.send("One more thing.")
+                case "plan this":
+                    chat.send("Another thing.", plan=True)
+                case "planner":
+                    chat.call("PUT", "/role", {"role": "planner"})
+                case "execute" if chat.plans():
+                    chat.plan().post("execute")
+                case "refine" if chat.plans():
+                    chat.plan().post("refine", feedback="Less.")
                 case "restart":
                     runner.restart()
                 case "model":

@@ -1,6 +1,9 @@
 """Every way in which a reply can end."""
 
+import io
+
 import pytest
+from PIL import Image
 
 from apps.contexts.models import Message
 from apps.runs.models import ToolCall
@@ -105,3 +108,24 @@ def test_every_recorded_stream_leaves_a_history_that_is_accepted(owner, model):
         model.say(Recorded(path), Recorded(path))  # twice, so that ids repeat
         for text in ("One", "Two", "Three"):
             assert chat.ask(text)["outcome"] in ("completed", "refused"), path.name
+
+
+def test_a_code_block_that_was_cut_off_goes_on_as_code(chat, model):
+    model.say(Reply("```python\ndef a(): ...\n", stop="max_tokens"), Reply("def __b__(): ...\n```"))
+    chat.ask("Write it.")
+    assert chat.shown()[1] == "```python\ndef __b__(): ...\n```"
+
+
+@pytest.mark.parametrize(("window", "whole"), [(200_000, True), (20_000, False)])
+def test_a_summary_keeps_the_message_that_is_being_answered(owner, model, window, whole):
+    picture = io.BytesIO()
+    Image.new("RGB", (2, 2)).save(picture, "PNG")
+    chat, text = owner.chat({"a.png": picture.getvalue()}), "word " * 30_000
+    too_long = f"prompt is too long: 999999 tokens > {window} maximum"
+    model.say(HttpError(400, "invalid_request_error", too_long), Reply("A summary."))
+
+    assert chat.ask(text, attachments=["a.png"])["outcome"] == "completed"
+
+    assert "image" in [block["type"] for _, _, block in model.requests[-1].blocks()]
+    assert (text in model.requests[-1].text) == whole
+    assert any("too long" in notice for notice in chat.notices()) != whole

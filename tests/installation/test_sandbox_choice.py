@@ -10,7 +10,9 @@ def no_sandbox(settings):
 
 def try_a_command(chat, model):
     model.say(Reply(Call("execute_command", command="touch ran")), Reply("Done."))
-    chat.ask("Run it")
+    if chat.ask("Run it")["questions"]:
+        assert "no sandbox" in chat.question()["context"]
+        chat.answer("allow")
     return (chat.workspace / "ran").exists()
 
 
@@ -27,6 +29,7 @@ def test_opting_out_turns_commands_on_with_a_warning(administrator, chat, model)
     assert try_a_command(chat, model)
     assert "execute_command" in model.requests[0].tool_names
     assert "without a sandbox" in chat.page()
+    assert len(chat.messages(type="question")) == 1
 
 
 def test_opting_out_can_be_taken_back(administrator, chat, model):

@@ -1,7 +1,3 @@
-import threading
-import zipfile
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -10,26 +6,8 @@ from apps.tools.base import Result, ToolError
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.sandbox import Limits
-from tests.support import needs
+from tests.support import index, needs
 from tests.support.sandboxes import confined, every_kind
-
-
-@pytest.fixture
-def index(tmp_path):
-    """The URL of a package index on loopback that has one package, `greeting`."""
-    (project := tmp_path / "index/greeting").mkdir(parents=True)
-    with zipfile.ZipFile(project / "greeting-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("greeting.py", "print('hello')")
-        wheel.writestr(
-            "greeting-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeting\nVersion: 1\n"
-        )
-        wheel.writestr("greeting-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("greeting-1.dist-info/RECORD", "")
-    handler = partial(SimpleHTTPRequestHandler, directory=project.parent)
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @every_kind
@@ -77,14 +55,12 @@ def test_the_memory_limit_allows_reserving_address_space(bench):
 
 
 @confined
-def test_a_package_installed_with_network_runs_without(bench, index):
-    needs.program("pip", "install pip")
-    options = f"--isolated --disable-pip-version-check --index-url {index} --target ~/packages"
-
-    installed = bench.shell(f"PIP_CONFIG_FILE=/dev/null pip install {options} greeting", True)
+def test_a_package_installed_with_network_runs_without(bench, tmp_path):
+    with index.install_command(tmp_path) as command:
+        installed = bench.shell(command, True)
 
     assert not installed.is_error, installed.text
-    assert bench.shell("PYTHONPATH=~/packages python3 -m greeting").text == "hello\n"
+    assert bench.shell(index.RUN_GREETING).text == "hello\n"
 
 
 def test_output_arrives_while_the_command_runs(bench):

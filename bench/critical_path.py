@@ -1,0 +1,85 @@
+"""How much longer than its critical path a plan of uneven steps takes, with its page open.
+
+Run it from the project's root: .venv/bin/python -m bench.critical_path
+"""
+
+import json
+import os
+import statistics
+import threading
+import time
+import urllib.request
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import django
+from websockets.sync.client import connect
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+django.setup()
+
+from tests.support import Reply, StandIn  # noqa: E402
+from tests.support.plans import plan_call, shell  # noqa: E402
+from tests.support.product import Product  # noqa: E402
+
+# Each is a chain of steps that sleep for so many seconds. Run in waves, they would take 8.5 s.
+CHAINS = [[4], [1, 3], [3, 1], [1, 1, 1, 1], [0.5, 0.5, 0.5], [2], [1], [0.5]]
+ROUNDS = 5
+LOG_IN = """
+from django.test import Client
+from apps.accounts.models import User
+client = Client()
+client.force_login(User.objects.get(), "django.contrib.auth.backends.ModelBackend")
+print(client.cookies.output(attrs=[], header=""))
+"""
+
+
+def steps():
+    for c, chain in enumerate(CHAINS):
+        for n, seconds in enumerate(chain):
+            yield shell(f"{c}.{n}", f"sleep {seconds}", [f"{c}.{n - 1}"] if n else [])
+
+
+def measure(product, model, token, cookie):
+    """Return the seconds from sending Execute to the model's receiving the report."""
+
+    def post(path, **body):
+        headers = {"Authorization": f"Bearer {token}"}
+        data = json.dumps(body).encode() if body else None
+        with urllib.request.urlopen(urllib.request.Request(product.url + path, data, headers)) as r:
+            return json.load(r)
+
+    model.reset()
+    model.say(Reply(plan_call(*steps())))
+    id = post("/v1/contexts", role="planner")["id"]
+    post(f"/v1/contexts/{id}/messages", text="Plan it.")
+    while post(f"/v1/contexts/{id}")["status"] != "waiting":
+        time.sleep(0.05)
+    plan = post("/v1/plans")["items"][-1]["id"]
+    address = f"{product.url.replace('http', 'ws')}/ws/contexts/{id}/"
+    with connect(address, origin=product.url, additional_headers={"Cookie": cookie}) as socket:
+        threading.Thread(target=list, args=[socket], daemon=True).start()
+        start = time.monotonic()
+        post(f"/v1/plans/{plan}/execute", skip=[])
+        while len(model.requests) < 2:
+            time.sleep(0.05)
+    assert post(f"/v1/plans/{plan}")["status"] == "completed"
+    return model.requests[1].received_at - start
+
+
+def main():
+    with (
+        TemporaryDirectory(dir="/var/tmp") as home,
+        StandIn() as model,
+        Product(Path(home), model.url) as product,
+    ):
+        product.add_user("bench")
+        token = product.command("create_token", "bench").stdout.strip()
+        cookie = product.command("shell", "-v0", "-c", LOG_IN).stdout.strip()
+        times = [measure(product, model, token, cookie) for _ in range(ROUNDS)]
+    ratios = [seconds / max(map(sum, CHAINS)) for seconds in times]
+    print(f"median {statistics.median(ratios):.3f}, worst {max(ratios):.3f} × the critical path")
+
+
+if __name__ == "__main__":
+    main()
