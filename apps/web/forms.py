@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group
 from django.forms.renderers import TemplatesSetting
 
 from apps.accounts.models import User
+from apps.contexts.models import Autonomy, Role
 from apps.errors import Refusal
 
 
@@ -26,6 +27,11 @@ class FirstAdministratorForm(BaseUserCreationForm[User]):
         model = User
         fields = ["username"]
         help_texts = {"username": ""}
+
+
+class ModesForm(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices, required=False)
+    autonomy = forms.ChoiceField(choices=Autonomy.choices, required=False)
 
 
 class TokenForm(forms.Form):

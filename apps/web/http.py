@@ -19,6 +19,11 @@ def is_api(request: HttpRequest) -> bool:
     return request.path_info.startswith("/v1/")
 
 
+def typed(request: HttpRequest, name: str) -> str:
+    """Forms send each line end as CRLF, whatever was typed."""
+    return request.POST.get(name, "").replace("\r\n", "\n")
+
+
 def done() -> HttpResponse:
     """Answer an action whose result reaches the page through its socket."""
     return HttpResponse(status=204)

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from apps.web.views import accounts, chat, contexts, files, setup, system
+from apps.web.views import accounts, chat, contexts, files, plans, setup, system
 
 account_patterns = [
     path("", accounts.account, name="account"),
@@ -25,7 +25,10 @@ context_patterns = [
     path("", chat.page, name="context"),
     path("rename/", contexts.rename, name="rename_context"),
     path("delete/", contexts.delete, name="delete_context"),
+    path("role/", contexts.set_role, name="set_role"),
+    path("autonomy/", contexts.set_autonomy, name="set_autonomy"),
     path("send/", chat.send, name="send"),
+    path("questions/<uuid:question_id>/answer/", chat.answer, name="answer"),
     path("stop/", chat.stop, name="stop"),
     path("retry/", chat.retry, name="retry"),
     path("calls/<int:call_id>/output/", chat.call_output, name="call_output"),
@@ -36,11 +39,20 @@ context_patterns = [
     path("files/upload/", files.upload, name="upload"),
 ]
 
+plan_patterns = [
+    path("changes/", plans.changes, name="plan_changes"),
+    path("execute/", plans.execute, name="execute_plan"),
+    path("refine/", plans.refine, name="refine_plan"),
+    path("resume/", plans.resume, name="resume_plan"),
+]
+
 urlpatterns = [
     path("", contexts.home, name="home"),
     path("contexts/", contexts.create, name="create_context"),
     path("contexts/search/", contexts.search, name="search_contexts"),
     path("contexts/<uuid:context_id>/", include(context_patterns)),
+    path("plans/", plans.index, name="plans"),
+    path("plans/<uuid:plan_id>/", include(plan_patterns)),
     path("accounts/", include(account_patterns)),
     path("setup/", include(setup_patterns)),
     path("favicon.ico", system.favicon),

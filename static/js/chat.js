@@ -1,7 +1,10 @@
 // A conversation's page.
 
+import "./cards.js";
 import "./composer.js";
 import "./follow.js";
 import "./menu.js";
+import "./modes.js";
 import "./socket.js";
 import "./tabs.js";
+import "./timeline.js";

@@ -69,5 +69,9 @@ for (const action of document.querySelectorAll("#stopper, #retrier")) {
   action.addEventListener("accepted", () => text.focus());
 }
 
+const prompt = () => (text.placeholder = document.getElementById("cursor").textContent.trim());
+document.addEventListener("revised", prompt);
+prompt();
+
 text.value ||= sessionStorage.getItem(storageKey) ?? "";
 edited();

@@ -2,8 +2,10 @@
 
 const scroller = document.getElementById("scroller");
 const NEAR = 24;
-let following = true;
-let lastTop = 0;
+const linked = document.getElementById(location.hash.slice(1))?.closest("[data-card]");
+linked?.scrollIntoView();
+let following = !linked;
+let lastTop = scroller.scrollTop;
 
 function follow() {
   notice(); // the scroll event of a move that was just made comes only with the next frame

@@ -7,7 +7,7 @@ const GONE = "This conversation has been deleted.";
 const CLOSE_CODES = { 4401: LOGGED_OUT, 4404: GONE };
 const NO_CLOSE_FRAME = 1006;
 let ending;
-let status = document.getElementById("cursor").dataset.status;
+let { status, revision } = document.getElementById("cursor").dataset;
 
 socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connection } }) => {
   const cursor = document.getElementById("cursor").dataset;
@@ -16,7 +16,8 @@ socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connectio
   document.title = `${document.querySelector("#heading h1").textContent} · agentchat`;
   note.textContent = ending = "";
   if (status !== cursor.status) document.dispatchEvent(new Event("status-changed"));
-  status = cursor.status;
+  if (revision !== cursor.revision) document.dispatchEvent(new Event("revised"));
+  ({ status, revision } = cursor);
 });
 
 socket.addEventListener("htmx:ws:close", async ({ detail: { code } }) => {

@@ -1,12 +1,16 @@
 """A connect, a reconnect, a second tab and a lost frame all take one path: `catch_up`."""
 
+import asyncio
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs
 
 from asgiref.sync import sync_to_async
 from channels.consumer import get_handler_name
+from channels.exceptions import ChannelFull
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib import auth
@@ -24,6 +28,7 @@ from apps.web.socket.draft import DraftView
 
 LOGGED_OUT = 4401
 GONE = 4404
+REST_SECONDS = 0.1
 
 
 class LoggedOut(Exception):
@@ -33,6 +38,8 @@ class LoggedOut(Exception):
 class ContextConsumer(AsyncWebsocketConsumer):
     scope: Any
     ended = False
+    rested_at = 0.0
+    reminder: asyncio.Task[None] | None = None
 
     async def dispatch(self, message: Any) -> None:
         # Frames keep arriving until the browser answers the close, which it need never do.
@@ -57,8 +64,25 @@ class ContextConsumer(AsyncWebsocketConsumer):
         await self.accept()
         await self.catch_up(force=True)
 
+    async def disconnect(self, code: int) -> None:
+        if self.reminder:
+            self.reminder.cancel()
+
     async def changed(self, _: object) -> None:
-        await self.catch_up()
+        """Draw a burst of changes as one: drawing shares its thread with the steps that run."""
+        if self.reminder:
+            self.reminder.cancel()
+        if (rest := self.rested_at - time.monotonic()) > 0:
+            self.reminder = asyncio.create_task(self._remind(rest))
+        else:
+            await self.catch_up()
+            self.rested_at = time.monotonic() + REST_SECONDS
+
+    async def _remind(self, seconds: float) -> None:
+        """Go through the channel, so that the catch-up takes its turn among the frames."""
+        await asyncio.sleep(seconds)
+        with suppress(ChannelFull):
+            await self.channel_layer.send(self.channel_name, {"type": "changed"})
 
     async def frame(self, frame: live.Frame) -> None:
         """After a gap, wait for the next frame whose text is saved, and fill in from the rows."""

@@ -6,19 +6,24 @@ from functools import cache
 
 from django import template
 from django.templatetags.static import static
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.accounts.models import User
 from apps.contexts.models import Context
 from apps.installation import keys, sandboxing
+from apps.plans.models import Plan
 from apps.text import shorten
-from apps.web import highlighting, markdown, sidebar
+from apps.web import diffs, exact, highlighting, markdown, sidebar
 
 register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("highlight", highlighting.highlight)
 register.filter("shorten", shorten)
+register.filter("reveal", exact.reveal)
+register.filter("diff", diffs.parse)
+register.filter("diff_to", diffs.between)
 
 
 @register.simple_tag
@@ -45,6 +50,16 @@ def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
 
 
 @register.filter
+def at(mapping: dict[object, object], key: object) -> object:
+    return mapping[key]
+
+
+@register.filter
+def line_count(text: str) -> int:
+    return text.removesuffix("\n").count("\n") + 1
+
+
+@register.filter
 def last_lines(text: str, count: int) -> str:
     return "\n".join(text.rstrip().splitlines()[-count:])
 
@@ -57,6 +72,11 @@ def brief(duration: timedelta) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
     return "{} min {} s".format(*divmod(round(seconds), 60)).removesuffix(" 0 s")
+
+
+@register.filter
+def card_url(plan: Plan) -> str:
+    return f"{reverse('context', args=[plan.context_id])}#plan-{plan.pk}"
 
 
 @register.inclusion_tag("sidebar/list.html")

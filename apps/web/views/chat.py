@@ -11,12 +11,14 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.contexts import access, downloads, uploads
-from apps.errors import Missing
+from apps.contexts.models import Message
+from apps.errors import Missing, Refusal
 from apps.runs.models import ToolCall
 from apps.runs.services import requests
 from apps.text import clean
 from apps.web.changes import Changes
-from apps.web.http import Request, done
+from apps.web.http import Request, done, typed
+from apps.web.modes import MODES
 
 ATTACHMENTS_FOLDER = "attachments"
 
@@ -27,19 +29,28 @@ ATTACHMENTS_FOLDER = "attachments"
 def page(request: Request, context_id: UUID) -> HttpResponse:
     changes = Changes.since(0, access.context(request.user, context_id))
     values = {"changes": changes, "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
-    return render(request, "chat/page.html", values | {"context": changes.context})
+    return render(request, "chat/page.html", values | MODES | {"context": changes.context})
 
 
 @require_POST
 def send(request: Request, context_id: UUID) -> HttpResponse:
     context = access.context(request.user, context_id)
     key, files = clean(request.POST.get("client_key", ""))[:64], request.FILES.getlist("files")
-    # Forms send each line end as CRLF, whatever was typed.
-    text = request.POST.get("text", "").replace("\r\n", "\n")
+    text = typed(request, "text")
+    intent = Message.Intent.PLAN if request.POST.get("intent") == Message.Intent.PLAN else ""
     if not requests.already_sent(context, key):
         requests.check_text(text, may_be_empty=bool(files))
         paths = uploads.save(context, ATTACHMENTS_FOLDER, files)
-        requests.send(context, text, attachments=paths, client_key=key)
+        requests.send(context, text, attachments=paths, client_key=key, intent=intent)
+    return done()
+
+
+@require_POST
+def answer(request: Request, context_id: UUID, question_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    if not (text := typed(request, "option") or typed(request, "custom")).strip():
+        raise Refusal("There is no answer yet. Choose or write one first.")
+    requests.send(context, text, question_id=question_id)
     return done()
 
 

@@ -14,9 +14,12 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts.models import User
 from apps.contexts import access, services
+from apps.contexts.models import Context
 from apps.installation import roots
 from apps.runs.services import requests
+from apps.web.forms import ModesForm, cleaned
 from apps.web.http import Request, done, go_to
+from apps.web.modes import MODES
 from apps.web.sidebar import listing
 
 MAX_SUGGESTIONS = 200
@@ -28,8 +31,9 @@ def home(request: Request) -> HttpResponse:
         "roots": roots.open_to(request.user),
         "folders": list(islice(_folders(request.user), MAX_SUGGESTIONS)),
         "hosts": settings.AGENTCHAT_GIT_HOSTS,
+        "defaults": Context(),
     }
-    return render(request, "contexts/new.html", values)
+    return render(request, "contexts/new.html", values | MODES)
 
 
 def _folders(user: User) -> Iterator[Path]:
@@ -46,7 +50,8 @@ def _folders(user: User) -> Iterator[Path]:
 @require_POST
 def create(request: Request) -> HttpResponse:
     source, branch = request.POST.get("source", ""), request.POST.get("branch", "")
-    context = services.create(request.user, source=source, branch=branch)
+    modes = {name: value for name, value in cleaned(ModesForm(request.POST)).items() if value}
+    context = services.create(request.user, source=source, branch=branch, **modes)
     return go_to(request, context.get_absolute_url())
 
 
@@ -59,6 +64,19 @@ def search(request: Request) -> HttpResponse:
 @require_POST
 def rename(request: Request, context_id: UUID) -> HttpResponse:
     services.rename(access.context(request.user, context_id), request.POST.get("title", ""))
+    return done()
+
+
+@require_POST
+def set_role(request: Request, context_id: UUID) -> HttpResponse:
+    services.set_role(access.context(request.user, context_id), request.POST.get("role"))
+    return done()
+
+
+@require_POST
+def set_autonomy(request: Request, context_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    services.set_autonomy(context, request.POST.get("autonomy", ""))
     return done()
 
 

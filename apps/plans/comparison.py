@@ -1,0 +1,108 @@
+"""What changed from one version of a plan to the next."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from apps.plans.models import Plan, Step
+from apps.tools.planning import PlannedCall, PlannedStep
+
+# Ids default to positions, which one inserted step shifts, so an id alone is the last resort.
+_LIKENESSES: list[Callable[[PlannedStep], object]] = [
+    lambda spec: (spec.id, spec.action),
+    lambda spec: spec.action,
+    lambda spec: spec.calls,
+    lambda spec: spec.id,
+]
+
+
+class Change(NamedTuple):
+    field: str
+    before: str
+    after: str
+
+
+class StepChange(NamedTuple):
+    kind: str
+    """Added, Changed or Removed."""
+    step: Step
+    changes: list[Change]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: list[Change]
+    steps: list[StepChange]
+    unchanged: list[Step]
+
+
+def compare(old: Plan, new: Plan) -> Comparison:
+    before, after = list(old.steps.all()), list(new.steps.all())
+    earlier = _pair(before, after)
+    # Dependencies are named by the new numbers, so that renumbering alone is no change.
+    new_names = {step.spec.id: f"step {step.number}" for step in after}
+    old_names = {step.spec.id: f"the former step {step.number}" for step in before}
+    old_names |= {was.spec.id: new_names[step.spec.id] for step, was in earlier.items()}
+
+    steps, unchanged = [], []
+    for step in after:
+        was = _step_fields(earlier[step].spec, old_names) if step in earlier else {}
+        if changes := _changes(was, _step_fields(step.spec, new_names)):
+            steps.append(StepChange("Changed" if was else "Added", step, changes))
+        else:
+            unchanged.append(step)
+    steps += (
+        StepChange("Removed", step, _changes(_step_fields(step.spec, old_names), {}))
+        for step in before
+        if step not in earlier.values()
+    )
+    return Comparison(_changes(_plan_fields(old), _plan_fields(new)), steps, unchanged)
+
+
+def _pair(before: list[Step], after: list[Step]) -> dict[Step, Step]:
+    """Map each new step to the old one that it continues, if there is one."""
+    pairs, left = {}, list(before)
+    for likeness in _LIKENESSES:
+        for step in after:
+            if step in pairs or not (mark := likeness(step.spec)):
+                continue
+            if was := next((old for old in left if likeness(old.spec) == mark), None):
+                pairs[step] = was
+                left.remove(was)
+    return pairs
+
+
+def _changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
+    every = (Change(name, before.get(name, ""), after.get(name, "")) for name in after or before)
+    return [change for change in every if change.before != change.after]
+
+
+def _plan_fields(plan: Plan) -> dict[str, str]:
+    return {
+        "Goal": plan.goal,
+        "Strategy": plan.strategy,
+        "Estimate": plan.estimated_time,
+        "Risks": "\n".join(plan.risks),
+        "Prerequisites": "\n".join(plan.prerequisites),
+    }
+
+
+def _step_fields(spec: PlannedStep, names: Mapping[str, str]) -> dict[str, str]:
+    return {
+        "Action": spec.action,
+        "Rationale": spec.rationale,
+        "Estimate": spec.estimated_time,
+        "After": ", ".join(sorted(names[id] for id in spec.depends_on or [])),
+        "Calls": "\n".join(map(_call_text, spec.calls)),
+        "Order of calls": "Side by side" if spec.parallel else "",
+        "Tools": ", ".join(sorted(spec.tools or [])),
+        "Expects to change": "\n".join(spec.writes),
+        "Expects to run": "\n".join(spec.commands),
+        "Model": "The strongest" if spec.complex else "",
+        "Check": spec.check,
+    }
+
+
+def _call_text(call: PlannedCall) -> str:
+    lines = [f"{name}: {value}" for name, value in sorted(call.arguments.items())]
+    return "\n  ".join([call.tool, *(line.replace("\n", "\n    ") for line in lines)])

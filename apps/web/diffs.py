@@ -1,0 +1,79 @@
+"""Diffs as the rows of a table. They are drawn here, as a template is too slow for a long one."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.utils.safestring import SafeString
+
+from apps.web.exact import reveal
+
+_FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n")
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_CUT = re.compile(r"\[… [\d,]+ characters left out …\]")
+_CLASSES = {"+": "add", "-": "remove", " ": "same"}
+
+
+class Line(NamedTuple):
+    sign: str
+    """Empty for a line that is about the diff, and not of the file."""
+    text: str
+    number: int | None = None
+
+
+@dataclass(frozen=True)
+class Diff:
+    lines: list[Line]
+
+    @property
+    def added(self) -> int:
+        return sum(line.sign == "+" for line in self.lines)
+
+    @property
+    def removed(self) -> int:
+        return sum(line.sign == "-" for line in self.lines)
+
+    @property
+    def is_cut(self) -> bool:
+        return any(not line.sign and _CUT.fullmatch(line.text) for line in self.lines)
+
+    @property
+    def rows(self) -> SafeString:
+        return SafeString("".join(map(_row, self.lines)))
+
+
+def parse(unified: str) -> Diff:
+    body = _FILE_NAMES.sub("", unified).removesuffix("\n")
+    return Diff(list(_numbered(body.split("\n"))) if body else [])
+
+
+def between(before: str, after: str) -> Diff:
+    old, new = (text.split("\n") if text else [] for text in (before, after))
+    lines = list(difflib.unified_diff(old, new, lineterm=""))[3:]  # past the headers
+    return Diff([Line(line[0], line[1:]) if line[0] != "@" else Line("", "…") for line in lines])
+
+
+def _numbered(lines: list[str]) -> Iterator[Line]:
+    old = new = 0
+    counting = False
+    for text in lines:
+        if (sign := text[:1]) in _CLASSES:
+            yield Line(sign, text[1:], (old if sign == "-" else new) if counting else None)
+            old, new = old + (sign != "+"), new + (sign != "-")
+            continue
+        yield Line("", text)
+        if hunk := _HUNK.match(text):
+            old, new, counting = int(hunk[1]), int(hunk[2]), True
+        elif _CUT.fullmatch(text):
+            counting = False
+
+
+def _row(line: Line) -> str:
+    if not line.sign:
+        return f'<tr class="hunk"><td colspan="3">{reveal(line.text)}</td></tr>'
+    return (
+        f'<tr class="{_CLASSES[line.sign]}"><td class="line">{line.number or ""}</td>'
+        f'<td class="sign">{line.sign}</td><td>{reveal(line.text)}</td></tr>'
+    )

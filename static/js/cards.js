@@ -1,0 +1,53 @@
+// Plan, question and approval cards. They come and go, so the thread listens for them.
+
+const thread = document.getElementById("messages");
+
+// A step comes after those that it depends on, so one pass settles every box.
+function followTicks(form) {
+  const boxes = new Map([...form.querySelectorAll("[name=step]")].map((box) => [box.value, box]));
+  for (const box of boxes.values()) {
+    const needs = box.dataset.after.split(" ").filter(Boolean);
+    const blocked = needs.some((number) => !boxes.get(number).checked);
+    if (!box.disabled) box.wanted = box.checked;
+    box.disabled = blocked;
+    box.checked = box.wanted && !blocked;
+  }
+}
+
+function toggle(opener) {
+  const form = document.getElementById(opener.getAttribute("aria-controls"));
+  form.hidden = !form.hidden;
+  opener.ariaExpanded = !form.hidden;
+  if (!form.hidden) form.querySelector("textarea").focus();
+}
+
+thread.addEventListener("input", ({ target }) => {
+  if (target.name === "step") followTicks(target.form);
+  const own = target.name === "custom" && target.form.querySelector(".custom [type=radio]");
+  if (own) own.checked = true;
+});
+
+thread.addEventListener("click", ({ target }) => {
+  const opener = target.closest("[aria-controls]");
+  if (opener) toggle(opener);
+});
+
+// By the second click of a double click, another card's Allow may be under the pointer.
+thread.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("[data-card] button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+// The button that was pressed is about to vanish, and would take the focus with it.
+thread.addEventListener("htmx:before:request", ({ target }) => {
+  target.closest("[data-card]").focus({ preventScroll: true });
+});
+
+thread.addEventListener("accepted", ({ target }) => target.matches(".refine") && target.reset(), {
+  capture: true,
+});
