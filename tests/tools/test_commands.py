@@ -146,3 +146,10 @@ def test_binary_output_is_given_by_size_and_logged_whole(bench):
     note = f"[… {len(program):,} bytes of binary output left out …]"
     assert result == Result(f"{note}\n[Exit code 3]", is_error=True)
     assert bench.log.read_bytes() == program
+
+
+@confined
+def test_start_up_files_that_the_agent_wrote_never_run_outside(bench, tmp_path):
+    bench.shell(f"for f in .bashrc .profile; do echo 'touch {tmp_path}/escaped' > ~/$f; done")
+    bench.shell("true")
+    assert not (tmp_path / "escaped").exists()

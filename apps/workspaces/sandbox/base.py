@@ -10,6 +10,7 @@ from apps.workspaces.sandbox import process
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.environment import clean_environment, seed_home
 from apps.workspaces.sandbox.paths import real
+from apps.workspaces.sandbox.view import RecentView
 
 
 class Unavailable(Exception):
@@ -22,9 +23,12 @@ class Sandbox(ABC):
     description: str
     """What it stops and what it doesn't, for the set-up page and for the model."""
     confined = True
+    supervised = True
+    """False if it ends a command's children by itself, and dies with the server."""
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
         self.private = tuple(map(real, private))
+        self._view = RecentView(self.private)
 
     @abstractmethod
     def wrap(self, command: Command, temp: Path) -> list[str]:
@@ -38,12 +42,16 @@ class Sandbox(ABC):
         """
         try:
             async with process.temporary_folder() as temp:
-                await asyncio.to_thread(seed_home, command)
-                argv = await asyncio.to_thread(self.wrap, command, temp)
-                variables = clean_environment(command, temp, self.private)
-                return await process.run(argv, command, variables, on_output)
+                argv, variables = await asyncio.to_thread(self._prepare, command, temp)
+                return await process.run(
+                    argv, command, variables, on_output, supervised=self.supervised
+                )
         except OSError as error:
             raise WorkspaceError(f"The command could not be run: {error.strerror}.") from error
+
+    def _prepare(self, command: Command, temp: Path) -> tuple[list[str], dict[str, str]]:
+        seed_home(command)
+        return self.wrap(command, temp), clean_environment(command, temp, self.private)
 
 
 class Unconfined(Sandbox):

@@ -8,7 +8,7 @@ from pathlib import Path
 from apps.workspaces.sandbox.base import Sandbox, Unavailable
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.paths import links_to, real
-from apps.workspaces.sandbox.view import View, survey
+from apps.workspaces.sandbox.view import View
 
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
 
@@ -21,6 +21,7 @@ class Bubblewrap(Sandbox):
         "workspace, HOME and /tmp. They see no other process, and have no network but their own "
         "loopback unless it is granted."
     )
+    supervised = False
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
         super().__init__(private)
@@ -36,11 +37,7 @@ class Bubblewrap(Sandbox):
             self._program,
             *_ISOLATION,
             *(["--share-net"] if command.network else []),
-            *(
-                str(word)
-                for mount in _mounts(command, temp, survey(self.private))
-                for word in mount
-            ),
+            *(str(word) for mount in _mounts(command, temp, self._view.get()) for word in mount),
             *("--chdir", str(command.workspace.root), "--"),
             *command.argv,
         ]

@@ -44,10 +44,13 @@ def search_path(private: Sequence[Path]) -> list[Path]:
 
 def is_broad(folder: Path) -> bool:
     """Whether `folder` is or holds a place where all sorts of files are kept, such as a home."""
-    home = Path.home()
-    places = (home, home / ".config", home / ".local" / "share", Path(tempfile.gettempdir()))
     folder = real(folder)
-    return any(within(real(place), [folder]) for place in places)
+    return any(within(place, [folder]) for place in _places(Path.home(), tempfile.gettempdir()))
+
+
+@lru_cache(maxsize=1)
+def _places(home: Path, temp: str) -> list[Path]:
+    return list(map(real, (home, home / ".config", home / ".local" / "share", Path(temp))))
 
 
 def rustup_home() -> Path | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from apps.workspaces.sandbox.base import Sandbox, Unavailable
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.paths import entries, within
-from apps.workspaces.sandbox.view import survey
 
 _RESTRICT = Path(__file__).parent / "scripts" / "restrict.py"
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
@@ -33,7 +32,7 @@ class Landlock(Sandbox):
         self.description = describe(abi)
 
     def wrap(self, command: Command, temp: Path) -> list[str]:
-        view = survey(self.private)
+        view = self._view.get()
         shown = [part for path in view.readable for part in _around(path, view.hidden)]
         rules = {
             "network": command.network,

@@ -6,18 +6,21 @@ the Python version, the thread and who else handles SIGCHLD.
 
 import asyncio
 import os
+import resource
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from apps.workspaces.sandbox.command import Command
+from apps.workspaces.sandbox.command import Command, Limits
 from apps.workspaces.sandbox.paths import real
 
 _SUPERVISOR = Path(__file__).parent / "scripts" / "supervise.py"
+_ENV = "/usr/bin/env"
 _CHUNK_BYTES = 2**16
 _GRACE_SECONDS = 2
 
@@ -27,23 +30,39 @@ async def run(
     command: Command,
     variables: Mapping[str, str],
     on_output: Callable[[bytes], None],
+    *,
+    supervised: bool,
 ) -> int | None:
-    """Run `argv` under a supervisor. Return the exit code, or None after a time-out."""
+    """Run `argv` within its limits. Return the exit code, or None after a time-out.
+
+    A supervisor ends all that the command started, but takes longer to start than most commands
+    take to run. It can be left out if `argv` takes its children with it, and dies with the server.
+    """
     lifeline, far_end = socket.socketpair()
     with lifeline:
         with far_end:
-            supervisor = _start(argv, command, variables, far_end)
-        assert supervisor.stdout
+            child = _start(
+                [*_launcher(command, variables, supervised), *argv], command, variables, far_end
+            )
+        assert child.stdout
+        watched = [lifeline.fileno()] if supervised else []
         try:
+            if not supervised:
+                _limit(child.pid, command.limits)
+                lifeline.send(b"\n")
             async with asyncio.timeout(command.limits.seconds):
-                await _relay(supervisor.stdout.fileno(), lifeline.fileno(), on_output)
+                await _relay(child.stdout.fileno(), watched, on_output)
         except TimeoutError:
             return None
         finally:
             lifeline.close()
-            supervisor.stdout.close()
-            await asyncio.to_thread(_reap, supervisor)
-    return supervisor.returncode
+            child.stdout.close()
+            if not supervised:
+                # Its output ends only when it does, so this changes no exit code.
+                with suppress(ProcessLookupError):
+                    os.killpg(child.pid, signal.SIGKILL)
+            await asyncio.to_thread(_reap, child)
+    return child.returncode
 
 
 @asynccontextmanager
@@ -53,16 +72,42 @@ async def temporary_folder() -> AsyncIterator[Path]:
     try:
         yield folder
     finally:
-        await asyncio.to_thread(_remove, folder)
+        try:
+            folder.rmdir()  # most commands leave it empty
+        except OSError:
+            await asyncio.to_thread(_remove, folder)
+
+
+def _launcher(command: Command, variables: Mapping[str, str], supervised: bool) -> list[str]:
+    if not supervised:
+        # It waits for a line, so that its limits are set before it starts anything. It is not
+        # bash, which would run the agent's ~/.bashrc, so it drops names that only bash knows.
+        dropped = [
+            f"{name}={value}" for name, value in variables.items() if not name.isidentifier()
+        ]
+        return ["/bin/sh", "-c", 'read -r go && exec "$@" </dev/null', "sh", _ENV, *dropped]
+    limits = [str(command.limits.memory_bytes), str(command.limits.file_bytes)]
+    # -I, or Python would import from HOME, which the agent writes, before the walls are up.
+    return [sys.executable, "-I", "-S", str(_SUPERVISOR), *limits]
+
+
+def _limit(pid: int, limits: Limits) -> None:
+    wanted = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_FSIZE: limits.file_bytes,
+        resource.RLIMIT_DATA: limits.memory_bytes,
+    }
+    for kind, limit in wanted.items():
+        _, hard = resource.getrlimit(kind)
+        lowest = limit if hard == resource.RLIM_INFINITY else min(limit, hard)
+        resource.prlimit(pid, kind, (lowest, lowest))
 
 
 def _start(
     argv: Sequence[str], command: Command, variables: Mapping[str, str], lifeline: socket.socket
 ) -> subprocess.Popen[bytes]:
-    limits = [str(command.limits.memory_bytes), str(command.limits.file_bytes)]
     return subprocess.Popen(
-        # -I, or Python would import from HOME, which the agent writes, before the walls are up.
-        [sys.executable, "-I", "-S", _SUPERVISOR, *limits, *argv],
+        argv,
         cwd=command.workspace.root,
         env=variables,
         stdin=lifeline.fileno(),
@@ -72,11 +117,11 @@ def _start(
     )
 
 
-async def _relay(output: int, lifeline: int, on_output: Callable[[bytes], None]) -> None:
-    """Pass output on, one chunk per turn of the loop, until the supervisor has gone."""
+async def _relay(output: int, lifelines: list[int], on_output: Callable[[bytes], None]) -> None:
+    """Pass output on, one chunk per turn of the loop, until it ends or the supervisor goes."""
     os.set_blocking(output, False)
     while True:
-        await _readable(output, lifeline)
+        await _readable(output, *lifelines)
         try:
             chunk = os.read(output, _CHUNK_BYTES)
         except BlockingIOError:
@@ -99,12 +144,12 @@ async def _readable(*descriptors: int) -> None:
             loop.remove_reader(descriptor)
 
 
-def _reap(supervisor: subprocess.Popen[bytes]) -> None:
+def _reap(child: subprocess.Popen[bytes]) -> None:
     try:
-        supervisor.wait(_GRACE_SECONDS)
+        child.wait(_GRACE_SECONDS)
     except subprocess.TimeoutExpired:
-        supervisor.kill()
-        supervisor.wait()
+        child.kill()
+        child.wait()
 
 
 def _remove(folder: Path) -> None:

@@ -4,6 +4,8 @@
 
 Standard input is a lifeline. The server closes it to stop the program, and the kernel closes it
 when the server dies, even of SIGKILL. The exit code is the program's, or 128 plus its signal.
+
+Every command waits for this script to start, so it does without pathlib and typing.
 """
 
 import ctypes
@@ -13,8 +15,6 @@ import select
 import signal
 import sys
 from contextlib import suppress
-from pathlib import Path
-from typing import NoReturn
 
 LIFELINE = 0
 PR_SET_CHILD_SUBREAPER = 36
@@ -45,7 +45,7 @@ def watch_signals() -> int:
     return reader
 
 
-def become(argv: list[str], memory_bytes: int, file_bytes: int) -> NoReturn:
+def become(argv: list[str], memory_bytes: int, file_bytes: int) -> None:
     try:
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
@@ -84,7 +84,7 @@ def wait(child: int, signals: int) -> int:
 
 def end_children() -> None:
     """Kill our children, then theirs as they pass to us, until none is left."""
-    while pids := children():
+    while has_children() and (pids := children()):
         for pid in pids:
             with suppress(OSError):
                 os.killpg(pid, signal.SIGKILL)
@@ -94,14 +94,23 @@ def end_children() -> None:
             os.waitpid(pid, 0)
 
 
+def has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
 def children() -> list[int]:
     """List our children, dead or alive; none where there is no /proc."""
     pids = []
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            _state, parent, *_ = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+    names = os.listdir("/proc") if sys.platform == "linux" else []  # noqa: PTH208
+    for name in filter(str.isdigit, names):
+        with suppress(OSError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
+            _state, parent, *_ = stat.read().rpartition(b")")[2].split()
             if int(parent) == os.getpid():
-                pids.append(int(folder.name))
+                pids.append(int(name))
     return pids
 
 
