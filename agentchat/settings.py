@@ -42,6 +42,11 @@ AGENTCHAT_RETRY_MAX_SECONDS = _env.number("AGENTCHAT_RETRY_MAX_SECONDS", 120)
 AGENTCHAT_PARALLEL_STEPS = _env.number("AGENTCHAT_PARALLEL_STEPS", 16)
 AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM = _env.flag("AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM")
 
+# Providers
+
+AGENTCHAT_PROVIDER_TOOLS = _env.number("AGENTCHAT_PROVIDER_TOOLS", 20)
+AGENTCHAT_PROVIDER_SECONDS = _env.number("AGENTCHAT_PROVIDER_SECONDS", 60)
+
 # Workspaces and commands
 
 AGENTCHAT_SOURCE_ROOTS = _env.folders("AGENTCHAT_SOURCE_ROOTS")
@@ -140,6 +145,8 @@ INSTALLED_APPS = [
     "apps.web",
     "apps.workers",
     "apps.plans",
+    "apps.calendars",
+    "apps.connectors",
     "apps.runs",
     "apps.contexts",
     "apps.installation",

@@ -1,8 +1,16 @@
+from zoneinfo import ZoneInfo
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
 
 class User(AbstractUser):
+    timezone = models.CharField(max_length=64, blank=True, help_text="Such as Europe/Berlin.")
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone or "UTC")
+
     @property
     def display_name(self) -> str:
         return self.get_full_name() or self.username

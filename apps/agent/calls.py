@@ -83,6 +83,8 @@ async def _run_tool(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sand
         limits=sandboxing.limits(),
         result_limit=settings.AGENTCHAT_RESULT_CHARACTERS,
         on_output=output.add,
+        user_id=agent.context.owner_id,
+        call_id=f"{agent.context.root_id}-{call.pk}",
     )
     try:
         result = await tools.call(tool, call.arguments, environment)

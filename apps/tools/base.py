@@ -67,6 +67,10 @@ class Environment:
     result_limit: int = 30_000
     on_output: Callable[[str], None] = lambda text: None
     search_seconds: int = 30
+    user_id: int = 0
+    """Whose calendar and connections the call uses."""
+    call_id: str = ""
+    """Unique to the call, and the same if it is run again."""
 
 
 A = TypeVar("A", bound=Arguments)
@@ -79,6 +83,8 @@ class Signature(Generic[A]):
     name: str
     arguments: type[A]
     permissions: frozenset[Permission]
+    categories: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """What kinds of work a provider's tool is for. agentchat's own tools have none."""
 
     @property
     def read_only(self) -> bool:

@@ -54,6 +54,8 @@ urlpatterns = [
     path("plans/", plans.index, name="plans"),
     path("plans/<uuid:plan_id>/", include(plan_patterns)),
     path("accounts/", include(account_patterns)),
+    path("calendar/", include("apps.web.views.calendar")),
+    path("connections/", include("apps.web.views.connections")),
     path("setup/", include(setup_patterns)),
     path("favicon.ico", system.favicon),
     path("healthz", system.healthz),

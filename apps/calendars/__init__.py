@@ -1,0 +1,1 @@
+"""Each user's calendar: the built-in one, or a CalDAV account."""

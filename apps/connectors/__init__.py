@@ -1,0 +1,1 @@
+"""Tools from MCP servers that the operator defines and users connect to."""

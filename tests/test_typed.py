@@ -1,0 +1,99 @@
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps import typed
+from apps.errors import Refusal
+
+BERLIN = ZoneInfo("Europe/Berlin")
+MINUTE = timedelta(minutes=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " 2027-03-22 14:00\n",
+        "2027-03-22T14:00",
+        "2027-03-22T13:00:00Z",
+        "2027-03-22 08:00-05:00",
+        "2027-03-22 15:00 UTC+2",
+        "2027/03/22 2pm",
+        "22.03.2027 14.00",
+        "03/22/2027, 2:00\u202fPM",
+        "Monday 22 March 2027 at 14h00",
+        "２０２７-０３-２２ １４:００",
+    ],
+)
+def test_a_time_is_read_in_the_users_zone_unless_it_has_an_offset(text):
+    assert typed.moment(text, BERLIN) == datetime(2027, 3, 22, 13, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("03/04/2027 14:00", "4 March or 3 April"),
+        ("2027-03-28 02:30", "clocks go forward"),
+        ("2027-10-31 02:30", r"comes twice.*02:30\+02:00 or 2027-10-31 02:30\+01:00"),
+        ("2027-03-22", "no time of day"),
+        ("22 March 14:00", "not a whole date"),
+        ("22/03/27 14:00", "not a whole date"),
+        ("2027-02-30 14:00", "can't be read"),
+        ("2027-03-22 14:00 CST", "more than one time zone"),
+        ("soon", "can't be read"),
+    ],
+)
+def test_a_doubtful_time_is_refused_with_its_cause(text, cause):
+    with pytest.raises(Refusal, match=cause):
+        typed.moment(text, BERLIN)
+
+
+def test_a_date_with_the_year_first_is_not_ambiguous():
+    assert str(typed.day("2027-03-04")) == "2027-03-04"
+    assert typed.time_of_day("2.30 pm") == time(14, 30)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["90", "90 min", "1h30", "1 h 30 min", "1:30", "1.5h", "1,5 Hours", "1 hour and 30 mins"],
+)
+def test_lengths_of_time(text):
+    assert typed.length(text, MINUTE) == 90
+
+
+@pytest.mark.parametrize("text", ["soon", "", "-5", "45 miles", "10 20", "1e3"])
+def test_what_is_no_length_of_time(text):
+    with pytest.raises(Refusal):
+        typed.length(text, MINUTE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a@example.com,b@example.com,",
+        "a@example.com\r\n b@example.com\nA@example.com",
+        "a@example.com b@example.com",
+        '"Doe, A" <a@example.com>, B <mailto:b@example.com>',
+        "Doe, A <a@example.com>; <b@example.com>",
+    ],
+)
+def test_lists_of_addresses(text):
+    assert typed.addresses(text) == ["a@example.com", "b@example.com"]
+
+
+@pytest.mark.parametrize("text", ["a.example.com", "sales, B <b@example.com>", "a@b", "A <>"])
+def test_no_address_is_dropped_silently(text):
+    with pytest.raises(Refusal, match="address"):
+        typed.addresses(text)
+
+
+@given(st.text('0123456789 :./-+,;@<>"hmTZ\n', max_size=25))
+def test_anything_typed_gives_a_value_or_a_refusal(text):
+    readers = (typed.day, typed.time_of_day, typed.number, typed.addresses)
+    for read in (*readers, lambda t: typed.moment(t, BERLIN), lambda t: typed.length(t, MINUTE)):
+        try:
+            assert read(text) is not None
+        except Refusal as refusal:
+            assert str(refusal).endswith(".")
