@@ -2,9 +2,11 @@
 
 import codecs
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from email.utils import parseaddr
 from io import StringIO
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -69,12 +71,25 @@ class Environment:
         return value
 
     def url(self, name: str) -> str:
-        value = self.text(name).rstrip("/")
-        with suppress(ValueError):
-            url = urlsplit(value)
-            if not value or (url.scheme in _DEFAULT_PORTS and url.hostname and url.port != 0):
-                return value
-        raise ImproperlyConfigured(f"{name} must be an address that starts with http or https.")
+        return _url(name, self.text(name))
+
+    def urls(self, name: str) -> list[str]:
+        """Return addresses that users may be shown."""
+        found = [_url(name, item) for item in self.items(name)]
+        if any("@" in urlsplit(url).netloc for url in found):
+            raise ImproperlyConfigured(f"{name} must hold no user name or password.")
+        return found
+
+    def port(self, name: str, default: int) -> int:
+        if (number := self.number(name, default)) > 65535:
+            raise ImproperlyConfigured(f"{name} must be a port, from 1 to 65535, not {number}.")
+        return number
+
+    def mailbox(self, name: str, default: str) -> str:
+        value = self.text(name, default)
+        if not value.isprintable() or not re.fullmatch(r"[^@\s]+@[^@\s]+", parseaddr(value)[1]):
+            raise ImproperlyConfigured(f"{name} must be an e-mail address, not {value!r}.")
+        return value
 
     def origin(self, name: str) -> str:
         """Return a site's address as browsers spell it in their Origin header."""
@@ -96,6 +111,14 @@ class Environment:
             problem = f"{folder} can't be made: {error.strerror}."
             raise ImproperlyConfigured(f"{problem} Set {name} to another folder.") from None
         return folder
+
+
+def _url(name: str, value: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(value := value.rstrip("/"))
+        if not value or (url.scheme in _DEFAULT_PORTS and url.hostname and url.port != 0):
+            return value
+    raise ImproperlyConfigured(f"{name} must be an address that starts with http or https.")
 
 
 def _full_path(name: str, value: str) -> Path:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 from platformdirs import user_data_dir
 
@@ -46,6 +47,19 @@ AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM = _env.flag("AGENTIC_CHAT_ENABLE_PLAN_SYN
 
 AGENTCHAT_PROVIDER_TOOLS = _env.number("AGENTCHAT_PROVIDER_TOOLS", 20)
 AGENTCHAT_PROVIDER_SECONDS = _env.number("AGENTCHAT_PROVIDER_SECONDS", 60)
+
+# Calendars and their invitations
+
+AGENTCHAT_CALDAV_SERVERS = _env.urls("AGENTCHAT_CALDAV_SERVERS")
+EMAIL_HOST = _env.text("EMAIL_HOST")
+EMAIL_USE_TLS = _env.flag("EMAIL_USE_TLS")
+EMAIL_USE_SSL = _env.flag("EMAIL_USE_SSL")
+EMAIL_PORT = _env.port("EMAIL_PORT", 465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
+EMAIL_HOST_USER = _env.text("EMAIL_HOST_USER")
+EMAIL_HOST_PASSWORD = _env.text("EMAIL_HOST_PASSWORD")
+DEFAULT_FROM_EMAIL = _env.mailbox("DEFAULT_FROM_EMAIL", "agentchat@localhost")
+if EMAIL_USE_TLS and EMAIL_USE_SSL:
+    raise ImproperlyConfigured("Set EMAIL_USE_TLS or EMAIL_USE_SSL, not both.")
 
 # Workspaces and commands
 
@@ -171,7 +185,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "apps.web.middleware.LoginRequired",
-    "apps.web.middleware.BrowserTimeZone",
+    "apps.web.middleware.UserTimeZone",
     "apps.web.middleware.ExplainRefusals",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -205,13 +219,19 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"feeds": {"()": "apps.calendars.logs.HideFeedSecrets"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["feeds"]},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "apps": {
             "level": (_env.choice("AGENTCHAT_LOG", "debug", "info", "warning") or "info").upper()
         },
         "django.request": {"level": "ERROR"},
+        # Its warnings quote events.
+        "caldav": {"handlers": ["nowhere"], "propagate": False},
     },
 }
 

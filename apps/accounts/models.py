@@ -3,9 +3,13 @@ from zoneinfo import ZoneInfo
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
+from apps.accounts import zones
+
 
 class User(AbstractUser):
-    timezone = models.CharField(max_length=64, blank=True, help_text="Such as Europe/Berlin.")
+    timezone = models.CharField(
+        max_length=64, blank=True, validators=[zones.validate], help_text="Such as Europe/Berlin."
+    )
 
     @property
     def zone(self) -> ZoneInfo:

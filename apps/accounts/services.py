@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.core.signing import BadSignature, TimestampSigner
 from django.db import transaction
 
+from apps.accounts import zones
 from apps.accounts.models import Token, User
 from apps.errors import Missing, Refusal
 
@@ -32,6 +33,13 @@ def token_user(secret: str) -> User | None:
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def set_zone(user: User, typed: str) -> None:
+    if not (name := zones.find(typed)):
+        raise Refusal(zones.unknown(typed))
+    user.timezone = name
+    user.save(update_fields=["timezone"])
 
 
 def first_administrator_code() -> str | None:

@@ -1,5 +1,101 @@
+"""The three calendar tools."""
+
+import json
+import math
+import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from typing import Any
 
-from apps.tools.base import Tool
+from channels.db import DatabaseSyncToAsync
 
-TOOLS: tuple[Tool[Any], ...] = ()
+from apps.accounts.models import User
+from apps.calendars.arguments import CreateEvent, FetchEvents, UpdateEvent, when
+from apps.calendars.values import DAY, Change, Occurrence, elapsed, in_zone
+from apps.errors import Refusal
+from apps.tools.base import A, Environment, Permission, Result, Tool, ToolError
+
+MAX_DAYS = 366
+MAX_LISTED = 100
+
+# Threads of their own, so that a slow server holds up neither the database nor the file tools.
+_THREADS = ThreadPoolExecutor(32, "calendar")
+
+
+def _fetch(arguments: FetchEvents, user: User, call_id: str) -> str:
+    from apps.calendars import services
+
+    start, last = (
+        in_zone(when(arguments.start, user.zone), user.zone),
+        when(arguments.end, user.zone),
+    )
+    end = in_zone(last if isinstance(last, datetime) else last + DAY, user.zone)
+    if not timedelta() < elapsed(start, end) < (MAX_DAYS + 1) * DAY:
+        raise Refusal(f"end must be after start, by at most {MAX_DAYS} days.")
+    listing = services.between(user, start, end)
+    count = len(listing.occurrences)
+    lines = [f"Events from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({user.zone}): {count}"]
+    lines += map(_line, listing.occurrences[:MAX_LISTED])
+    if count > MAX_LISTED:
+        lines.append(f"These are the first {MAX_LISTED}. Ask for a shorter time to see the rest.")
+    if listing.unreadable:
+        lines.append(f"Events that can't be read, and are left out: {listing.unreadable}")
+    return "\n".join(lines)
+
+
+def _create(arguments: CreateEvent, user: User, call_id: str) -> str:
+    from apps.calendars import services
+
+    start, length = when(arguments.startTime, user.zone), timedelta(minutes=arguments.duration)
+    if arguments.allDay:
+        start = start.date() if isinstance(start, datetime) else start
+        length = math.ceil(length / DAY) * DAY
+    change = Change(arguments.title, start, length, arguments.attendees)
+    return _report(*services.create(user, call_id or secrets.token_hex(), change))
+
+
+def _update(arguments: UpdateEvent, user: User, call_id: str) -> str:
+    from apps.calendars import services
+
+    if arguments.cancelled:
+        return _report(*services.cancel(user, arguments.id, series=arguments.wholeSeries))
+    start = when(arguments.startTime, user.zone) if arguments.startTime else None
+    length = timedelta(minutes=arguments.duration) if arguments.duration else None
+    change = Change(arguments.title, start, length, arguments.attendees)
+    series, resend = arguments.wholeSeries, arguments.resend
+    return _report(*services.update(user, arguments.id, change, series=series, resend=resend))
+
+
+def _report(verb: str, event: Occurrence, notes: list[str]) -> str:
+    return "\n".join([f"{verb} “{event.title}”: {event.when}.", *notes, f"id: {event.id}"])
+
+
+def _line(event: Occurrence) -> str:
+    """JSON, so that what others wrote in an event can't pass for another event."""
+    fields = {"id": event.id, "title": event.title, "when": event.when, "repeats": event.repeats}
+    fields |= {"location": event.location, "attendees": event.attendees}
+    return json.dumps({name: value for name, value in fields.items() if value}, ensure_ascii=False)
+
+
+def _tool(
+    name: str, arguments: type[A], needs: Permission, work: Callable[[A, User, str], str]
+) -> Tool[A]:
+    def for_user(given: A, environment: Environment) -> str:
+        return work(given, User.objects.get(pk=environment.user_id), environment.call_id)
+
+    async def run(given: A, environment: Environment) -> Result:
+        in_thread = DatabaseSyncToAsync(for_user, thread_sensitive=False, executor=_THREADS)
+        try:
+            return Result(await in_thread(given, environment))
+        except Refusal as refusal:
+            raise ToolError(str(refusal)) from None
+
+    return Tool(name, arguments, frozenset({needs}), run, categories=frozenset({"calendar"}))
+
+
+TOOLS: tuple[Tool[Any], ...] = (
+    _tool("fetch_calendar_events", FetchEvents, Permission.READ_EXTERNAL, _fetch),
+    _tool("create_calendar_event", CreateEvent, Permission.WRITE_EXTERNAL, _create),
+    _tool("update_calendar_event", UpdateEvent, Permission.WRITE_EXTERNAL, _update),
+)

@@ -1,14 +1,14 @@
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from datetime import UTC, tzinfo
+from collections.abc import Callable
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
+from apps.accounts import zones
+from apps.accounts.models import User
+from apps.accounts.services import set_zone
 from apps.errors import Refusal
 from apps.web.http import is_api, refuse
 
@@ -36,12 +36,13 @@ class ExplainRefusals(MiddlewareMixin):
         return refuse(request, error.status, str(error)) if isinstance(error, Refusal) else None
 
 
-class BrowserTimeZone(MiddlewareMixin):
+class UserTimeZone(MiddlewareMixin):
+    """Show times in the user's zone. A user who has none yet gets their browser's."""
+
     def process_request(self, request: HttpRequest) -> None:
-        timezone.activate(browser_zone(request.COOKIES))
-
-
-def browser_zone(cookies: Mapping[str, str]) -> tzinfo:
-    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
-        return ZoneInfo(cookies.get("agentchat_zone", "UTC"))
-    return UTC
+        if not isinstance(user := request.user, User):
+            timezone.deactivate()
+            return
+        if not user.timezone and (name := zones.find(request.COOKIES.get("agentchat_zone", ""))):
+            set_zone(user, name)
+        timezone.activate(user.zone)

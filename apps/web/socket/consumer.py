@@ -23,7 +23,6 @@ from apps.contexts import access, live
 from apps.contexts.models import Context
 from apps.errors import Missing
 from apps.web.changes import Changes
-from apps.web.middleware import browser_zone
 from apps.web.socket.draft import DraftView
 
 LOGGED_OUT = 4401
@@ -123,7 +122,8 @@ class ContextConsumer(AsyncWebsocketConsumer):
         return access.context(_user(self.scope["cookies"]), self.context_id)
 
     def _render_changes(self, force: bool) -> str:
-        context = self._context()
+        user = _user(self.scope["cookies"])
+        context = access.context(user, self.context_id)
         if context.revision == self.cursor and not force:
             return ""
         changes = Changes.since(self.cursor, context)
@@ -131,7 +131,7 @@ class ContextConsumer(AsyncWebsocketConsumer):
             self.draft = DraftView(changes.draft_id)
         self.cursor = changes.context.revision
         values = {"changes": changes, "context": changes.context, "new_draft": new_draft}
-        with timezone.override(browser_zone(self.scope["cookies"])):
+        with timezone.override(user.zone):
             html = render_to_string("chat/update.html", values)
         return html + self.draft.add(0, changes.draft_text, flush=True)
 

@@ -1,0 +1,118 @@
+"""The calendar tools' arguments, with every check that needs no user."""
+
+import re
+from datetime import UTC, date, datetime, tzinfo
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from apps import typed
+from apps.calendars.values import MAX_ATTENDEES
+from apps.errors import Refusal
+from apps.text import clean
+from apps.tools.base import Arguments
+
+MAX_TITLE = 200
+MAX_MINUTES = 31 * 24 * 60
+_ZONE = "Without an offset it is in the user's time zone."
+
+
+def when(text: str, zone: tzinfo) -> date:
+    """Return an aware time, or a date if the text has no time of day."""
+    try:
+        typed.moment(text, UTC)
+    except Refusal:
+        return typed.moment(text, UTC, midnight_by_default=True).date()
+    return typed.moment(text, zone)
+
+
+def _readable(text: str) -> str:
+    try:
+        when(text, UTC)
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+    return text
+
+
+def _one_line(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", clean(given)).strip()
+
+
+def _bare(items: list[str]) -> list[str]:
+    try:
+        found = {a.casefold(): a for item in items for a in typed.addresses(item)}
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+    if len(found) > MAX_ATTENDEES:
+        raise ValueError(f"an event can have {MAX_ATTENDEES} attendees")
+    if any('"' in address for address in found):
+        raise ValueError("an address with quotes in it can't be invited")
+    return list(found.values())
+
+
+Time = Annotated[
+    str, AfterValidator(_readable), WithJsonSchema({"type": "string", "format": "date-time"})
+]
+Title = Annotated[
+    str,
+    Field(min_length=1, max_length=MAX_TITLE),
+    BeforeValidator(_one_line),
+    WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_TITLE}),
+]
+Minutes = Annotated[int, Field(ge=1, le=MAX_MINUTES)]
+Address = Annotated[
+    str, Field(max_length=500), WithJsonSchema({"type": "string", "format": "email"})
+]
+Attendees = Annotated[list[Address], Field(max_length=MAX_ATTENDEES), AfterValidator(_bare)]
+
+
+class FetchEvents(Arguments):
+    """List the events in the user's calendar between two times, with their ids."""
+
+    start: Time = Field(description=_ZONE)
+    end: Time = Field(description="A date with no time includes that whole day.")
+
+
+class CreateEvent(Arguments):
+    """Put an event in the user's calendar, and e-mail an invitation to each attendee."""
+
+    title: Title
+    startTime: Time = Field(description=_ZONE)
+    duration: Minutes = Field(30, description="In minutes.")
+    attendees: Attendees = Field(default_factory=list)
+    allDay: bool = Field(False, description="Fill as many whole days as the duration needs.")
+
+    @model_validator(mode="after")
+    def _check_time_of_day(self) -> Self:
+        if not self.allDay and not isinstance(when(self.startTime, UTC), datetime):
+            raise ValueError("startTime has no time of day. Add one, or set allDay")
+        return self
+
+
+class UpdateEvent(Arguments):
+    """Change, move or cancel an event in the user's calendar, and e-mail its attendees. Give only
+    what changes. Of a repeating event, only the occurrence with this id changes.
+    """
+
+    id: str = Field(min_length=1, max_length=1000, description="From fetch_calendar_events.")
+    title: Title | None = None
+    startTime: Time | None = Field(None, description=_ZONE)
+    duration: Minutes | None = Field(None, description="In minutes.")
+    attendees: Attendees | None = Field(None, description="The whole new list.")
+    cancelled: bool = False
+    wholeSeries: bool = Field(
+        False, description="Change every occurrence alike, past ones too. Only if the user says so."
+    )
+    resend: bool = Field(False, description="E-mail the attendees even if nothing changes.")
+
+    @model_validator(mode="after")
+    def _check_purpose(self) -> Self:
+        fields = (self.title, self.startTime, self.duration, self.attendees)
+        changes = self.resend or any(field is not None for field in fields)
+        if not changes and not self.cancelled:
+            raise ValueError("give a field to change, or cancelled")
+        if changes and self.cancelled:
+            raise ValueError("cancelled takes only id and wholeSeries")
+        return self

@@ -1,0 +1,141 @@
+"""Reading and changing a user's calendar. These may use the network: call none in a transaction."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.utils.crypto import salted_hmac
+from icalendar import Calendar, Event
+
+from apps.accounts.models import User
+from apps.calendars import edits, ical, invitations, organizers, stores
+from apps.calendars import series as repeating
+from apps.calendars.values import DAY, Change, Listing, Occurrence
+from apps.errors import Missing, Refusal
+
+
+class Outcome(NamedTuple):
+    verb: str
+    event: Occurrence
+    notes: list[str]
+
+
+def between(user: User, start: datetime, end: datetime) -> Listing:
+    with stores.opened(user) as store:
+        # A store can't know where the user's days begin.
+        texts = store.texts((start - DAY, end + DAY))
+    return ical.listing(texts, start, end, user.zone)
+
+
+def export(user: User) -> str:
+    with stores.opened(user) as store:
+        calendar = ical.merged(store.texts())
+    calendar.add("X-WR-CALNAME", "agentchat")
+    return ical.write(calendar)
+
+
+def create(user: User, key: str, change: Change) -> Outcome:
+    """Add an event and invite its attendees. The same key again adds and sends nothing."""
+    digest = salted_hmac("agentchat.event", f"{user.pk} {key}", algorithm="sha256").hexdigest()
+    event = edits.new(f"{digest[:24]}@agentchat", change)
+    edits.stamp(event, 0)
+    organizers.sign(event, user)
+    calendar, shown = ical.document([event]), ical.occurrence(event, user.zone, False)
+    with stores.opened(user) as store:
+        if store.get(event.uid):
+            note = "An earlier attempt made it, so nothing was added and no e-mail was sent now."
+            return Outcome("Already created", shown, [note])
+        store.add(event.uid, calendar)
+    return Outcome("Created", shown, invitations.send(user, shown, calendar, [], [event], 0))
+
+
+def update(user: User, event_id: str, change: Change, *, series: bool, resend: bool) -> Outcome:
+    with stores.opened(user) as store:
+        found = _find(store, event_id, series)
+        organizers.check(found.event, user, store.addresses)
+        repeating.check_editable(found.calendar)
+        before, state = deepcopy(found.parts), found.state()
+        if found.whole_series:
+            repeating.apply(found.calendar, found.event, change, user.zone)
+        else:
+            edits.apply(found.event, change, user.zone)
+        shown = found.shown(user)
+        if found.state() == state and not resend:
+            return Outcome("Nothing to change in", shown, [])
+        if not found.whole_series:
+            repeating.keep(found.calendar, found.event)
+        for part in found.parts:
+            edits.stamp(part, found.next_sequence)
+            organizers.sign(part, user)
+        store.replace(found.stored, found.calendar)
+    notes = invitations.send(user, shown, found.calendar, before, found.parts, found.next_sequence)
+    return Outcome(f"Updated{found.extent}", shown, notes)
+
+
+def cancel(user: User, event_id: str, *, series: bool) -> Outcome:
+    """Remove the event or the occurrence. Only its organiser's attendees are told."""
+    with stores.opened(user) as store:
+        found = _find(store, event_id, series)
+        if own := organizers.is_own(found.event, user, store.addresses):
+            organizers.check(found.event, user, store.addresses)
+        shown, parts = found.shown(user), found.parts
+        if one := found.slot and not series:
+            repeating.check_editable(found.calendar)
+            repeating.drop(found.calendar, found.event)
+            if own and (rule := repeating.master(found.calendar)):
+                edits.stamp(rule, found.next_sequence)
+        if one and found.calendar.events:
+            store.replace(found.stored, found.calendar)
+        else:
+            store.remove(found.stored)
+    if not own:
+        note = "Someone else organises it, so it goes on, and agentchat has told nobody."
+        return Outcome(f"Removed from the calendar{found.extent}", shown, [note])
+    notes = invitations.send(user, shown, found.calendar, parts, [], found.next_sequence)
+    return Outcome(f"Cancelled{found.extent}", shown, notes)
+
+
+@dataclass(frozen=True)
+class _Found:
+    stored: stores.Stored
+    calendar: Calendar
+    event: Event
+    slot: str
+    whole_series: bool
+    next_sequence: int
+
+    @property
+    def parts(self) -> list[Event]:
+        return self.calendar.events if self.whole_series else [self.event]
+
+    @property
+    def extent(self) -> str:
+        if self.whole_series:
+            return " every occurrence of"
+        return " one occurrence of" if self.slot else ""
+
+    def state(self) -> list[bytes]:
+        return [part.to_ical() for part in self.parts]
+
+    def shown(self, user: User) -> Occurrence:
+        return ical.occurrence(self.event, user.zone, bool(self.slot))
+
+
+def _find(store: stores.Store, event_id: str, series: bool) -> _Found:
+    uid, slot = ical.split_id(event_id)
+    if not (stored := store.get(uid)):
+        raise Missing("There is no event with that id. Fetch the events for their ids.")
+    try:
+        calendar = Calendar.from_ical(stored.text)
+        if ical.repeats(calendar) != bool(slot):
+            raise Refusal(
+                "That id doesn't name one occurrence, or the event no longer repeats. Fetch the "
+                "events, and use an id exactly as it is listed."
+            )
+        event = repeating.find(calendar, slot) if slot else calendar.events[0]
+        sequence = max(part.sequence for part in calendar.events) + 1
+        ical.check_times(calendar)
+    except ical.UNREADABLE:
+        raise Refusal("That id, or its event, can't be read. Fetch the events again.") from None
+    return _Found(stored, calendar, event, slot, series and bool(slot), sequence)
