@@ -5,6 +5,14 @@ class Refusal(Exception):
     status = 400
 
 
+class BadValues(Refusal):
+    """`fields` has what is wrong with each value, by its name."""
+
+    def __init__(self, fields: dict[str, str]) -> None:
+        super().__init__(" ".join(f"{name}: {problem}" for name, problem in fields.items()))
+        self.fields = fields
+
+
 class Missing(Refusal):
     """It doesn't exist, or it is someone else's."""
 

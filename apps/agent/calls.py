@@ -8,14 +8,16 @@ from typing import Any
 from django.conf import settings
 
 from apps import tools
-from apps.agent import asking, gate, planning, prompts
+from apps.agent import asking, gate, loading, planning, prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent, db, task_group
 from apps.installation import sandboxing
+from apps.plans.placeholders import marks
 from apps.runs.models import ToolCall
 from apps.runs.services import calls as rows
 from apps.tools.asking import ASK_USER
 from apps.tools.base import Environment, Result, Tool
+from apps.tools.loading import LOAD_TOOLS
 from apps.tools.planning import CREATE_PLAN
 from apps.workspaces.sandbox import Sandbox
 
@@ -28,8 +30,12 @@ OUTPUT_CHARACTERS = 4000
 
 def next_batch(open_calls: list[ToolCall]) -> list[ToolCall]:
     """The leading reads, or else one call alone. So effects keep their order."""
-    reads = takewhile(lambda call: call.read_only and call.name != CREATE_PLAN.name, open_calls)
-    return list(reads)[:MAX_AT_ONCE] or open_calls[:1]
+    return list(takewhile(_is_plain_read, open_calls[:MAX_AT_ONCE])) or open_calls[:1]
+
+
+def _is_plain_read(call: ToolCall) -> bool:
+    makes_a_plan = call.name == CREATE_PLAN.name or marks.lacks_values(call.name, call.arguments)
+    return call.read_only and not makes_a_plan
 
 
 async def run(agent: Agent, calls: list[ToolCall]) -> None:
@@ -62,6 +68,8 @@ async def _follow(
     match verdict:
         case gate.Ask():
             await asking.request_approval(agent, call, verdict)
+        case gate.FillIn():
+            await db(planning.on_placeholders, agent, call)
         case gate.Allow(Tool() as tool, diff):
             if not diff or await asking.still_as_approved(agent, call, tool, diff):
                 await _run_tool(agent, call, tool, sandbox)
@@ -72,6 +80,8 @@ async def _follow(
             await planning.on_call(agent, call)
         case gate.Allow(tool) if tool is ASK_USER:
             await db(asking.ask_user, agent, call)
+        case gate.Allow(tool) if tool is LOAD_TOOLS:
+            await db(loading.on_call, agent, call)
 
 
 async def _run_tool(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | None) -> None:

@@ -25,7 +25,9 @@ def trimmed(tools: Iterable[Signature[Any]]) -> str:
 def _heading(tool: Signature[Any], *, optional: bool) -> str:
     schema = tool.definition()["input_schema"]
     required = schema.get("required", [])
-    others = [f"{name}?" for name in schema["properties"] if optional and name not in required]
+    others = [
+        f"{name}?" for name in schema.get("properties", {}) if optional and name not in required
+    ]
     return f"{tool.name}({', '.join([*required, *others])})"
 
 

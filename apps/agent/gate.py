@@ -11,9 +11,11 @@ from apps.agent import prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Autonomy
+from apps.plans.placeholders import marks
 from apps.runs.models import Question, ToolCall
 from apps.tools import SIGNATURES
 from apps.tools.base import Permission, Signature, ToolError
+from apps.tools.commands import ExecuteCommand
 
 _DELETING = [
     name for name, tool in SIGNATURES.items() if Permission.DELETE_FILES in tool.permissions
@@ -40,24 +42,45 @@ class Refuse:
     status: ToolCall.Status = ToolCall.Status.DENIED
 
 
-Verdict = Allow | Ask | Refuse
+class FillIn:
+    """The call has placeholders, so it goes on a plan's card with a form."""
+
+
+Verdict = Allow | Ask | FillIn | Refuse
 
 
 def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
-    if not (tool := SIGNATURES.get(call.name)):
+    if not (tool := rights.tools.get(call.name)):
         names = ", ".join(tool.name for tool in rights.offered())
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
     if reason := rights.bar(tool, planned=call.is_planned):
         return Refuse(reason)
-    try:
-        network = bool(getattr(tool.parse(call.arguments), "network", False))
-    except ToolError as error:
-        return Refuse(str(error), ToolCall.Status.FAILED)
     if _overtaken(call):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
+    # A plan's own calls were filled at Execute, so any such text in them is a person's.
+    unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
+    if unfilled and not agent.step:
+        return FillIn()
+    if unfilled and not marks.only_in_content(call.name, call.arguments):
+        return Refuse(prompts.text("unfilled"))
+    try:
+        arguments = tool.parse(call.arguments)
+    except ToolError as error:
+        return Refuse(str(error), ToolCall.Status.FAILED)
     if tool.read_only:
         return Allow(tool)
+    network = isinstance(arguments, ExecuteCommand) and arguments.network
+    return _for_effect(agent, rights, call, tool, network=network, unfilled=unfilled)
 
+
+def _for_effect(
+    agent: Agent,
+    rights: Rights,
+    call: ToolCall,
+    tool: Signature[Any],
+    network: bool,
+    unfilled: bool,
+) -> Verdict:
     if agent.history.intent:
         return Refuse(prompts.text("plan_first"))
     if network and not rights.network:
@@ -65,6 +88,8 @@ def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
     if approval := call.questions.filter(kind=Question.Kind.APPROVE).last():
         allowed = approval.answer == Question.ALLOW
         return Allow(tool, approval.diff) if allowed else Refuse(prompts.text("denied"))
+    if unfilled:
+        return Ask(tool, "The text has what looks like a placeholder. Allow keeps it as written.")
     if call.is_planned and agent.step and agent.step.plan.approver_id:
         return Allow(tool)
     return _by_autonomy(rights, call, tool, network)

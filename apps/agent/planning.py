@@ -1,26 +1,25 @@
-"""Making a plan: from a call of `agent_create_plan`, or because the user pressed Plan this."""
-
-from django.conf import settings
+"""Making a plan: from `agent_create_plan`, a press of Plan this, or a call with placeholders."""
 
 from apps import llm
-from apps.agent import catalogue, model, prompts, trailing_json, transcript
+from apps.agent import prompts, writing
 from apps.agent.rights import Rights
 from apps.agent.state import Agent, db
-from apps.contexts import heuristics
-from apps.contexts.models import Autonomy, Message, Role, to_wire
+from apps.contexts.models import Autonomy, Message, Role
 from apps.contexts.services import add_system_message
 from apps.installation import sandboxing
 from apps.plans import validation
 from apps.plans.models import Plan
+from apps.plans.placeholders import marks
 from apps.plans.services import proposals
-from apps.runs.models import ModelCall, ToolCall
-from apps.runs.services import calls, drafts
-from apps.tools import SIGNATURES
+from apps.runs.models import ToolCall
+from apps.runs.services import calls
+from apps.text import shorten
 from apps.tools.asking import ASK_USER
 from apps.tools.base import ToolError
 from apps.tools.planning import CREATE_PLAN, Proposal
 
-_TRANSCRIPT_TOKENS = 40_000
+_GOAL_CHARACTERS = 200
+_ENDED = "a plan ended your turn"
 
 
 async def on_call(agent: Agent, call: ToolCall) -> None:
@@ -28,23 +27,52 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
     given = CREATE_PLAN.parse(call.arguments)
     try:
         await db(_check_not_asking, call)
-        proposal = await db(_checked, agent, given) if given.steps else await _write(agent, given)
+        proposal = await (
+            db(_checked, agent, given) if given.steps else writing.write(agent, given)
+        )
     except (ToolError, llm.ModelError) as error:
         result = str(error) if given.steps else prompts.text("writing_failed", fault=error)
         await db(calls.finish, agent.lease, call, ToolCall.Status.FAILED, result)
     else:
-        await db(_answer_call, agent, call, proposal, written=not given.steps)
+        await db(_answer, agent, [call], proposal, written=not given.steps)
 
 
 async def on_request(agent: Agent) -> None:
     """Write a plan without a round first. If that fails, the model takes the request as usual."""
     await db(agent.take_messages)
     try:
-        proposal = await _write(agent, Proposal(goal="Do what the user's last message asks."))
+        proposal = await writing.write(agent, writing.THE_REQUEST)
     except (ToolError, llm.ModelError) as error:
         await db(_hand_over, agent, error)
     else:
-        await db(_answer_request, agent, proposal)
+        await db(put_unasked, agent, proposal, may_run=True)
+
+
+def on_placeholders(agent: Agent, call: ToolCall) -> None:
+    """Make one step of this call, and of any later ones of its reply that lack values too."""
+    later = agent.context.tool_calls.open().filter(pk__gt=call.pk)
+    lacking = [call, *(c for c in later if marks.lacks_values(c.name, c.arguments))]
+    step = {
+        "action": ", ".join(dict.fromkeys(c.name.replace("_", " ") for c in lacking)).capitalize(),
+        "calls": [{"tool": c.name, "arguments": c.arguments} for c in lacking],
+    }
+    goal = shorten(agent.history.request, _GOAL_CHARACTERS) or step["action"]
+    try:
+        proposal = _checked(agent, CREATE_PLAN.parse({"goal": goal, "steps": [step]}))
+    except ToolError as error:
+        result = prompts.text("no_form", fault=error)
+        calls.finish(agent.lease, call, ToolCall.Status.FAILED, result)
+    else:
+        _answer(agent, lacking, proposal, written=True)
+
+
+def put_unasked(agent: Agent, proposal: Proposal, *, may_run: bool) -> None:
+    """Show a plan that no call asked for. In the history, the card stands as the model's words."""
+    with agent.lease.changing() as revision:
+        calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
+        plan = _propose(agent, revision, proposal, may_run=may_run)
+        plan.card.blocks = [{"type": "text", "text": plan.as_json()}]
+        plan.card.save()
 
 
 def _check_not_asking(call: ToolCall) -> None:
@@ -53,53 +81,20 @@ def _check_not_asking(call: ToolCall) -> None:
 
 
 def _checked(agent: Agent, proposal: Proposal) -> Proposal:
-    rights = Rights.of(agent, sandboxing.sandbox())
-    return validation.checked(proposal, rights.plannable(), network=rights.network)
+    return Rights.of(agent, sandboxing.sandbox()).checked(proposal)
 
 
-async def _write(agent: Agent, outline: Proposal) -> Proposal:
-    """One attempt, whose text is the plan."""
-    system = await db(_writer_prompt, agent)
-    wanted = outline.model_dump(exclude_defaults=True)
-    simple = heuristics.is_simple(f"{agent.history.request}\n{outline.goal}")
-    name = settings.AGENTCHAT_FAST_MODEL if simple else settings.AGENTCHAT_MODEL
-    await db(drafts.discard, agent.lease, "Drafting a plan…")
-    try:
-        so_far = transcript.of(agent.history, min(_TRANSCRIPT_TOKENS, await model.window() / 2))
-        task = prompts.text("writing_task", transcript=so_far, outline=to_wire(wanted))
-        text = await model.aside(agent, ModelCall.Phase.PLAN_WRITING, name, system, task)
-    finally:
-        await db(drafts.discard, agent.lease, "")
-    # Nothing but a plan was asked for, so a remark after it does no harm.
-    if not (found := trailing_json.find(text[: text.rfind("}") + 1])):
-        raise ToolError("The answer held no JSON object.")
-    return await db(_checked, agent, CREATE_PLAN.parse(wanted | found.value, loosely=True))
-
-
-def _writer_prompt(agent: Agent) -> str:
-    return prompts.text(
-        "writing",
-        advice=prompts.text("planning"),
-        schema=to_wire(CREATE_PLAN.definition()["input_schema"]),
-        tools=catalogue.trimmed(Rights.of(agent, sandboxing.sandbox()).plannable().values()),
-    )
-
-
-def _answer_call(agent: Agent, call: ToolCall, proposal: Proposal, *, written: bool) -> None:
+def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
     with agent.lease.changing() as revision:
-        plan = _propose(agent, revision, proposal)
+        plan = _propose(agent, revision, proposal, may_run=True)
         state = "plan_started" if plan.status == Plan.Status.RUNNING else "plan_proposed"
         result = prompts.text(state, version=plan.version, plan=plan.as_json() if written else "")
-        calls.close(call, revision, ToolCall.Status.DONE, result.strip())
-        calls.cancel(agent.context.tool_calls.open(), revision, "the plan ended your turn")
-
-
-def _answer_request(agent: Agent, proposal: Proposal) -> None:
-    """The card stands in for the reply that the model never gave."""
-    with agent.lease.changing() as revision:
-        plan = _propose(agent, revision, proposal)
-        plan.card.blocks = [{"type": "text", "text": plan.as_json()}]
-        plan.card.save()
+        for call in asked:
+            status = (
+                ToolCall.Status.DONE if call.name == CREATE_PLAN.name else ToolCall.Status.CANCELLED
+            )
+            calls.close(call, revision, status, result.strip())
+        calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
 
 
 def _hand_over(agent: Agent, error: Exception) -> None:
@@ -113,11 +108,12 @@ def _hand_over(agent: Agent, error: Exception) -> None:
         )
 
 
-def _propose(agent: Agent, revision: int, proposal: Proposal) -> Plan:
-    """A first version runs at once in Actor, if it only reads or nothing needs approval."""
-    plan = proposals.propose(agent.context, revision, proposal)
+def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) -> Plan:
+    """In Actor, a complete first version runs at once if it only reads, or under `auto`."""
     rights = Rights.of(agent, sandboxing.sandbox())
-    free = rights.autonomy == Autonomy.AUTO or validation.only_reads(proposal, SIGNATURES)
-    if free and rights.role == Role.ACTOR and not plan.previous_id:
+    plan = proposals.propose(agent.context, revision, proposal, rights.tools)
+    free = rights.autonomy == Autonomy.AUTO or validation.only_reads(proposal, rights.tools)
+    waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
+    if may_run and free and not waits:
         proposals.start_unasked(plan)
     return plan

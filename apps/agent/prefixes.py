@@ -1,7 +1,7 @@
 """Choosing the system prompt and the tools that open a request."""
 
 import platform
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -16,6 +16,7 @@ from apps.tools.planning import CREATE_PLAN
 from apps.workspaces.sandbox import Sandbox, toolchains
 
 Tools = tuple[Signature[Any], ...]
+_REMEMBERED = 256
 
 
 def current(agent: Agent, rights: Rights) -> Prefix:
@@ -42,17 +43,19 @@ def _start(agent: Agent, rights: Rights) -> Prefix:
         return agent.context.prefixes.create(system=system, **_wanted(agent, rights))
 
 
-@cache
+@lru_cache(maxsize=_REMEMBERED)
 def _definitions(tools: Tools) -> str:
     return to_wire([tool.definition() for tool in tools])
 
 
 def _system(agent: Agent, rights: Rights) -> str:
     workspace = agent.context.workspace
-    held, plannable = tuple(rights.offered()), tuple(rights.plannable().values())
+    held = tuple(rights.offered())
+    plannable = tuple(filter(rights.is_loaded, rights.plannable().values()))
     return prompts.text(
         "system",
         role=prompts.text("role_step") if agent.step else _role(rights.role, held, plannable),
+        placeholders=prompts.text("placeholders"),
         system=f"{platform.system()} on {platform.machine()}",
         folder=workspace.root,
         branch=workspace.branch() or "none",
@@ -60,7 +63,7 @@ def _system(agent: Agent, rights: Rights) -> str:
     )
 
 
-@cache
+@lru_cache(maxsize=_REMEMBERED)
 def _role(role: str, held: Tools, plannable: Tools) -> str:
     if role == Role.PLANNER:
         section = prompts.text("role_planner", tools=catalogue.short(plannable))

@@ -4,7 +4,7 @@ import uuid
 
 from django.db import transaction
 
-from apps import llm
+from apps import llm, toolbox
 from apps.agent import prompts, written_cards
 from apps.agent.draft import Draft
 from apps.agent.state import Agent
@@ -14,8 +14,11 @@ from apps.runs.models import ToolCall
 from apps.runs.services import calls, drafts
 
 
-def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> None:
-    """One transaction, so that no `tool_use` is ever stored without a call to answer it."""
+def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> bool:
+    """Store it in one transaction, so that no `tool_use` is ever without a call to answer it.
+
+    Return whether its text ends in a plan or a question.
+    """
     card = written_cards.find(agent, reply.text) if reply.stop is llm.Stop.END else None
     if card and card.prose != reply.text:
         written = _showing_only(card.prose, written)
@@ -29,6 +32,7 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
             agent.read_history()
         if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
             _ask_to_go_on(agent, reply)
+    return card is not None
 
 
 def _showing_only(prose: str, written: drafts.Written) -> drafts.Written:
@@ -43,8 +47,11 @@ def _add_reply(
 ) -> None:
     blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    tools = toolbox.of(agent.context.owner_id) if ids else {}
     rows = [
-        calls.new(agent.lease, agent.context, revision, id, use.name, use.arguments)
+        calls.new(
+            agent.lease, agent.context, revision, id, use.name, use.arguments, tools.get(use.name)
+        )
         for id, use in zip(ids, reply.calls, strict=True)
     ]
     common = {"context": agent.context, "revision": revision, "speaker": Message.Speaker.ASSISTANT}

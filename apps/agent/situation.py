@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.agent import prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
@@ -14,15 +15,7 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
     if agent.history.paused:
         return {}
     workspace = agent.context.workspace
-    notes = {
-        Message.Topic.SITUATION: prompts.text(
-            "situation",
-            date=f"{timezone.now():%A, %Y-%m-%d}",
-            branch=workspace.branch() or "none",
-            role=rights.role,
-            network="on request" if rights.network else "none",
-        )
-    }
+    notes = {Message.Topic.SITUATION: facts(agent, rights)}
     if agent.history.intent == Message.Intent.REFINE:
         plan = agent.context.plans.latest("card_id")
         if plan.awaits_next_version:
@@ -33,3 +26,17 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
             "instructions", name=found[0], text=found[1]
         )
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
+
+
+def facts(agent: Agent, rights: Rights) -> str:
+    zone = User.objects.get(pk=agent.context.owner_id).zone
+    unloaded = ", ".join(f"{name} ({count} tools)" for name, count in rights.unloaded.items())
+    return prompts.text(
+        "situation",
+        date=f"{timezone.localdate(timezone=zone):%A, %Y-%m-%d}",
+        zone=zone,
+        branch=agent.context.workspace.branch() or "none",
+        role=rights.role,
+        network="on request" if rights.network else "none",
+        unloaded=f" Categories to get with load_tools: {unloaded}." if unloaded else "",
+    )

@@ -8,13 +8,11 @@ from functools import partial
 from django.conf import settings
 
 from apps import llm
-from apps.agent import compaction, model, prefixes, replies, situation
+from apps.agent import compaction, fallback, loading, model, prefixes, replies, situation, topics
 from apps.agent.draft import Draft, open_fence, published
-from apps.agent.rights import Rights
 from apps.agent.state import Agent, db
 from apps.contexts.models import Prefix
 from apps.contexts.services import add_system_message
-from apps.installation import sandboxing
 from apps.runs.models import Ending, ModelCall, Outcome
 from apps.runs.services import drafts
 
@@ -30,13 +28,17 @@ class _Answer:
 
 async def take(agent: Agent) -> Ending | None:
     """Get one reply and store it. Return an ending if the run can't go on from it."""
+    await db(agent.take_messages)
+    is_first = agent.history.unanswered_ids() and not agent.step
     answer = await _ask(agent)
     reply = answer.reply
     if reply.stop is llm.Stop.REFUSAL:
         why = reply.explanation or f"The service gave the reason “{reply.stop_reason}”."
         return Ending(Outcome.REFUSED, f"The model declined to answer. {why}")
 
-    await db(replies.commit, agent, reply, answer.written, answer.prefix)
+    has_card = await db(replies.commit, agent, reply, answer.written, answer.prefix)
+    if is_first and not has_card and await fallback.consider(agent, reply):
+        return None
     agent.cut_offs = agent.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
     agent.open_fence = open_fence(answer.written["text"]) if agent.cut_offs else ""
     if agent.cut_offs > MAX_CUT_OFFS:
@@ -46,6 +48,8 @@ async def take(agent: Agent) -> Ending | None:
         notice = f"The model stopped for a reason that agentchat doesn't know: {reply.stop_reason}."
         return Ending(Outcome.COMPLETED, notice)
     if reply.stop is llm.Stop.END and not reply.blocks:
+        if is_first and not topics.is_small_talk(agent.history.request):
+            return Ending(Outcome.FAILED, "The model gave no answer to this.")
         return Ending(Outcome.COMPLETED, "The model ended its turn without saying anything.")
     return None
 
@@ -89,7 +93,7 @@ async def _attempt(agent: Agent) -> _Answer:
 def _begin(agent: Agent) -> tuple[Prefix, int]:
     """Settle all that this request will hold. What is typed from now on waits for the next."""
     agent.take_messages()
-    rights = Rights.of(agent, sandboxing.sandbox())
+    rights = loading.for_request(agent)
     prefix, notes = prefixes.current(agent, rights), situation.news(agent, rights)
     with agent.lease.changing() as revision:
         for topic, note in notes.items():

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from apps import toolbox
 from apps.agent import prompts, trailing_json
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
 from apps.installation import sandboxing
-from apps.plans import validation
 from apps.plans.services import proposals
 from apps.runs.services import questions
 from apps.tools.asking import ASK_USER, AskUser
@@ -35,7 +35,7 @@ def find(agent: Agent, text: str) -> Card | None:
         rights = Rights.of(agent, sandboxing.sandbox())
         try:
             proposal = CREATE_PLAN.parse(found.value, loosely=True)
-            checked = validation.checked(proposal, rights.plannable(), network=rights.network)
+            checked = rights.checked(proposal)
         except ToolError as error:
             return Card(text, error)
         return Card(found.prose, checked)
@@ -47,7 +47,7 @@ def add(agent: Agent, revision: int, card: Card) -> None:
         case AskUser() as form:
             questions.ask(agent.lease, revision, agent.context, form)
         case Proposal() as proposal:
-            proposals.propose(agent.context, revision, proposal)
+            proposals.propose(agent.context, revision, proposal, toolbox.of(agent.context.owner_id))
         case ToolError() as fault if agent.plans_sent_back < MAX_SENT_BACK:
             agent.plans_sent_back += 1
             note = prompts.text("written_plan_refused", fault=fault)

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse, RawPostDataExce
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from apps.errors import Refusal
+from apps.errors import BadValues, Refusal
 
 
 def error(status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:
@@ -19,6 +19,8 @@ def handle(api: NinjaAPI) -> None:
 
 def _explain(request: HttpRequest, problem: object) -> HttpResponse:
     match problem:
+        case BadValues():
+            return JsonResponse({"error": str(problem), "fields": problem.fields}, status=400)
         case Refusal():
             return error(problem.status, str(problem))
         case AuthenticationError():

@@ -19,6 +19,7 @@ class Approval(Schema):
     # A misspelt `skip` would otherwise run the very steps that it names.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
+    values: Json = Field(default={}, description="For placeholders, by name: as typed, or typed.")
     skip: list[Text] = Field(
         default=[], description="Ids of steps to leave out, with their dependants."
     )
@@ -60,7 +61,8 @@ class PlanOut(Schema):
     risks: list[str]
     prerequisites: list[str]
     tools_needed: list[str]
-    placeholders: list[Json] = []
+    placeholders: list[Json]
+    values: Json
     created_at: datetime
 
     @staticmethod
@@ -87,7 +89,9 @@ def get_plan(request: ApiRequest, plan_id: UUID) -> Plan:
 
 @router.post("/{plan_id}/execute", response={202: PlanOut})
 def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Status[Plan]:  # noqa: B008
-    decisions.execute(plan := access.plan(request.auth, plan_id), request.auth, body.skip)
+    decisions.execute(
+        plan := access.plan(request.auth, plan_id), request.auth, body.skip, body.values
+    )
     return Status(202, plan)
 
 

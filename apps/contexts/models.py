@@ -59,6 +59,9 @@ class Context(models.Model):
     role = models.CharField(max_length=16, choices=Role, default=Role.ACTOR)
     autonomy = models.CharField(max_length=16, choices=Autonomy, default=Autonomy.GUARDED)
     offers_plans = models.BooleanField(default=False, help_text="Actor has the plan tool too.")
+    categories = models.JSONField(
+        default=list, help_text="Those of providers' tools it has needed."
+    )
     source = models.TextField(blank=True)
     revision = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -9,7 +9,7 @@ from .errors import ModelError, ThinkingRejected, Transient, UnknownModel, Windo
 from .prices import PRICES, Price, cost
 from .reply import Reply, Stop, ToolUse, Usage
 from .request import Request
-from .values import Json, parse_object
+from .values import Json, clean_json, parse_object
 
 __all__ = [
     "PRICES",
@@ -28,6 +28,7 @@ __all__ = [
     "UnknownModel",
     "Usage",
     "WindowExceeded",
+    "clean_json",
     "cost",
     "parse_object",
 ]

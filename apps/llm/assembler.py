@@ -38,6 +38,7 @@ class Assembler:
         self._log: list[Json | Stretch] = []
         self._kinds: dict[int, str] = {}
         self._stretch: Stretch | None = None
+        self._chunks = 0
         self._ending: Json = {}
         self._error: ModelError | None = None
 
@@ -59,6 +60,7 @@ class Assembler:
             case {"type": "content_block_delta", "index": int(i), "delta": {"type": str(kind)}} if (
                 kind in PIECE_FIELDS
             ):
+                self._chunks += 1
                 self._add(i, kind, event["delta"].get(PIECE_FIELDS[kind]))
             case {"type": "ping"}:
                 pass
@@ -73,7 +75,8 @@ class Assembler:
         if not self.complete:
             raise Transient("The model's answer broke off before its end.")
         reason = str(self._ending.get("stop_reason") or "")
-        return settle(assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
+        reply = settle(assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
+        return replace(reply, chunks=self._chunks)
 
     def _add(self, index: int, kind: str, piece: object) -> None:
         if index not in self._kinds or not isinstance(piece, str):

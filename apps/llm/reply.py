@@ -59,6 +59,8 @@ class Reply:
     stop_reason: str
     explanation: str
     usage: Usage
+    chunks: int = 0
+    """How many deltas it came in."""
 
     @property
     def text(self) -> str:

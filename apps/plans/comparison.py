@@ -40,19 +40,21 @@ def compare(old: Plan, new: Plan) -> Comparison:
     before, after = list(old.steps.all()), list(new.steps.all())
     earlier = _pair(before, after)
     # Dependencies are named by the new numbers, so that renumbering alone is no change.
-    new_names = {step.spec.id: f"step {step.number}" for step in after}
-    old_names = {step.spec.id: f"the former step {step.number}" for step in before}
-    old_names |= {was.spec.id: new_names[step.spec.id] for step, was in earlier.items()}
+    new_names = {step.as_proposed.id: f"step {step.number}" for step in after}
+    old_names = {step.as_proposed.id: f"the former step {step.number}" for step in before}
+    old_names |= {
+        was.as_proposed.id: new_names[step.as_proposed.id] for step, was in earlier.items()
+    }
 
     steps, unchanged = [], []
     for step in after:
-        was = _step_fields(earlier[step].spec, old_names) if step in earlier else {}
-        if changes := _changes(was, _step_fields(step.spec, new_names)):
+        was = _step_fields(earlier[step].as_proposed, old_names) if step in earlier else {}
+        if changes := _changes(was, _step_fields(step.as_proposed, new_names)):
             steps.append(StepChange("Changed" if was else "Added", step, changes))
         else:
             unchanged.append(step)
     steps += (
-        StepChange("Removed", step, _changes(_step_fields(step.spec, old_names), {}))
+        StepChange("Removed", step, _changes(_step_fields(step.as_proposed, old_names), {}))
         for step in before
         if step not in earlier.values()
     )
@@ -64,9 +66,9 @@ def _pair(before: list[Step], after: list[Step]) -> dict[Step, Step]:
     pairs, left = {}, list(before)
     for likeness in _LIKENESSES:
         for step in after:
-            if step in pairs or not (mark := likeness(step.spec)):
+            if step in pairs or not (mark := likeness(step.as_proposed)):
                 continue
-            if was := next((old for old in left if likeness(old.spec) == mark), None):
+            if was := next((old for old in left if likeness(old.as_proposed) == mark), None):
                 pairs[step] = was
                 left.remove(was)
     return pairs

@@ -32,6 +32,8 @@ class Plan(models.Model):
     estimated_time = models.TextField(blank=True)
     risks = models.JSONField(default=list)
     prerequisites = models.JSONField(default=list)
+    placeholders = models.JSONField(default=list, help_text="The fields of its form.")
+    values = models.JSONField(default=dict, help_text="What the approver filled in, as understood.")
     status = models.CharField(max_length=16, choices=Status, default=Status.PROPOSED)
     feedback = models.TextField(blank=True, help_text="What Refine asked to have changed in it.")
     approver = models.ForeignKey(
@@ -79,7 +81,7 @@ class Plan(models.Model):
         return Proposal(
             goal=self.goal,
             strategy=self.strategy,
-            steps=[step.spec for step in self.steps.all()],
+            steps=[step.as_proposed for step in self.steps.all()],
             estimated_time=self.estimated_time,
             risks=self.risks,
             prerequisites=self.prerequisites,
@@ -97,6 +99,7 @@ class Step(models.Model):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="steps")
     number = models.PositiveIntegerField(help_text="Its position, from 1.")
     spec_json = models.TextField()
+    filled_json = models.TextField(blank=True, help_text="The same, with the approver's values.")
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     unticked = models.BooleanField(default=False, help_text="The approver left it out.")
     result = models.TextField(blank=True, help_text="Its output, or why it failed or was skipped.")
@@ -120,7 +123,11 @@ class Step(models.Model):
 
     @cached_property
     def spec(self) -> PlannedStep:
-        """What the plan says of it, with every default filled in."""
+        """What is to be done, with every default and, once there are any, the values filled in."""
+        return PlannedStep.model_validate_json(self.filled_json or self.spec_json)
+
+    @cached_property
+    def as_proposed(self) -> PlannedStep:
         return PlannedStep.model_validate_json(self.spec_json)
 
     @property

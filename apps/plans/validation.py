@@ -1,15 +1,15 @@
 """Whether a proposal could run, and what it means once its defaults are filled in."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
-from apps.tools.base import Signature, ToolError
+from apps.plans.placeholders import fields, marks
+from apps.toolbox import Tools
+from apps.tools.base import ToolError
 from apps.tools.commands import EXECUTE_COMMAND
-from apps.tools.planning import PlannedStep, Proposal
+from apps.tools.planning import PlannedCall, PlannedStep, Proposal
 
-Tools = Mapping[str, Signature[Any]]
 _MAX_FAULTS = 10
 
 
@@ -19,6 +19,8 @@ def checked(proposal: Proposal, tools: Tools, *, network: bool) -> Proposal:
     faults = list(_graph_faults(steps))
     for step in steps:
         faults += (f"Step {step.id}: {fault}" for fault in _tool_faults(step, tools, network))
+    if not faults and (count := len(fields.of(steps, tools))) > fields.MAX_FIELDS:
+        faults.append(f"It has {count} placeholders, and the limit is {fields.MAX_FIELDS}.")
     if faults:
         raise ToolError("\n".join(["The plan was not accepted.", *faults[:_MAX_FAULTS]]))
     return proposal.model_copy(update={"steps": steps})
@@ -33,8 +35,8 @@ def only_reads(proposal: Proposal, tools: Tools) -> bool:
 
 def _filled_in(steps: list[PlannedStep], tools: Tools) -> list[PlannedStep]:
     ids = [step.id or str(number) for number, step in enumerate(steps, 1)]
-    # A step that says nothing of its means may need any tool, and the card must say so.
-    every_tool = [name for name, tool in tools.items() if tool.permissions]
+    # A step that says nothing of its means may need any workspace tool, and the card must say so.
+    every_tool = [name for name, tool in tools.items() if tool.permissions and not tool.categories]
     filled = []
     for index, step in enumerate(steps):
         after = ids[:index][-1:] if step.depends_on is None else step.depends_on
@@ -66,11 +68,31 @@ def _tool_faults(step: PlannedStep, tools: Tools, network: bool) -> Iterator[str
             yield f"unknown tool {name!r}. A step can use: {', '.join(tools)}."
     if step.check and EXECUTE_COMMAND.name not in tools:
         yield "it has a check, but commands are off on this server."
-    for call in step.calls:
+    for call in fields.places(step):
         try:
-            arguments = tools[call.tool].parse(call.arguments) if call.tool in tools else None
+            _check_call(call, tools, network)
         except ToolError as error:
             yield str(error)
-        else:
-            if getattr(arguments, "network", False) and not network:
-                yield "this user's commands may not use the network."
+
+
+def _check_call(call: PlannedCall, tools: Tools, network: bool) -> None:
+    """A placeholder fits any schema. Its value is checked when it is given."""
+    uses = marks.uses(call.tool, call.arguments, fields.schema_of(call, tools))
+    if not (tool := tools.get(call.tool)):
+        return
+    if not uses:
+        tool.parse(call.arguments)
+    properties = tool.definition()["input_schema"].get("properties", {})
+    for fault in tool.faults(call.arguments) if uses else []:
+        known = not fault.location or fault.location[0] in properties or not properties
+        if not (known and any(fields.concerns(fault, use) for use in uses)):
+            where = ".".join(map(str, fault.location))
+            raise ToolError(f"Wrong arguments for {tool.name}: {where}: {fault.problem}.")
+    if tool is EXECUTE_COMMAND and not network and _asks_for_network(call):
+        raise ToolError("this user's commands may not use the network.")
+
+
+def _asks_for_network(call: PlannedCall) -> bool:
+    """A placeholder there may turn out to."""
+    arguments = {"command": "true", "network": call.arguments.get("network")}
+    return bool(EXECUTE_COMMAND.faults(arguments)) or EXECUTE_COMMAND.parse(arguments).network

@@ -181,7 +181,7 @@ class ToolCall(models.Model):
     def subject(self) -> str:
         """The argument that tells this call from others of the same tool."""
         arguments = self.arguments
-        names = ("command", "pattern", "action", "path", "glob", "question", "goal")
+        names = ("command", "pattern", "action", "path", "glob", "question", "goal", "title")
         return next((str(arguments[name])[:200] for name in names if arguments.get(name)), "")
 
     @property

@@ -8,6 +8,7 @@ from apps.tools.calls import call, preview
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.finding import LIST_DIR, SEARCH
 from apps.tools.git import GIT_READ
+from apps.tools.loading import LOAD_TOOLS
 from apps.tools.planning import CREATE_PLAN
 from apps.tools.reading import READ_FILE
 from apps.tools.writing import CREATE_FILE, DELETE_FILE, UPDATE_FILE
@@ -29,5 +30,6 @@ SIGNATURES: dict[str, Signature[Any]] = {
     **TOOLS,
     ASK_USER.name: ASK_USER,
     CREATE_PLAN.name: CREATE_PLAN,
+    LOAD_TOOLS.name: LOAD_TOOLS,
 }
-"""Every tool, with those that touch only the conversation."""
+"""All of agentchat's own, with those that touch only the conversation."""

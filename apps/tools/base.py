@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
@@ -28,6 +28,16 @@ READING = frozenset({Permission.READ_FILES, Permission.READ_EXTERNAL})
 
 class ToolError(Exception):
     """A failed call. The model reads the text, so it says what to do instead."""
+
+
+Location = tuple[str | int, ...]
+
+
+class Fault(NamedTuple):
+    """One thing that is wrong with a call's arguments."""
+
+    location: Location
+    problem: str
 
 
 class Arguments(BaseModel):
@@ -97,6 +107,14 @@ class Signature(Generic[A]):
             "description": " ".join((self.arguments.__doc__ or "").split()),
             "input_schema": schema.input_schema(self.arguments),
         }
+
+    def faults(self, arguments: dict[str, Any]) -> list[Fault]:
+        """Return what `parse` would object to, and where."""
+        try:
+            self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            return [Fault(found["loc"], schema.problem(found)) for found in error.errors()]
+        return []
 
     def parse(self, arguments: dict[str, Any], *, loosely: bool = False) -> A:
         """Validate the model's arguments, or raise a ToolError that names each fault.

@@ -56,7 +56,11 @@ def _fault(error: ErrorDetails) -> str:
         return f"{name} is missing"
     if error["type"] == "extra_forbidden":
         return f"{name} is not an argument"
-    return f"{name}: {error['msg'].removeprefix('Value error, ').rstrip('.')}"
+    return f"{name}: {problem(error)}"
+
+
+def problem(error: ErrorDetails) -> str:
+    return error["msg"].removeprefix("Value error, ").rstrip(".")
 
 
 def _inline(node: Any, definitions: dict[str, Any], enclosing: tuple[str, ...]) -> Any:

@@ -1,26 +1,32 @@
 """What people do with a plan: Execute, Refine and Resume."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.contexts.models import Context, Message, Role
 from apps.contexts.revisions import changing
-from apps.errors import Refusal, Stale
+from apps.errors import BadValues, Refusal, Stale
 from apps.plans.models import Plan, Step
+from apps.plans.placeholders.filling import Filler
 from apps.plans.services import progress
 from apps.runs.services import questions, queue, requests
 
 
-def execute(plan: Plan, approver: User, skip: Collection[str] = ()) -> None:
+def execute(
+    plan: Plan,
+    approver: User,
+    skip: Collection[str] = (),
+    values: Mapping[str, object] | None = None,
+) -> None:
     """Approve exactly this version, once, less the steps in `skip` and their dependants."""
     with changing(plan.context_id) as revision:
         # The conversation is locked, so of two clicks the second reads what the first wrote.
         plan.refresh_from_db()
         if plan.status != Plan.Status.PROPOSED:
             raise Stale(_too_late(plan))
-        _untick(plan, set(skip), revision)
+        _fill_in(plan, _untick(plan, set(skip), revision), values or {})
         plan.started_at = timezone.now()
         _set_going(plan, approver, revision)
 
@@ -55,7 +61,8 @@ def refine(plan: Plan, feedback: str) -> None:
         requests.send(plan.context, feedback, intent=Message.Intent.REFINE)
 
 
-def _untick(plan: Plan, skip: set[str], revision: int) -> None:
+def _untick(plan: Plan, skip: set[str], revision: int) -> list[Step]:
+    """Return the steps that are left to run."""
     steps = list(plan.steps.all())
     if unknown := skip - {step.spec.id for step in steps}:
         raise Refusal(f"The plan has no step {min(unknown)[:64]!r} to skip.")
@@ -64,8 +71,20 @@ def _untick(plan: Plan, skip: set[str], revision: int) -> None:
             step.unticked = True
             progress.end_step(step, revision, Step.Status.SKIPPED, "The user left it out.")
     progress.skip_dependants(steps, revision)
-    if all(step.status == Step.Status.SKIPPED for step in steps):
+    if not (left := [step for step in steps if step.status != Step.Status.SKIPPED]):
         raise Refusal("No step is left to run. Tick a step, and the steps that it comes after.")
+    return left
+
+
+def _fill_in(plan: Plan, steps: list[Step], values: Mapping[str, object]) -> None:
+    """A step that won't run needs no values."""
+    filler = Filler.for_plan(plan, values)
+    for step in steps if plan.placeholders else []:
+        step.filled_json = filler.step(step.as_proposed).model_dump_json()
+        step.save(update_fields=["filled_json"])
+    if filler.errors:
+        raise BadValues(filler.errors)
+    plan.values = filler.values
 
 
 def _set_going(plan: Plan, approver: User, revision: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from apps import toolbox
 from apps.plans.models import Step
 from apps.runs.leases import Lease
 from apps.runs.models import ToolCall
@@ -31,11 +32,18 @@ def _rows(
         or (row.status == ToolCall.Status.DONE and not (row.read_only or repeat))
     }
     ids = [f"{label}-{number}" for number in range(len(planned))]
+    tools = toolbox.of(step.context.owner_id)
     with lease.changing() as revision:
         for id, call in zip(ids, planned, strict=True):
             if id not in standing:
                 standing[id] = calls.new(
-                    lease, step.context, revision, id, call.tool, call.arguments
+                    lease,
+                    step.context,
+                    revision,
+                    id,
+                    call.tool,
+                    call.arguments,
+                    tools.get(call.tool),
                 )
                 standing[id].save()
     return [standing[id] for id in ids]

@@ -5,10 +5,12 @@ from django.utils import timezone
 from apps.contexts.models import Context, Message
 from apps.contexts.services import offer_plans
 from apps.plans.models import Plan, Step
+from apps.plans.placeholders import fields
+from apps.toolbox import Tools
 from apps.tools.planning import Proposal
 
 
-def propose(context: Context, revision: int, proposal: Proposal) -> Plan:
+def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -> Plan:
     """Store a checked proposal with its card. It is the next version of a plan that never ran."""
     latest = context.plans.order_by("card_id").last()
     previous = latest if latest and latest.can_refine else None
@@ -26,6 +28,7 @@ def propose(context: Context, revision: int, proposal: Proposal) -> Plan:
         previous=previous,
         version=previous.version + 1 if previous else 1,
         revision=revision,
+        placeholders=fields.of(proposal.steps, tools),
         **proposal.model_dump(exclude={"steps"}),
     )
     Step.objects.bulk_create(

@@ -1,28 +1,35 @@
 """The life of a tool call. However it ends, the model gets exactly one result for it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.utils import timezone
 
 from apps.contexts.models import Context, Json, Message, to_wire
 from apps.runs.leases import Lease
 from apps.runs.models import ToolCall
-from apps.tools import SIGNATURES
+from apps.tools.base import Signature
 
 Status = ToolCall.Status
 
 
 def new(
-    lease: Lease, context: Context, revision: int, tool_use_id: str, name: str, arguments: Json
+    lease: Lease,
+    context: Context,
+    revision: int,
+    tool_use_id: str,
+    name: str,
+    arguments: Json,
+    tool: Signature[Any] | None,
 ) -> ToolCall:
-    """Return a pending call that is not saved yet."""
+    """Return a pending call that is not saved yet. `tool` is None for an unknown name."""
     return ToolCall(
         run_id=lease.run_id,
         context=context,
         tool_use_id=tool_use_id,
         name=name,
         arguments_json=to_wire(arguments),
-        read_only=name in SIGNATURES and SIGNATURES[name].read_only,
+        read_only=bool(tool and tool.read_only),
         created_revision=revision,
         revision=revision,
     )

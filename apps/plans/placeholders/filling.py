@@ -1,0 +1,99 @@
+"""Putting a person's values into a plan's steps."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+from typing import Self
+
+from django.conf import settings
+from pydantic import ValidationError
+
+from apps import llm, toolbox
+from apps.contexts.models import Json
+from apps.errors import Refusal
+from apps.plans.models import Plan
+from apps.plans.placeholders import fields, marks, values
+from apps.plans.placeholders.marks import Use
+from apps.text import clean
+from apps.toolbox import Tools
+from apps.tools.planning import PlannedCall, PlannedStep
+
+
+class Filler:
+    """Fills steps, and gathers what is wrong with each value. Use no step if there is an error."""
+
+    def __init__(self, given: Mapping[str, object], tools: Tools, zone: tzinfo) -> None:
+        self.errors: dict[str, str] = {}
+        self.values: Json = {}
+        """As they were understood."""
+        self._given, self._tools, self._zone = given, tools, zone
+
+    @classmethod
+    def for_plan(cls, plan: Plan, given: Mapping[str, object]) -> Self:
+        owner = plan.context.owner
+        filler = cls(given, toolbox.of(owner.pk), owner.zone)
+        for name in sorted(given.keys() - {field["name"] for field in plan.placeholders})[:1]:
+            filler.errors[clean(name[:100])] = "The plan has no such placeholder."
+        return filler
+
+    def step(self, step: PlannedStep) -> PlannedStep:
+        calls = [{"tool": call.tool, "arguments": self._call(call)} for call in step.calls]
+        update = {
+            "calls": calls,
+            "check": self._call(fields.check(step))["command"] if step.check else "",
+        }
+        # An exact step's words are only a caption, so they ask for no value of their own.
+        worded = self._caption(step) if step.calls else self._call(fields.prose(step))
+        try:
+            return PlannedStep.model_validate(step.model_dump() | update | worded)
+        except ValidationError:
+            for place in fields.places(step):
+                for use in marks.uses(place.tool, place.arguments, {}):
+                    self.errors.setdefault(use.name, "This is too long for the step that uses it.")
+            return step
+
+    def _caption(self, step: PlannedStep) -> Json:
+        def shown(use: Use) -> str:
+            return clean(values.as_text(self._given.get(use.name, use.written)).strip()[:100])
+
+        return marks.replaced(marks.PROSE, {"action": step.action}, {}, shown)
+
+    def _call(self, call: PlannedCall) -> Json:
+        uses: list[Use] = []
+
+        def value(use: Use) -> object:
+            uses.append(use)
+            return self._value(use)
+
+        filled = marks.replaced(
+            call.tool, call.arguments, fields.schema_of(call, self._tools), value
+        )
+        if uses and call.tool in self._tools:
+            self._check(call.tool, filled, uses)
+        return filled
+
+    def _value(self, use: Use) -> object:
+        try:
+            value = values.read(self._clean(self._given.get(use.name)), use, self._zone)
+        except Refusal as refusal:
+            self.errors.setdefault(use.name, str(refusal))
+            return use.written
+        if use.whole or use.name not in self.values:
+            self.values[use.name] = value
+        return value
+
+    def _clean(self, given: object) -> object:
+        try:
+            given = llm.clean_json(given)
+        except ValueError as error:
+            raise Refusal(str(error)) from None
+        if len(values.as_text(given)) > (limit := settings.AGENTCHAT_MESSAGE_CHARACTERS):
+            raise Refusal(f"This is over the limit of {limit:,} characters.")
+        return given
+
+    def _check(self, tool: str, arguments: Json, uses: list[Use]) -> None:
+        """Hold the filled arguments to the tool's own schema."""
+        unread = set(self.errors)
+        for fault in self._tools[tool].faults(arguments):
+            at_fault = {use.name for use in uses if fields.concerns(fault, use)}
+            for name in at_fault if at_fault.isdisjoint(unread) else ():
+                self.errors.setdefault(name, f"{fault.problem[:1].upper()}{fault.problem[1:]}.")

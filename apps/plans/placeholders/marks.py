@@ -1,0 +1,140 @@
+"""Where placeholders stand in a call's arguments, and putting something else in their place."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from apps.contexts.models import Json
+from apps.plans.placeholders import schemas, shell
+from apps.tools.asking import ASK_USER
+from apps.tools.base import Location, ToolError
+from apps.tools.planning import CREATE_PLAN
+
+MARK = re.compile(r"\{\{ {0,3}PLACEHOLDER_([^{}\n]{1,100}?) {0,3}\}\}")
+PROSE = ""
+"""Stands for a tool's name, where the text is a step's own."""
+
+# Real files can hold such text, and these arguments have to find it there.
+_LITERAL = {("update_file", "old_text"), ("search", "pattern")}
+_MAY_BE_LITERAL = {("create_file", "content"), ("update_file", "new_text"), (PROSE, "action")}
+_SHELL = {("execute_command", "command")}
+_TEXT: Json = {"type": "string"}
+
+
+@dataclass(frozen=True)
+class Use:
+    name: str
+    written: str
+    location: Location
+    """Of the value that it is or is in; for a list's item, of the list."""
+    schema: Json
+    whole: bool
+    """False for a part of a string."""
+    keepable: bool
+
+
+Replace = Callable[[Use], object]
+
+
+def lacks_values(tool: str, arguments: Json) -> bool:
+    return bool(_holders(tool, arguments))
+
+
+def only_in_content(tool: str, arguments: Json) -> bool:
+    """Whether each of the call's placeholders could be text that a file is meant to hold."""
+    return all((tool, name) in _MAY_BE_LITERAL for name in _holders(tool, arguments))
+
+
+def _holders(tool: str, arguments: Json) -> list[str]:
+    if tool in (ASK_USER.name, CREATE_PLAN.name):
+        return []
+    return [
+        name
+        for name, value in arguments.items()
+        if (tool, name) not in _LITERAL and any(map(MARK.search, _strings({name: value})))
+    ]
+
+
+def uses(tool: str, arguments: Json, schema: Json) -> list[Use]:
+    """Raise ToolError for a placeholder that stands where no value could safely go."""
+    found = []
+
+    def note(use: Use) -> str:
+        found.append(use)
+        return use.written
+
+    replaced(tool, arguments, schema, note)
+    return found
+
+
+def replaced(tool: str, arguments: Json, schema: Json, replace: Replace) -> Json:
+    """One pass over the parsed arguments, so that nothing in a value is ever read again."""
+    return dict(_Walk(tool, schema, replace).visit(arguments, schema, ()))
+
+
+@dataclass(frozen=True)
+class _Walk:
+    tool: str
+    root: Json
+    replace: Replace
+
+    def visit(self, node: Any, schema: Json, at: Location) -> Any:
+        schema = schemas.resolved(schema, self.root)
+        if self._is(_LITERAL, at):
+            return node
+        match node:
+            case dict() if any(map(MARK.search, node)):
+                raise ToolError(
+                    "a placeholder stands for a value, and can't be an argument's name."
+                )
+            case dict():
+                return {
+                    key: self.visit(value, schemas.of_member(schema, key), (*at, key))
+                    for key, value in node.items()
+                }
+            case list():
+                return list(self._items(node, schema, at))
+            case str():
+                return self._text(node, schema, at)
+        return node
+
+    def _items(self, items: list[Any], schema: Json, at: Location) -> Iterator[Any]:
+        """A placeholder that is all of a list, or one of a list of addresses, may be many items."""
+        many = len(items) == 1 or schemas.kind(schema) == "addresses"
+        for index, item in enumerate(items):
+            mark = MARK.fullmatch(item) if isinstance(item, str) else None
+            if mark and many and schema.get("type") == "array":
+                value = self.replace(self._use(mark, schema, at, whole=True))
+                yield from value if isinstance(value, list) else [value]
+            else:
+                yield self.visit(item, schemas.of_item(schema), (*at, index))
+
+    def _text(self, text: str, schema: Json, at: Location) -> object:
+        def part(mark: re.Match[str]) -> str:
+            return str(self.replace(self._use(mark, _TEXT, at, whole=False)))
+
+        if not (marks := list(MARK.finditer(text))):
+            return text
+        if self._is(_SHELL, at):
+            return shell.filled(text, marks, part)
+        if marks[0][0] == text and self.tool != PROSE:
+            return self.replace(self._use(marks[0], schema, at, whole=True))
+        return MARK.sub(part, text)
+
+    def _use(self, mark: re.Match[str], schema: Json, at: Location, *, whole: bool) -> Use:
+        return Use(mark[1], mark[0], at, schema, whole, self._is(_MAY_BE_LITERAL, at))
+
+    def _is(self, places: set[tuple[str, str]], at: Location) -> bool:
+        return bool(at) and (self.tool, at[0]) in places
+
+
+def _strings(node: object) -> Iterator[str]:
+    match node:
+        case str():
+            yield node
+        case dict():
+            yield from _strings([*node, *node.values()])
+        case list():
+            for item in node:
+                yield from _strings(item)

@@ -1,0 +1,89 @@
+"""Reading a tool's JSON schema, which for a provider's tool may be of any shape."""
+
+import re
+from datetime import timedelta
+from functools import reduce
+from typing import Literal
+
+from apps.contexts.models import Json
+
+Kind = Literal[
+    "text",
+    "moment",
+    "day",
+    "time",
+    "address",
+    "addresses",
+    "choice",
+    "boolean",
+    "number",
+    "list",
+    "json",
+]
+
+_FORMATS: dict[str, Kind] = {
+    "date-time": "moment",
+    "date": "day",
+    "time": "time",
+    "email": "address",
+}
+_TYPES: dict[str, Kind] = {
+    "boolean": "boolean",
+    "integer": "number",
+    "number": "number",
+    "object": "json",
+}
+_UNIT = re.compile(r"(?:_|\bin |^)(second|minute|hour)s\b|[a-z](Second|Minute|Hour)s\b", re.I)
+_MAX_DEPTH = 8
+
+
+def resolved(schema: Json, root: Json, depth: int = 0) -> Json:
+    """Follow local references, and take the first alternative that isn't null."""
+    if depth > _MAX_DEPTH:
+        return {}
+    rest = {k: v for k, v in schema.items() if k not in ("$ref", "anyOf", "oneOf", "allOf")}
+    if isinstance(types := rest.get("type"), list):
+        rest["type"] = next((name for name in types if name != "null"), "null")
+    if "items" in rest:
+        rest["items"] = resolved(of_item(rest), root, depth + 1)
+    if "$ref" in schema:
+        steps = str(schema["$ref"]).split("/")[1:]
+        return (
+            resolved(reduce(lambda at, step: _object(at.get(step)), steps, root), root, depth + 1)
+            | rest
+        )
+    listed = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
+    options = [option for option in map(_object, listed) if option.get("type") != "null"]
+    if options and all("const" in option for option in options):
+        return {"enum": [option["const"] for option in options]} | rest
+    return resolved(options[0], root, depth + 1) | rest if options else rest
+
+
+def of_member(schema: Json, key: str) -> Json:
+    return _object(_object(schema.get("properties")).get(key, schema.get("additionalProperties")))
+
+
+def of_item(schema: Json) -> Json:
+    return _object(schema.get("items"))
+
+
+def kind(schema: Json) -> Kind:
+    if schema.get("enum"):
+        return "choice"
+    if schema.get("type") == "array":
+        of_items = kind(of_item(schema))
+        if of_items in ("json", "list", "addresses"):
+            return "json"
+        return "addresses" if of_items == "address" else "list"
+    return _TYPES.get(str(schema.get("type"))) or _FORMATS.get(str(schema.get("format")), "text")
+
+
+def unit_of_time(schema: Json, argument: str) -> timedelta | None:
+    """Return what a number counts, if its argument's name or description says."""
+    found = _UNIT.search(argument) or _UNIT.search(str(schema.get("description", "")))
+    return timedelta(**{f"{(found[1] or found[2]).lower()}s": 1}) if found else None
+
+
+def _object(schema: object) -> Json:
+    """`true` is a schema too."""
+    return schema if isinstance(schema, dict) else {}

@@ -1,0 +1,145 @@
+"""Splitting a shell command into words, far enough to know how each placeholder is quoted.
+
+It is no full parser, and refuses whatever it can't be sure of.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from apps.tools.base import ToolError
+
+_PLAIN_EXPANSION = re.compile(r"\$(\{\w+(:?[-+][\w./ -]*)?\}|\w+|[@*#?$!-])")
+_ESCAPED_STRING = re.compile(r"\$'(\\.|[^\\'])*'", re.DOTALL)
+_REDIRECTION = re.compile(r"<<<|<<|&>>?|[<>]&|>>|>\||<>|[<>]")
+_SEPARATORS = ";&|()\n"
+_MAX_NESTING = 10
+
+
+class Unsafe(ToolError):
+    def __init__(self, where: str) -> None:
+        super().__init__(
+            f"a placeholder stands {where}, so its value might not stay literal text. Make it a "
+            "plain argument of a program, or write it to a file with create_file."
+        )
+
+
+@dataclass(eq=False)
+class Word:
+    text: str = ""
+    """Without its quotes and its placeholders."""
+    marked: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.text.rpartition("/")[2]
+
+
+@dataclass
+class Scan:
+    commands: list[list[Word]] = field(default_factory=list)
+    """The words of each simple command, less its redirections."""
+    quotes: list[str] = field(default_factory=list)
+    """For each placeholder, the quote that is open where it stands, or ""."""
+    splits_variables: bool = False
+
+
+def scan(command: str, marks: Sequence[re.Match[str]]) -> Scan:
+    scanner = _Scanner(command, {mark.start(): mark.end() for mark in marks})
+    scanner.read_commands()
+    if len(scanner.found.quotes) < len(marks):
+        raise Unsafe("in a comment, after a backslash, or in $'…'")
+    return scanner.found
+
+
+class _Scanner:
+    def __init__(self, text: str, marks: dict[int, int]) -> None:
+        self.found = Scan()
+        self._text, self._marks = text, marks
+        self._at = 0
+        self._nesting = 0
+
+    def read_commands(self) -> None:
+        """Read to the end of the text, or of the $(…) that was opened last."""
+        words: list[Word] = []
+        brackets = 0
+        while char := self._peek():
+            if self._peek(2) == "((":
+                raise Unsafe("in a command with arithmetic")
+            if char in " \t" or self._peek(2) == "\\\n":
+                self._at += 2 if char == "\\" else 1
+            elif char == "#":
+                self._at += len(self._text[self._at :].partition("\n")[0])
+            elif redirection := _REDIRECTION.match(self._text, self._at):
+                self._read_redirection(redirection)
+            elif char in _SEPARATORS:
+                self._at += 1
+                words = []
+                brackets += {"(": 1, ")": -1}.get(char, 0)
+                if brackets < 0 and self._nesting:
+                    return
+            else:
+                self._add(self._read_word(), words)
+
+    def _add(self, word: Word, words: list[Word]) -> None:
+        if word.text == "case" and self._nesting:
+            raise Unsafe("in a command with `case` inside $(…)")
+        if word.text.isdecimal() and self._peek() in ("<", ">") and not word.marked:
+            return  # the descriptor of a redirection
+        if not words:
+            self.found.commands.append(words)
+        words.append(word)
+
+    def _read_redirection(self, operator: re.Match[str]) -> None:
+        if operator[0] == "<<":
+            raise Unsafe("in a command with a here-document")
+        self._at = operator.end()
+        while self._peek() in (" ", "\t"):
+            self._at += 1
+        if self._peek() != "#" and self._read_word().marked and operator[0].endswith("&"):
+            raise Unsafe(f"after {operator[0]}")
+
+    def _read_word(self) -> Word:
+        word, quote = Word(), ""
+        while (char := self._peek()) and (quote or char not in f" \t<>{_SEPARATORS}"):
+            if self._at in self._marks:
+                self._read_mark(word, quote)
+            elif char in "'\"" and quote in ("", char):
+                quote, self._at = "" if quote else char, self._at + 1
+            elif quote == "'" or char not in "\\`$":
+                word.text, self._at = word.text + char, self._at + 1
+            elif char == "\\":
+                word.text, self._at = word.text + self._peek(2)[1:].strip("\n"), self._at + 2
+            else:
+                word.text += self._read_expansion(quote)
+        if quote:
+            raise Unsafe("in a command whose quotes are not closed")
+        return word
+
+    def _read_mark(self, word: Word, quote: str) -> None:
+        if self._nesting:
+            raise Unsafe("inside $(…)")
+        self.found.quotes.append(quote)
+        word.marked, self._at = True, self._marks[self._at]
+
+    def _read_expansion(self, quote: str) -> str:
+        start = self._at
+        if self._peek() == "$" and start + 1 in self._marks:
+            self._at += 1
+        elif not quote and (escaped := _ESCAPED_STRING.match(self._text, start)):
+            self._at = escaped.end()
+        elif plain := _PLAIN_EXPANSION.match(self._text, start):
+            self.found.splits_variables |= not quote
+            self._at = plain.end()
+        elif self._peek(2) == "$(" and self._peek(3) != "$((" and self._nesting < _MAX_NESTING:
+            self._at, self._nesting = start + 2, self._nesting + 1
+            self.read_commands()
+            self._nesting -= 1
+        elif self._peek() == "`" or self._peek(2) in ("$(", "${", "$["):
+            raise Unsafe("in a command with backticks, arithmetic or a complex ${…}")
+        else:
+            self._at += 1
+        return "$"
+
+    def _peek(self, length: int = 1) -> str:
+        return self._text[self._at : self._at + length]

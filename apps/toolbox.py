@@ -1,0 +1,16 @@
+"""Every tool that a user has: agentchat's own, and those of the user's providers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from apps.calendars import tools as calendar
+from apps.connectors import tools as connected
+from apps.tools import SIGNATURES
+from apps.tools.base import Signature
+
+Tools = Mapping[str, Signature[Any]]
+
+
+def of(user_id: int) -> Tools:
+    provided = (*calendar.TOOLS, *connected.for_user(user_id))
+    return SIGNATURES | {tool.name: tool for tool in provided if tool.name not in SIGNATURES}
