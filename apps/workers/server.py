@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 from twisted.web.http import HTTPChannel
 
+from apps.connectors import background
 from apps.workers import embedded
 
 _SHUTDOWN_SECONDS = 5
@@ -32,6 +33,7 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     # A task that hasn't ended may still act, so its run is left to wait out the lease.
     if runs.done():
         twisted_loop.run_until_complete(embedded.hand_back())
+    background.shut_down()
 
 
 class BoundedChannel(HTTPChannel):

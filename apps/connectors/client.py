@@ -1,0 +1,128 @@
+"""The adapter to the MCP SDK. Importing it takes over a second."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import mcp
+from mcp import types
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from pydantic import ValidationError
+
+from apps.connectors import catalogue, results, transports
+from apps.connectors.redaction import Redactor
+from apps.connectors.targets import Target
+from apps.text import shorten
+from apps.tools.base import Result
+
+MAX_PAGES = 200
+_MAX_EXPLANATION = 1000
+_AS_LISTED = "agentchat/tools"
+
+# The SDK logs what servers send, in excerpts that can hold any part of a credential.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
+
+
+class Client:
+    """Nothing that it returns holds the credential. Pass what it raises through `explain`."""
+
+    def __init__(
+        self, target: Target, on_change: Callable[[], None], on_exit: Callable[[], None]
+    ) -> None:
+        self._name, self._on_change = target.name, on_change
+        self._redactor = Redactor(target.credential)
+        self._stderr = transports.Stderr()
+        self._sdk = mcp.Client(
+            transports.over_http(target)
+            if target.url
+            else transports.over_stdio(target, self._stderr, on_exit),
+            message_handler=self._on_message,
+            middleware=[_set_tools_aside],
+            validate_tool_results=False,
+        )
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with self._sdk:
+            yield
+
+    async def list_tools(self) -> catalogue.Catalogue:
+        listed: list[Any] = []
+        cursor = None
+        for _ in range(MAX_PAGES):
+            page = await self._sdk.list_tools(cursor=cursor)
+            listed += (page.meta or {})[_AS_LISTED]
+            if not (cursor := page.next_cursor) or len(listed) > catalogue.MAX_TOOLS:
+                break
+        return catalogue.build(self._name, listed, self._redactor)
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> Result:
+        """An error that the server sends is a result. Only the lack of an answer is raised."""
+        try:
+            # Not `mcp.Client.call_tool`, which sends some calls a second time.
+            answer = await self._sdk.session.call_tool(name, arguments, allow_input_required=True)
+        except (ConnectionClosedError, SessionNotFoundError):
+            raise
+        except MCPError as error:
+            return Result(self.explain(error), is_error=True)
+        if isinstance(answer, types.CallToolResult):
+            return results.to_result(answer, self._redactor)
+        return Result(f"{self._name} asked for further input, which can’t be given here.", True)
+
+    async def subscribe(self) -> None:
+        """Ask to hear of changes to the tools. Older servers tell of them unasked."""
+        with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
+            async with self._sdk.listen(tools_list_changed=True) as changes:
+                async for _ in changes:
+                    self._on_change()
+
+    def explain(self, error: BaseException) -> str:
+        return shorten(self._redactor.text(f"{self._name} {_cause(error)}."), _MAX_EXPLANATION)
+
+    def last_words(self) -> str:
+        lines = self._redactor.text("\n".join(self._stderr.lines()[-5:]))
+        return f" It wrote:\n{shorten(lines, _MAX_EXPLANATION)}" if lines else ""
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._on_change()
+
+
+async def _set_tools_aside(message: Any, call_next: Any) -> dict[str, Any]:
+    """The SDK refuses a whole page for one bad tool, so it sees only what its headers need."""
+    result: dict[str, Any] = await call_next(message)
+    if message.method != "tools/list" or not isinstance(listed := result.get("tools"), list):
+        return result
+    outlines = [outline for tool in listed if (outline := _outline(tool))]
+    return result | {"tools": outlines, "_meta": {_AS_LISTED: listed}}
+
+
+def _outline(tool: object) -> dict[str, Any] | None:
+    match tool:
+        case {"name": str(name), "inputSchema": {"properties": dict(properties)}}:
+            parts = {key: part for key, part in properties.items() if isinstance(part, dict)}
+            return {"name": name, "inputSchema": {"type": "object", "properties": parts}}
+    return None
+
+
+def _cause(error: BaseException) -> str:
+    match error:
+        case BaseExceptionGroup():
+            return _cause(error.exceptions[0])
+        case ConnectionClosedError(__cause__=transports.BadStatus() as status):
+            return str(status)
+        case ConnectionClosedError(__cause__=Exception() as cause):
+            return f"can’t be reached ({type(cause).__name__})"
+        case ConnectionClosedError() | SessionNotFoundError():
+            return "closed the connection"
+        # Their text quotes the answer in part, and a part of the credential can't be found.
+        case MCPError(code=types.PARSE_ERROR) | ValidationError():
+            return "sent an answer that is not valid MCP"
+        case MCPError():
+            return f"answered with an error: {error.message.rstrip('.')}"
+        case OSError(strerror=str(reason)):
+            return f"could not be started: {reason}"
+    return f"failed ({type(error).__name__})"

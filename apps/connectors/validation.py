@@ -1,0 +1,52 @@
+"""Checking arguments against a mended schema, before they are shown for approval or sent."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+from referencing import Registry
+
+from apps.connectors.schemas import Schema
+from apps.text import shorten
+
+_MAX_FAULTS = 10
+_STOCK = Draft202012Validator.VALIDATORS
+
+
+def _additional(validator: Any, value: Any, instance: Any, schema: Schema) -> Iterator[Any]:
+    if "patternProperties" not in schema:
+        yield from _STOCK["additionalProperties"](validator, value, instance, schema)
+
+
+# One bad pattern could hold the database's thread for hours, so patterns are left to the provider.
+# So is whatever would turn a skipped pattern into a refusal.
+_SKIPPED = ("pattern", "patternProperties", "unevaluatedProperties", "not", "if", "contains")
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    dict.fromkeys(_SKIPPED, lambda *_: ())
+    | {"oneOf": _STOCK["anyOf"], "additionalProperties": _additional},
+)
+
+
+def without_stray_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Models send null for an argument that they mean to leave out, but it can also clear one."""
+    properties = schema["properties"]
+    return {
+        name: value
+        for name, value in arguments.items()
+        if value is not None or not any(_errors(properties.get(name, False), None))
+    }
+
+
+def faults(schema: Schema, arguments: dict[str, Any]) -> list[str]:
+    return [_describe(error) for error in islice(_errors(schema, arguments), _MAX_FAULTS)]
+
+
+def _errors(schema: Schema | bool, value: object) -> Iterator[ValidationError]:
+    yield from _Validator(schema, registry=Registry()).iter_errors(value)
+
+
+def _describe(error: ValidationError) -> str:
+    place, message = ".".join(map(str, error.absolute_path)), shorten(error.message, 300)
+    return f"{place}: {message}" if place else message
