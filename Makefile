@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 WORKS := $(shell test -f $(INSTALLED) && $(BIN)/pip --version 2>/dev/null)
 
-.PHONY: run test check format constraints broken
+.PHONY: demo run test check format constraints broken
 
 run: $(INSTALLED)
 	$(BIN)/agentchat serve $(ARGS)
+
+demo: $(INSTALLED)
+	$(BIN)/agentchat serve --demo $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope $(ARGS)
@@ -18,7 +21,7 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/djlint templates --lint
+	$(BIN)/djlint templates apps/demo --lint
 	$(BIN)/agentchat makemigrations --check --dry-run
 
 format: $(INSTALLED)

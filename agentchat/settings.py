@@ -10,6 +10,7 @@ from django.http.request import split_domain_port
 from platformdirs import user_data_dir
 
 from agentchat.environment import Environment, stored_secret
+from apps.demo import isolation
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[User] be evaluated
 
@@ -19,8 +20,11 @@ MB = 2**20
 _package = Path(__file__).resolve().parent
 BASE_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
+DEMO = isolation.active
+
 _env = Environment()
-_env.add_file(BASE_DIR / ".env")
+if not DEMO:
+    _env.add_file(BASE_DIR / ".env")
 AGENTCHAT_DATA_DIR = _env.private_folder("AGENTCHAT_DATA_DIR", user_data_dir("agentchat"))
 _env.add_file(AGENTCHAT_DATA_DIR / ".env")
 
@@ -102,7 +106,7 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_host])]
 CSRF_TRUSTED_ORIGINS = [AGENTCHAT_URL] if AGENTCHAT_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
 # Cookies ignore ports, so stock names would clash with other Django apps on localhost.
-SESSION_COOKIE_NAME = "agentchat_session"
+SESSION_COOKIE_NAME = "agentchat_demo_session" if DEMO else "agentchat_session"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         **{name: [NONE] for name in ("default-src", "base-uri", "frame-ancestors")},
@@ -136,7 +140,10 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 
 # Django
 
+# The demo comes first, so that its `serve` and its templates take the place of the usual ones.
+_demo_templates = [Path(isolation.__file__).with_name("overrides")] if DEMO else []
 INSTALLED_APPS = [
+    *(["apps.demo"] if DEMO else []),
     "apps.web",
     "apps.workers",
     "apps.plans",
@@ -175,7 +182,7 @@ ASGI_APPLICATION = "agentchat.asgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [BASE_DIR / "templates"],
+        "DIRS": [*_demo_templates, BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": ["apps.web.templatetags.ui", "django.templatetags.static"],

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 
@@ -10,6 +11,8 @@ urlpatterns = [
     path("v1/", api.urls),
     path("", include("apps.web.urls")),
 ]
+if settings.DEMO:
+    urlpatterns.append(path("demo/", include("apps.demo.urls")))
 
 handler400 = "apps.web.views.system.bad_request"
 handler404 = "apps.web.views.system.not_found"

@@ -20,11 +20,15 @@ class Command(BaseCommand):
     help = "Migrate the database and serve agentchat."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("folder", nargs="?", help="a folder that workspaces may be copied from")
+        source = parser.add_mutually_exclusive_group()
+        source.add_argument("folder", nargs="?", help="a folder that workspaces may be copied from")
+        source.add_argument("--demo", action="store_true", help="a guided tour that needs no key")
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, *args: Any, folder: str | None, host: str, port: int, **options: Any) -> None:
+        if options["demo"] and not settings.DEMO:
+            raise CommandError("Start the demo with exactly: agentchat serve --demo")
         try:
             if folder:
                 settings.AGENTCHAT_SOURCE_ROOTS.append(roots.checked(folder))
@@ -38,17 +42,30 @@ class Command(BaseCommand):
         name = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
         address = settings.AGENTCHAT_URL or f"http://{name}:{port}"
-        self._serve(host, port, "\n".join(_welcome(host, address)))
+        self._serve(host, port, address)
 
-    def _serve(self, host: str, port: int, welcome: str) -> None:
+    def welcome(self, host: str, address: str) -> Iterator[str]:
+        yield f"agentchat is at {address}/"
+        yield f"Data folder: {settings.AGENTCHAT_DATA_DIR}"
+        yield commands_line()
+        yield from _warnings(host)
+        if not api_key():
+            yield f"There is no API key yet. Add one at {address}{reverse('setup')}"
+        if code := first_administrator_code():
+            yield "\nCreate the first administrator with this one-time link:"
+            yield f"{address}{reverse('first_administrator', args=[code])}\n"
+
+    def on_listening(self, address: str, welcome: str) -> None:
+        self.stdout.write(welcome)
+        self.stdout.flush()
+
+    def _serve(self, host: str, port: int, address: str) -> None:
         # Twisted's reactor is slow to import, and a start that is refused doesn't need it.
         from apps.workers import server
 
-        def greet() -> None:
-            self.stdout.write(welcome)
-            self.stdout.flush()
-
-        server.run(host, port, greet)
+        # The welcome reads the database, which can't be done on the server's event loop.
+        welcome = "\n".join(self.welcome(host, address))
+        server.run(host, port, lambda: self.on_listening(address, welcome))
 
 
 def _free_port(host: str, port: int) -> int:
@@ -66,19 +83,10 @@ def _close_workspaces() -> None:
     (settings.AGENTCHAT_DATA_DIR / "workspaces").mkdir(mode=0o700, exist_ok=True)
 
 
-def _welcome(host: str, address: str) -> Iterator[str]:
-    yield f"agentchat is at {address}/"
-    yield f"Data folder: {settings.AGENTCHAT_DATA_DIR}"
+def commands_line() -> str:
     if sandbox := sandboxing.sandbox():
-        yield f"Commands: {sandbox.label}"
-    else:
-        yield f"Commands are off. {' '.join(sandboxing.detection().reasons)}"
-    yield from _warnings(host)
-    if not api_key():
-        yield f"There is no API key yet. Add one at {address}{reverse('setup')}"
-    if code := first_administrator_code():
-        yield "\nCreate the first administrator with this one-time link:"
-        yield f"{address}{reverse('first_administrator', args=[code])}\n"
+        return f"Commands: {sandbox.label}"
+    return f"Commands are off. {' '.join(sandboxing.detection().reasons)}"
 
 
 def _warnings(host: str) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""`serve --demo`: a guided tour in which only the model is scripted."""

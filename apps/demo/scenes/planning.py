@@ -1,0 +1,87 @@
+"""A question card, a plan, and its next version."""
+
+import json
+
+from apps.contexts.models import Json
+from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result, same_words
+from apps.demo.scenes import fix, source
+
+# The word "plan" also gets an Actor the plan tool.
+PROMPT = "Plan a fix for the lost cent."
+REFINEMENT = "Also add a changelog entry."
+
+_QUESTION: Json = {
+    "question": "Who should pay the leftover cents?",
+    "context": "A bill of 100.01 for three leaves two cents over. The code can't settle this.",
+    "severity": "major",
+    "options": [
+        {
+            "value": rule.value,
+            "label": rule.label,
+            "description": " + ".join(f"{cents / 100:.2f}" for cents in rule.example),
+        }
+        for rule in fix.RULES
+    ],
+    "default": fix.RECOMMENDED.value,
+    "allow_custom": True,
+}
+_OWN_WORDS = (
+    "A real model would plan from your own words. I am a script and know only the options on the "
+    f"card, so this plan takes the recommended one: **{fix.RECOMMENDED.label}**."
+)
+_ONE_REFINEMENT = f"I am a script, and know one refinement: “{REFINEMENT}”"
+
+
+def play(dialogue: Dialogue) -> Reply:
+    if not (split_py := dialogue.result("read_file", path="split.py")):
+        reads = source.read("split.py", "test_tabsplit.py", "README.md")
+        return ["Let me check the tests and the README first.", *reads]
+    if surprise := source.surprise(split_py):
+        return [surprise]
+    if not (answer := dialogue.result("ask_user")):
+        return [Call("ask_user", _QUESTION)]
+    rule = _chosen(answer.text)
+    call = _propose(fix.plan(rule or fix.RECOMMENDED, commands=dialogue.has_commands))
+    return [call] if rule else [_OWN_WORDS, call]
+
+
+def write(dialogue: Dialogue) -> Reply:
+    """The call behind Plan this. It gets the conversation as text, and can't ask."""
+    transcript = dialogue.said.rpartition("\n\nWrite the plan for this:")[0]
+    if not same_words(transcript.rpartition("\n\nuser: ")[2], PROMPT):
+        return []
+    rule = _chosen(transcript.rpartition("The user answered:")[2]) or fix.RECOMMENDED
+    return [json.dumps(fix.plan(rule, commands=dialogue.has_commands))]
+
+
+def refine(dialogue: Dialogue) -> Reply:
+    """The old version is retired whatever was typed, so there has to be a next one."""
+    if "steps" not in (plan := _plan_to_change(dialogue)):
+        return []
+    if any(step["id"] == fix.CHANGELOG["id"] for step in plan["steps"]):
+        return [f"{_ONE_REFINEMENT} The plan has it, so this version is the same.", _propose(plan)]
+    call = _propose(plan | {"steps": [*plan["steps"], fix.CHANGELOG]})
+    if same_words(dialogue.said, REFINEMENT):
+        return [call]
+    return [f"{_ONE_REFINEMENT} This version has that one instead of yours.", call]
+
+
+def _chosen(answer: str) -> fix.Rule | None:
+    return next((rule for rule in fix.RULES if f"{rule.label} ({rule.value})" in answer), None)
+
+
+def _propose(plan: Json) -> Call:
+    return Call("agent_create_plan", plan)
+
+
+def _plan_to_change(dialogue: Dialogue) -> Json:
+    """The one that Refine retired, or a waiting one if the refinement is typed as a message."""
+    for event in dialogue.events:
+        match event:
+            case Note(text) if "pressed Refine" in text:
+                return event.data
+            case Note(text) if "plan has ended" in text:
+                break
+            case Result(Call("agent_create_plan", plan), failed=False):
+                return plan if same_words(dialogue.said, REFINEMENT) else {}
+    return {}

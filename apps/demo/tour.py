@@ -1,0 +1,89 @@
+"""The guide: where a conversation is on the tour, and what to do next, from its rows alone.
+
+To add a stop, write its function and list it in STOPS. Its lines go in `script.SCENES`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from apps.contexts.models import Context, Message
+from apps.demo import services
+from apps.demo.dialogue import same_words
+from apps.demo.scenes import answer, planning
+from apps.plans.models import Plan
+from apps.runs.models import Question
+
+
+@dataclass(frozen=True)
+class Hint:
+    advice: str
+    prompt: str = ""
+    """Offered as a button that sends it."""
+    refines: Plan | None = None
+    """Makes the prompt a refinement of this plan."""
+
+
+Stop = Callable[[Context], Hint | None]
+"""Returns None once the conversation is past it, whether it stopped there or not."""
+
+
+def _answer(context: Context) -> Hint | None:
+    asked = _sent(context, answer.PROMPT)
+    replies = context.messages.filter(speaker=Message.Speaker.ASSISTANT).exclude(text="")
+    if (asked and replies.filter(pk__gt=asked.pk).exists()) or _sent(context, planning.PROMPT):
+        return None
+    return Hint("This small project splits bills, and has a bug. Ask about it:", answer.PROMPT)
+
+
+def _question(context: Context) -> Hint | None:
+    if context.plans.exists() or context.questions.filter(status=Question.Status.ANSWERED).exists():
+        return None
+    if context.questions.open().exists():
+        return Hint("The agent asks what the code can’t tell it. Each option gives another plan.")
+    advice = "The agent’s narration stays out of the chat, and Activity lists its reads. Next:"
+    return Hint(advice, planning.PROMPT)
+
+
+def _plan(context: Context) -> Hint | None:
+    return None if context.plans.exists() else Hint("No plan came. Ask again:", planning.PROMPT)
+
+
+def _refine(context: Context) -> Hint | None:
+    plan = context.plans.latest("card_id")
+    if plan.awaits_next_version or (plan.can_refine and plan.version == 1):
+        advice = "Nothing has run yet. Use Refine on the card, or here:"
+        return Hint(advice, planning.REFINEMENT, refines=plan)
+    return None
+
+
+def _execute(context: Context) -> Hint | None:
+    plan = context.plans.latest("card_id")
+    if plan.status == Plan.Status.COMPLETED:
+        return None
+    if plan.status == Plan.Status.PROPOSED:
+        return Hint("Untick any step that you don’t want, and press Execute on the card.")
+    if plan.can_resume:
+        return Hint("The plan did not finish. Resume, on its card, runs the steps that are left.")
+    return Hint("A step is waiting for you. Answer its card.")
+
+
+STOPS: dict[str, Stop] = {
+    "Answer": _answer,
+    "Question": _question,
+    "Plan": _plan,
+    "Refine": _refine,
+    "Execute": _execute,
+}
+
+
+def position(context: Context) -> tuple[int, Hint | None]:
+    """Return how many stops lie behind, and the next one's hint. There is none at the end."""
+    if context.source != str(services.sample()):
+        return 0, Hint("The script knows only the sample project. Start over to take the tour.")
+    hints = ((index, stop(context)) for index, stop in enumerate(STOPS.values()))
+    return next(((index, hint) for index, hint in hints if hint), (len(STOPS), None))
+
+
+def _sent(context: Context, prompt: str) -> Message | None:
+    typed = context.messages.filter(speaker=Message.Speaker.USER).only("text")
+    return next((message for message in typed if same_words(message.text, prompt)), None)

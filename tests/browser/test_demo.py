@@ -1,0 +1,46 @@
+import signal
+
+from playwright.sync_api import expect
+
+from apps.demo.scenes import answer, planning
+from tests.demo.process import Demo
+
+from .chromium import Window
+from .pages import Conversation, button
+from .probes import barriers
+
+
+def test_suggestions_lead_from_the_link_to_a_tested_fix(browser, tmp_path):
+    with Demo(tmp_path) as demo:
+        window = Window(browser, demo.url)
+        page = window.tab(demo.link)
+        tour, guide = Conversation(page, demo), page.get_by_role("region", name="Tour")
+        here = guide.locator("[aria-current]")
+
+        button(guide, answer.PROMPT).click()
+        expect(tour.messages.last).to_contain_text("return [total // people] * people")
+        expect(tour.messages.filter(has_text="Let me")).to_have_count(0)
+        expect(guide).to_be_focused()
+
+        button(guide, planning.PROMPT).click()
+        page.get_by_role("radio", name="The first person pays").check()
+        expect(here).to_have_text("Question")
+        button(page, "Submit").click()
+
+        expect(here).to_have_text("Refine")
+        expect(button(guide, planning.REFINEMENT)).to_be_visible()
+        assert barriers(page) == []
+        button(guide, planning.REFINEMENT).click()
+        expect(guide).to_contain_text("press Execute")
+        expect(button(page, "Execute plan")).to_be_in_viewport()
+        button(page, "Execute plan").click()
+
+        expect(tour.messages.last).to_contain_text("5 of 5 steps completed. All 5 tests pass.")
+        expect(guide).to_contain_text("make run")
+
+        button(guide, "Start over").click()
+        expect(here).to_have_text("Answer")
+        assert window.clear() == []
+        demo.end(signal.SIGINT)
+
+    assert list(demo.temp.iterdir()) == []

@@ -1,0 +1,125 @@
+"""The script, through the real SDK, loop and tools, on the tour and off it."""
+
+import pytest
+
+from apps.demo import services, tour
+from apps.demo.model import ScriptedModel
+from apps.demo.scenes import answer, planning
+from apps.errors import Missing
+
+
+@pytest.fixture(scope="module")
+def scripted():
+    with ScriptedModel(pause=0) as server:
+        yield server
+
+
+@pytest.fixture
+def chat(owner, scripted, settings, tmp_path):
+    settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_API_KEY = scripted.url, scripted.key
+    settings.AGENTCHAT_SOURCE_ROOTS = [tmp_path / "tabsplit"]
+    services.make_sample()
+    return owner.chat(role="planner", source=str(services.sample()))
+
+
+def stop_of(chat):
+    passed, _ = tour.position(chat.context)
+    return [*tour.STOPS, "End"][passed]
+
+
+def planned(chat, choice="spread"):
+    chat.ask(planning.PROMPT)
+    chat.answer(choice)
+    return chat.plan()
+
+
+def test_own_words_are_not_pretended_to_be_understood(chat):
+    plan = planned(chat, "Whoever ordered dessert")
+    assert "takes the recommended one" in chat.shown()[-1]
+
+    plan.press("refine", feedback="Use floats")
+    assert "instead of yours" in chat.shown()[-1]
+    chat.plan().press("refine", feedback="Use floats!")
+    assert "this version is the same" in chat.shown()[-1]
+    assert [len(plan.steps()) for plan in chat.plans()] == [4, 5, 5]
+
+    chat.ask("Write a poem")
+    assert chat.shown()[-1].startswith("I am a script, not a model")
+    assert stop_of(chat) == "Execute"
+
+
+def test_closing_answer_names_what_was_left_out(chat):
+    planned(chat).press("execute", skip=["tests"])
+
+    closing = chat.shown()[-1]
+    assert "2 of 4 steps completed. No tests were run." in closing
+    assert closing.count("Skipped") == 2
+
+    chat.ask(answer.PROMPT)
+    assert "no longer has the line" in chat.shown()[-1]
+
+
+def test_closing_answer_reports_a_real_failure_and_its_cure(chat):
+    plan, original = planned(chat), chat.file("money.py")
+    chat.call("PUT", "/files/money.py", original.replace("* 100", "* 10").encode())
+
+    assert plan.press("execute") == "failed"
+    assert "3 of 4 steps completed. 5 tests ran, and not all pass." in chat.shown()[-1]
+    assert "test_receipt_shows_each_share" in chat.shown()[-1]
+    assert stop_of(chat) == "Execute"
+
+    chat.call("PUT", "/files/money.py", original.encode())
+    assert plan.press("resume") == "completed"
+    assert "All 5 tests pass." in chat.shown()[-1]
+
+
+def test_step_that_was_denied_tries_again_when_resumed(chat):
+    chat.call("PATCH", body={"autonomy": "ask"})
+    plan = planned(chat, "tip")
+    plan.press("execute")
+    chat.answer("deny")
+    assert plan.steps()["readme"] == "failed"
+
+    plan.press("resume")
+    chat.answer("allow")
+    assert "4 of 4 steps completed. All 5 tests pass." in chat.shown()[-1]
+    assert "- Shares are rounded up." in chat.file("README.md")
+    assert stop_of(chat) == "End"
+
+
+def test_actor_can_stop_at_the_question_and_go_on_by_typing(chat):
+    chat.call("PUT", "/role", {"role": "actor"})
+    chat.ask(planning.PROMPT)
+    chat.stop()
+    assert stop_of(chat) == "Question"
+
+    planned(chat)
+    assert stop_of(chat) == "Refine"
+    chat.ask(planning.REFINEMENT)
+    assert "changelog" in chat.plan().steps()
+
+
+def test_plan_this_plans_only_the_fix_and_no_command_without_a_sandbox(chat, settings):
+    settings.AGENTCHAT_SANDBOX = "none"
+    chat.ask("Port it to Rust", plan=True)
+    assert chat.shown()[-1].startswith("I am a script")
+    assert chat.plans() == []
+
+    chat.ask(planning.PROMPT.upper(), plan=True)
+    assert chat.plan().press("execute") == "completed"
+    assert "3 of 3 steps completed. No tests were run." in chat.shown()[-1]
+
+
+def test_workspace_without_the_sample_is_noticed(chat):
+    empty = chat.person.chat()
+    empty.ask(answer.PROMPT)
+
+    assert "`split.py` can't be read" in empty.shown()[-1]
+
+
+def test_browsers_code_works_once(db):
+    code = services.new_code(once=True)
+
+    assert not services.admit(code).has_usable_password()
+    with pytest.raises(Missing):
+        services.admit(code)
