@@ -21,6 +21,10 @@ class Change(NamedTuple):
     before: str
     after: str
 
+    @property
+    def is_run(self) -> bool:
+        return self.field in ("Calls", "Check")
+
 
 class StepChange(NamedTuple):
     kind: str
@@ -104,5 +108,6 @@ def _step_fields(spec: PlannedStep, names: Mapping[str, str]) -> dict[str, str]:
 
 
 def _call_text(call: PlannedCall) -> str:
-    lines = [f"{name}: {value}" for name, value in sorted(call.arguments.items())]
+    lines = [f"{name}: {value}" for name, value in call.arguments.items()]
+    lines.sort(key=lambda line: ("\n" in line, line))
     return "\n  ".join([call.tool, *(line.replace("\n", "\n    ") for line in lines)])

@@ -33,6 +33,10 @@ class PlanCard:
         return [[self.rows[step.number - 1] for step in stage] for stage in stages(steps)]
 
     @property
+    def has_expectations(self) -> bool:
+        return any(row.step.spec.writes or row.step.spec.commands for row in self.rows)
+
+    @property
     def done(self) -> int:
         return sum(row.step.status == Step.Status.COMPLETED for row in self.rows)
 

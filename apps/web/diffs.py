@@ -51,8 +51,8 @@ def parse(unified: str) -> Diff:
 
 def between(before: str, after: str) -> Diff:
     old, new = (text.split("\n") if text else [] for text in (before, after))
-    lines = list(difflib.unified_diff(old, new, lineterm=""))[3:]  # past the headers
-    return Diff([Line(line[0], line[1:]) if line[0] != "@" else Line("", "…") for line in lines])
+    lines = list(difflib.unified_diff(old, new, n=len(old)))[3:]  # one hunk, less its headers
+    return Diff([Line(line[0], line[1:]) for line in lines])
 
 
 def _numbered(lines: list[str]) -> Iterator[Line]:

@@ -3,8 +3,8 @@
 const thread = document.getElementById("messages");
 
 // A step comes after those that it depends on, so one pass settles every box.
-function followTicks(form) {
-  const boxes = new Map([...form.querySelectorAll("[name=step]")].map((box) => [box.value, box]));
+function followTicks(card) {
+  const boxes = new Map([...card.querySelectorAll("[name=step]")].map((box) => [box.value, box]));
   for (const box of boxes.values()) {
     const needs = box.dataset.after.split(" ").filter(Boolean);
     const blocked = needs.some((number) => !boxes.get(number).checked);
@@ -18,11 +18,13 @@ function toggle(opener) {
   const form = document.getElementById(opener.getAttribute("aria-controls"));
   form.hidden = !form.hidden;
   opener.ariaExpanded = !form.hidden;
-  if (!form.hidden) form.querySelector("textarea").focus();
+  if (form.hidden) return;
+  form.querySelector("textarea").focus();
+  form.scrollIntoView({ block: "nearest" });
 }
 
 thread.addEventListener("input", ({ target }) => {
-  if (target.name === "step") followTicks(target.form);
+  if (target.name === "step") followTicks(target.closest("[data-card]"));
   const own = target.name === "custom" && target.form.querySelector(".custom [type=radio]");
   if (own) own.checked = true;
 });

@@ -2,15 +2,29 @@
 
 const scroller = document.getElementById("scroller");
 const NEAR = 24;
+const IN_USE = ".card button[name=option]:hover, .card textarea:focus";
 const linked = document.getElementById(location.hash.slice(1))?.closest("[data-card]");
 linked?.scrollIntoView();
 let following = !linked;
 let lastTop = scroller.scrollTop;
+let lastHeight, pinned;
+
+const topOf = (element) => element.getBoundingClientRect().top;
+
+// A control in use stays put, or a new card's Allow would slide under the pointer in its place.
+function pin() {
+  if (scroller.scrollHeight !== lastHeight) return; // it has moved, and is yet to be put back
+  const control = scroller.querySelector(IN_USE);
+  pinned = control && { control, top: topOf(control) };
+}
 
 function follow() {
   notice(); // the scroll event of a move that was just made comes only with the next frame
-  if (following) scroller.scrollTop = scroller.scrollHeight;
+  if (pinned?.control.isConnected) scroller.scrollTop += topOf(pinned.control) - pinned.top;
+  else if (following) scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
+  lastHeight = scroller.scrollHeight;
+  pin();
 }
 
 function notice() {
@@ -22,6 +36,9 @@ function notice() {
 }
 
 scroller.addEventListener("scroll", notice);
+for (const type of ["scroll", "pointerover", "pointerleave", "focusin", "focusout"]) {
+  scroller.addEventListener(type, pin);
+}
 
 const observer = new ResizeObserver(follow);
 observer.observe(scroller);
@@ -29,5 +46,6 @@ observer.observe(scroller.firstElementChild);
 
 document.getElementById("composer").addEventListener("accepted", () => {
   following = true;
+  pinned = null;
   follow();
 });

@@ -1,6 +1,6 @@
 // The role and autonomy selectors. Whatever happens, each ends up showing what the server holds.
 
-const SAVED_MS = 1500;
+const SHOWN_MS = { saved: 1500, failed: 8000 };
 const held = () => document.getElementById("cursor").dataset;
 
 function keepInStep(name) {
@@ -13,7 +13,8 @@ function keepInStep(name) {
     clearTimeout(timer);
     form.dataset.state = state;
     note.textContent = text;
-    if (state === "saved") timer = setTimeout(show, SAVED_MS, "");
+    if (!state) form.querySelector("[data-problem]").textContent = "";
+    if (state in SHOWN_MS) timer = setTimeout(show, SHOWN_MS[state], "");
   }
 
   form.addEventListener("htmx:before:request", () => {

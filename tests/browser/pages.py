@@ -49,6 +49,8 @@ class Conversation:
         self.thread = page.get_by_role("region", name="Conversation")
         self.messages = page.locator("#messages .prose")
         self.notices = page.locator("#messages .notice")
+        self.plans = page.locator("[id^=plan-]")
+        self.questions = page.locator("[id^=question-]")
         self.queued = page.locator("#queued .prose")
         self.draft = page.locator("#draft .prose")
         self.progress = page.locator("#progress")
@@ -61,15 +63,18 @@ class Conversation:
         self.files = page.get_by_role("tabpanel", name="Files")
 
     @classmethod
-    def start(cls, page, product, source=""):
+    def start(cls, page, product, source="", **modes):
         """Post what the start page's form would, and open the new conversation in this tab."""
         token = next(c["value"] for c in page.context.cookies() if c["name"] == "csrftoken")
-        form = {"source": str(source), "csrfmiddlewaretoken": token}
+        form = {"source": str(source), "csrfmiddlewaretoken": token, **modes}
         page.goto(page.request.post("/contexts/", form=form, max_redirects=0).headers["location"])
         return cls(page, product)
 
-    def in_new_tab(self):
+    def in_new_tab(self, *, live=True):
+        """A tab that is not live has a socket on which nothing arrives."""
         page = self.page.context.new_page()
+        if not live:
+            page.route_web_socket("**/ws/**", lambda _: None)
         page.goto(self.url)
         return Conversation(page, self.product)
 
@@ -84,6 +89,9 @@ class Conversation:
 
     def settle(self):
         expect(self.page.locator("#cursor")).not_to_have_attribute("data-status", "running")
+
+    def role(self, name):
+        return self.page.get_by_role("radio", name=name, exact=True)
 
     def ask(self, text):
         self.send(text)

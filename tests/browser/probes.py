@@ -14,6 +14,13 @@ _VIOLATIONS = """async () => {
 _TOO_WIDE = """() => [...document.querySelectorAll("html, .workspace, .page, [class$=-scroll]")]
   .filter((box) => box.scrollWidth > box.clientWidth)
   .map((box) => `scrolls sideways: ${box.tagName}.${box.className}`)"""
+# Attributes are sorted, as an update adds one after those that an element has.
+_MARKUP = """(parts) => parts.map(function lines(node) {
+  if (!node.tagName) return [node.textContent.trim().replace(/\\s+/g, " ")].filter(Boolean);
+  const attributes = [...node.attributes].map(({ name, value }) => `${name}=${value}`).sort();
+  const tag = `<${node.tagName} ${attributes.join(" ")}${node.checked ? " (checked)" : ""}>`;
+  return [tag, ...[...node.childNodes].flatMap(lines), `</${node.tagName}>`];
+})"""
 _RECORD = """(element) => {
   const states = [element.textContent];
   const changes = { subtree: true, childList: true, characterData: true };
@@ -40,6 +47,12 @@ class Recording:
 
     def states(self):
         return [" ".join(state.split()) for state in self._states.json_value()]
+
+
+def markup(page):
+    """Return all that a conversation's socket keeps up to date, in a form that compares."""
+    parts = page.locator("#scroller, #controls, #activity, #heading, [aria-current]")
+    return [line for lines in parts.evaluate_all(_MARKUP) for line in lines]
 
 
 def barriers(page):

@@ -174,7 +174,7 @@ def test_conversation_is_renamed_found_and_deleted(conversation):
     page.get_by_label("Search conversations").fill("no such thing")
     expect(page.get_by_role("navigation")).to_contain_text("No conversation matches")
     page.get_by_label("Search conversations").fill("zebra")
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Quarterly zebras"])
+    expect(page.locator("#conversations").get_by_role("link")).to_have_text(["Quarterly zebras"])
 
     page.once("dialog", lambda dialog: dialog.accept())
     conversation.open_menu()

@@ -83,8 +83,11 @@ def test_newcomer_gets_from_the_link_to_an_answer_by_keyboard(new_server, open_w
     conversation = Conversation(page, new_server)
     expect(conversation.box).to_be_focused()
     type_fields(page, "What is the motto?")
+    expect(conversation.questions).to_contain_text("This command has no sandbox")
+    button(page, "Allow").press("Enter")
 
-    expect(conversation.messages).to_have_text(["What is the motto?", "It says hello."])
+    expect(conversation.questions).to_be_focused()
+    expect(conversation.messages).to_have_text(["What is the motto?", "Allow", "It says hello."])
     assert "hello" in model.requests[-1].results[0]["text"]
 
 

@@ -1,7 +1,5 @@
 """A run, as it reaches the page."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -10,7 +8,7 @@ from tests.support.sandboxes import is_locked
 from tests.support.waiting import eventually
 
 from .pages import Conversation, button, log_in
-from .probes import Recording, Unhurried
+from .probes import Recording, Unhurried, markup
 
 # Ten paragraphs of numbered words, so that a lost or doubled piece shows.
 STORY = "\n\n".join(" ".join(f"w{p}x{w}" for w in range(12)) for p in range(10))
@@ -187,13 +185,8 @@ def test_live_page_equals_a_fresh_one(conversation, model):
     conversation.settle()
     conversation.rename("Renamed")
 
-    def markup(tab):
-        parts = tab.page.locator("#scroller, #controls, #activity, #heading, [aria-current]")
-        html = "".join(parts.evaluate_all("(all) => all.map((part) => part.outerHTML)"))
-        return re.sub(r"\s+", " ", html).replace("> ", ">").replace(" <", "<").split("><")
-
     expect(conversation.calls).to_have_count(3)
-    assert markup(conversation) == markup(conversation.in_new_tab())
+    assert markup(conversation.page) == markup(conversation.in_new_tab().page)
 
 
 def test_streaming_follows_a_reader_until_they_scroll_up(conversation, model):

@@ -26,6 +26,7 @@ BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 PLAN = Call(
     "agent_create_plan", goal="Takeover", steps=[exact("a", "delete_file", path="plan.txt")]
 )
+QUESTION = Call("ask_user", question="Really?")
 
 
 def routes(resolver, prefix="/"):
@@ -43,9 +44,11 @@ ROUTES = {route for route in routes(get_resolver()) if not route.startswith("/ad
 def answers(owner, model):
     """Return a function that tries every method on a route, aimed at the owner's things."""
     chat = owner.chat({"plan.txt": b"secret"}, title="Takeover")
-    model.say(Reply(Call("read_file", path="plan.txt")), Reply(PLAN))
-    chat.ask("Read the plan")
+    model.say(Reply(Call("read_file", path="plan.txt")), Reply(PLAN), Reply(PLAN), Reply(QUESTION))
+    for text in ("Read the plan", "Once more", "Any doubts?"):
+        chat.ask(text)
     values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
+    values["question_id"] = chat.question()["id"]
     values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
     before = chat.context.revision
 
@@ -67,13 +70,14 @@ def test_nobody_else_finds_a_conversation(answers, request, other):
     person = request.getfixturevalue(other)
     private = {route for route in ROUTES if "context_id" in route or "plan_id" in route}
 
-    assert {route.split("/")[1] for route in private} >= {"contexts", "v1"}
+    assert {route.split("/")[1] for route in private} >= {"contexts", "plans", "v1"}
     for route in private:
         client = person.api if route.startswith("/v1/") else person.browser
         assert {response.status_code for response in answers(client, route)} == {404}, route
     assert person.call("GET", "/v1/contexts").json()["items"] == []
     assert person.call("GET", "/v1/plans").json()["items"] == []
     assert "Takeover" not in person.browser.get("/contexts/search/?q=plan").text
+    assert "Takeover" not in person.browser.get("/plans/").text
 
 
 def test_everything_but_the_public_routes_needs_a_login(answers):

@@ -5,7 +5,9 @@ from channels.testing import WebsocketCommunicator
 
 from apps.contexts import live
 from apps.contexts.models import Context
+from apps.contexts.services import rename
 from apps.runs.models import Run
+from apps.web.socket import consumer
 from apps.web.socket.routing import sockets
 from tests.support import Reply
 from tests.support.waiting import eventually
@@ -98,6 +100,19 @@ def test_a_lost_frame_is_made_good_from_the_saved_draft(connect, chat, model, ru
     html = socket.read_until("gamma")
     assert f"<p>{start}beta gamma</p>" in html
     assert "earlier attempt" not in html
+
+
+def test_a_burst_of_changes_is_drawn_as_one_and_the_last_is_not_lost(
+    connect, chat, runner, monkeypatch
+):
+    monkeypatch.setattr(consumer, "REST_SECONDS", 0.5)
+    socket = connect()
+    socket.read_until("hx-partial")
+
+    for number in range(1, 21):
+        rename(chat.context, f"Title {number}")
+
+    assert socket.read_until("Title 20").count('id="cursor"') < 10
 
 
 def test_deleting_the_conversation_closes_the_socket(connect, chat, runner):
