@@ -43,7 +43,7 @@ def test_wheel_serves_a_whole_turn_outside_the_checkout(installed, tmp_path, mod
         visitor.submit("/setup/sandbox/", allow="yes")
         assets = {*re.findall(r'"(/static/[^"#]+)', setup.text), "/static/admin/css/base.css"}
         statuses = {visitor.request("GET", asset).status for asset in assets}
-        chat = visitor.ask("What is six times seven?")
+        chat = visitor.ask("What is six times seven?", autonomy="auto")
         shown = visitor.answers(chat)
 
     assert "Server set-up" in setup.text

@@ -37,7 +37,7 @@ class Visitor:
         return self.request("POST", path, urlencode(fields).encode())
 
     def api(self, method, path, body=None):
-        answer = self.request(method, path, body and json.dumps(body).encode())
+        answer = self.request(method, path, json.dumps(body).encode() if body else None)
         assert answer.status < 300, answer.text
         return json.loads(answer.text)
 
@@ -45,9 +45,9 @@ class Visitor:
         self.request("GET", link := urlsplit(self.product.first_link()).path)
         return self.submit(link, username="ada", password1=PASSWORD, password2=PASSWORD)
 
-    def ask(self, text):
+    def ask(self, text, **fields):
         """Start a conversation, and return its path."""
-        chat = f"/v1/contexts/{self.api('POST', '/v1/contexts')['id']}"
+        chat = f"/v1/contexts/{self.api('POST', '/v1/contexts', fields)['id']}"
         self.api("POST", f"{chat}/messages", {"text": text})
         return chat
 
