@@ -37,7 +37,7 @@ AGENTCHAT_MODEL = _env.text("AGENTCHAT_MODEL", "claude-sonnet-5-6")
 AGENTCHAT_FAST_MODEL = _env.text("AGENTCHAT_FAST_MODEL", "claude-haiku-5-5")
 AGENTCHAT_STRONG_MODEL = _env.text("AGENTCHAT_STRONG_MODEL", "claude-opus-5-6")
 AGENTCHAT_CONTEXT_WINDOW = _env.number("AGENTCHAT_CONTEXT_WINDOW", 0)
-AGENTCHAT_MAX_ITERATIONS = _env.number("AGENTCHAT_MAX_ITERATIONS", 200)
+AGENTCHAT_MAX_ITERATIONS = _env.number("AGENTCHAT_MAX_ITERATIONS", 0)
 AGENTCHAT_RETRIES = _env.number("AGENTCHAT_RETRIES", 4)
 AGENTCHAT_RETRY_MS = _env.number("AGENTCHAT_RETRY_MS", 1000)
 AGENTCHAT_RETRY_MAX_SECONDS = _env.number("AGENTCHAT_RETRY_MAX_SECONDS", 120)
@@ -165,6 +165,7 @@ INSTALLED_APPS = [
     *(["apps.demo"] if DEMO else []),
     "apps.web",
     "apps.workers",
+    "apps.profiles",
     "apps.plans",
     "apps.calendars",
     "apps.connectors",

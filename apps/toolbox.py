@@ -5,6 +5,7 @@ from typing import Any
 
 from apps.calendars import tools as calendar
 from apps.connectors import tools as connected
+from apps.connectors.models import Provider
 from apps.tools import SIGNATURES
 from apps.tools.base import Signature
 
@@ -14,3 +15,13 @@ Tools = Mapping[str, Signature[Any]]
 def of(user_id: int) -> Tools:
     provided = (*calendar.TOOLS, *connected.for_user(user_id))
     return SIGNATURES | {tool.name: tool for tool in provided if tool.name not in SIGNATURES}
+
+
+def knows(name: str) -> bool:
+    """Whether it names a tool or a category that some user of this server could have."""
+    if name in SIGNATURES or any(name in (t.name, *t.categories) for t in calendar.TOOLS):
+        return True
+    return any(
+        name.startswith(f"{provider}__") or name in connected.categories_of(provider, categories)
+        for provider, categories in Provider.objects.values_list("name", "categories")
+    )

@@ -1,31 +1,31 @@
-"""Running the tool calls that a reply or a plan asked for."""
+"""Putting the calls of a reply or a plan to the gate, and following its verdicts."""
 
-import asyncio
-import logging
+from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
-from typing import Any
 
-from django.conf import settings
-
-from apps import tools
-from apps.agent import asking, gate, loading, planning, prompts
+from apps.agent import asking, gate, loading, planning, prompts, subagents, todos, tool_runs
 from apps.agent.rights import Rights
-from apps.agent.state import Agent, db, task_group
+from apps.agent.scheduling import Jobs, until_none_can_move
+from apps.agent.state import Agent, Waiting, db
 from apps.installation import sandboxing
 from apps.plans.placeholders import marks
-from apps.runs.models import ToolCall
+from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls as rows
 from apps.tools.asking import ASK_USER
-from apps.tools.base import Environment, Result, Tool
+from apps.tools.base import Tool
+from apps.tools.delegating import TASK
 from apps.tools.loading import LOAD_TOOLS
 from apps.tools.planning import CREATE_PLAN
+from apps.tools.todos import TODO_WRITE
 from apps.workspaces.sandbox import Sandbox
 
-logger = logging.getLogger(__name__)
-
 MAX_AT_ONCE = 16
-OUTPUT_SECONDS = 0.25
-OUTPUT_CHARACTERS = 4000
+_ONLY_ROWS: dict[str, Callable[[Agent, ToolCall], None]] = {
+    ASK_USER.name: asking.ask_user,
+    LOAD_TOOLS.name: loading.on_call,
+    TODO_WRITE.name: todos.on_call,
+}
 
 
 def next_batch(open_calls: list[ToolCall]) -> list[ToolCall]:
@@ -39,27 +39,41 @@ def _is_plain_read(call: ToolCall) -> bool:
 
 
 async def run(agent: Agent, calls: list[ToolCall]) -> None:
-    """Run these side by side. Each ends closed, or waiting for a person."""
-    sandbox = await db(sandboxing.sandbox)
-    verdicts = await db(_admit, agent, calls, sandbox)
-    async with task_group() as group:
-        for call, verdict in zip(calls, verdicts, strict=True):
-            group.create_task(_follow(agent, call, verdict, sandbox))
+    """Run these side by side until each is closed, or raise Waiting."""
+
+    async def take_ready(busy: set[int]) -> Jobs:
+        left = [call for call in calls if call.status in ToolCall.OPEN and call.pk not in busy]
+        return await db(_admit, agent, left) if left else {}
+
+    await until_none_can_move(agent.nudged, take_ready)
+    if any(call.status in ToolCall.OPEN for call in calls):
+        raise Waiting
 
 
-def _admit(agent: Agent, calls: list[ToolCall], sandbox: Sandbox | None) -> list[gate.Verdict]:
+def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs:
     """Put calls to the gate, in the transaction that starts them: no change slips in between."""
-    verdicts = []
+    jobs: Jobs = {}
+    sandbox = sandboxing.sandbox()
     with agent.lease.changing() as revision:
         agent.lease.check_not_stopped()
         rights = Rights.of(agent, sandbox)
-        for call in calls:
-            verdicts.append(verdict := gate.decide(agent, rights, call))
+        for call in filter(_can_move, calls):
+            verdict = gate.decide(agent, rights, call)
+            if isinstance(verdict, gate.Refuse):
+                rows.close(call, revision, verdict.status, verdict.reason)
+                continue
             if isinstance(verdict, gate.Allow):
                 rows.start(call, revision)
-            elif isinstance(verdict, gate.Refuse):
-                rows.close(call, revision, verdict.status, verdict.reason)
-    return verdicts
+            jobs[call.pk] = partial(_follow, agent, call, verdict, sandbox)
+    return jobs
+
+
+def _can_move(call: ToolCall) -> bool:
+    """A sub-agent's call waits while any question of that sub-agent is open."""
+    if call.status != ToolCall.Status.WAITING:
+        return call.status in ToolCall.OPEN
+    asked = Question.objects.filter(context=call.child_id) if call.child_id else call.questions
+    return not asked.filter(status=Question.Status.OPEN).exists()
 
 
 async def _follow(
@@ -72,65 +86,13 @@ async def _follow(
             await db(planning.on_placeholders, agent, call)
         case gate.Allow(Tool() as tool, diff):
             if not diff or await asking.still_as_approved(agent, call, tool, diff):
-                await _run_tool(agent, call, tool, sandbox)
+                await tool_runs.run(agent, call, tool, sandbox)
             else:
                 result = prompts.text("changed_since")
                 await db(rows.finish, agent.lease, call, ToolCall.Status.FAILED, result)
         case gate.Allow(tool) if tool is CREATE_PLAN:
             await planning.on_call(agent, call)
-        case gate.Allow(tool) if tool is ASK_USER:
-            await db(asking.ask_user, agent, call)
-        case gate.Allow(tool) if tool is LOAD_TOOLS:
-            await db(loading.on_call, agent, call)
-
-
-async def _run_tool(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | None) -> None:
-    output = _LiveOutput(agent, call)
-    environment = Environment(
-        workspace=agent.context.workspace,
-        log=call.log,
-        sandbox=sandbox,
-        limits=sandboxing.limits(),
-        result_limit=settings.AGENTCHAT_RESULT_CHARACTERS,
-        on_output=output.add,
-        user_id=agent.context.owner_id,
-        call_id=f"{agent.context.root_id}-{call.pk}",
-    )
-    try:
-        result = await tools.call(tool, call.arguments, environment)
-    except Exception:
-        logger.exception("tool call %s crashed", call.pk)
-        result = Result(f"{tool.name} hit a fault in agentchat. Try another way.", is_error=True)
-    finally:
-        await output.close()
-    status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
-    await db(rows.finish, agent.lease, call, status, result.text)
-
-
-class _LiveOutput:
-    """Shows the end of a running command's output, a few times a second."""
-
-    def __init__(self, agent: Agent, call: ToolCall) -> None:
-        self._agent, self._call = agent, call
-        self._tail = self._shown = ""
-        self._task: asyncio.Task[None] | None = None
-
-    def add(self, text: str) -> None:
-        self._tail = (self._tail + text)[-OUTPUT_CHARACTERS:]
-        self._task = self._task or asyncio.create_task(self._keep_showing())
-
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.gather(self._task, return_exceptions=True)
-            await self._show()
-
-    async def _keep_showing(self) -> None:
-        while True:
-            await self._show()
-            await asyncio.sleep(OUTPUT_SECONDS)
-
-    async def _show(self) -> None:
-        if self._tail != self._shown:
-            self._shown = self._tail
-            await db(rows.show_output, self._agent.lease, self._call, self._tail)
+        case gate.Allow(tool) if tool is TASK:
+            await subagents.on_call(agent, call)
+        case gate.Allow(tool):
+            await db(_ONLY_ROWS[tool.name], agent, call)

@@ -1,64 +1,81 @@
-"""Summarising a history that no longer fits the model's window. No row is deleted."""
+"""Summarising a history before it outgrows the model's window. No row is deleted."""
 
 from functools import partial
 
-from django.conf import settings
-
 from apps import llm
-from apps.agent import model, prefixes, prompts, transcript
+from apps.agent import handover, model, prefixes, prompts, sizes, transcript
 from apps.agent.state import Agent, db
-from apps.contexts.models import Json, Message
+from apps.contexts.models import Context, Message
 from apps.contexts.services import add_system_message
-from apps.runs.models import ModelCall
+from apps.runs.models import ModelCall, Run
 from apps.runs.services import drafts
 
-_TRANSCRIPT_SHARE = 0.5
-_OWN_WORDS_SHARE = 0.2
-_UNANSWERED_SHARE = 0.5
-_TOO_LONG = "The last message is too long for the model, which was given its start and its end."
+_FULL = 0.8
+# The second is for a text that takes far more tokens than its length suggests.
+_TRANSCRIPT_SHARES = (0.7, 0.3)
+_CUT = "The last message is too long for the model, which was given its start and its end."
 
 
-async def compact(agent: Agent, reported_window: int | None) -> None:
+async def if_full(agent: Agent) -> None:
+    """Compact if the next request would fill the window, and there is a past to summarise."""
+    expected = agent.context.tokens + sizes.of_blocks(agent.history.since_last_reply())
+    if expected > _FULL * await model.window(agent) and agent.history.has_replies:
+        await compact(agent)
+
+
+async def on_request(agent: Agent) -> None:
+    """A summary that was asked for by hand starts no work, though it lets work go on."""
+    run = await db(Run.objects.get, pk=agent.lease.run_id)
+    await compact(agent, waits=run.only_summary or not agent.history.wants_reply())
+
+
+async def compact(agent: Agent, *, waits: bool = False) -> None:
     await db(drafts.discard, agent.lease, "Summarising the conversation, to make room.")
-    window = min(known := await model.window(), reported_window or known)
-    text = transcript.of(agent.history, window * _TRANSCRIPT_SHARE)
+    window = await model.window(agent)
+    await db(_commit, agent, await _summary(agent, window), window, waits)
+    if (left := agent.context.tokens) > _FULL * window:
+        raise llm.ModelError(
+            f"The conversation is too long for the model's window of {window:,} tokens. "
+            f"Summarised, with the agent's instructions and tools, it still takes about {left:,}. "
+            "Start a new conversation, or use a model with a larger window."
+        )
+
+
+async def _summary(agent: Agent, window: int) -> str:
     phase, system = ModelCall.Phase.COMPACTION, prompts.text("compaction")
-    call = partial(model.aside, agent, phase, settings.AGENTCHAT_MODEL, system, text)
-    if not (summary := await model.retrying(agent, call)):
-        raise llm.ModelError("The conversation is too long, and the model wrote no summary of it.")
-    await db(_commit, agent, summary, window)
+    for share in _TRANSCRIPT_SHARES:
+        text = transcript.of(agent.history.turns(None), window * share - sizes.of_text(system))
+        call = partial(model.aside, agent, phase, agent.model, system, text or "(empty)")
+        try:
+            summary = await model.retrying(agent, call)
+        except llm.WindowExceeded:
+            continue
+        if summary:
+            return summary
+        raise llm.ModelError("The conversation needs a summary, and the model wrote none.")
+    raise llm.WindowExceeded(window)
 
 
-def _commit(agent: Agent, summary: str, window: int) -> None:
-    """The user's own words come from their rows: a summary may drop or bend an instruction."""
-    own = agent.context.messages.placed().filter(
-        speaker=Message.Speaker.USER, type=Message.Type.TEXT
-    )
-    unanswered = agent.history.unanswered_ids()
-    answered = own.exclude(blocks_json="[]").exclude(pk__in=unanswered)
-    words = "\n\n---\n\n".join(
-        "\n".join([text, *(f"Attached: {path}" for path in paths)])
-        for text, paths in answered.values_list("text", "attachments")
-    )
-    own_words = transcript.fit(words, window * _OWN_WORDS_SHARE)
-    note = prompts.text("summary", summary=summary, own_words=own_words)
-    whole = [b for message in own.filter(pk__in=unanswered) for b in message.blocks]
-    kept = _fitted(whole, window * _UNANSWERED_SHARE)
+def _commit(agent: Agent, summary: str, window: int, waits: bool) -> None:
+    prefix = prefixes.restart(agent)
+    fixed = sizes.of_text(prefix.system + prefix.tools_json)
+    kept = handover.of(agent, summary, window, fixed)
     with agent.lease.changing() as revision:
-        topic = Message.Topic.SUMMARY
-        add_system_message(agent.context.pk, revision, topic, shown=summary, sent=note, more=kept)
-        if kept != whole:
-            add_system_message(agent.context.pk, revision, Message.Topic.WARNING, shown=_TOO_LONG)
+        message = Message(
+            context=agent.context,
+            revision=revision,
+            speaker=Message.Speaker.SYSTEM,
+            topic=Message.Topic.SUMMARY,
+            intent=Message.Intent.WAIT if waits else "",
+            text=summary,
+        )
+        message.blocks = kept.blocks
+        message.save()
+        if kept.cut_a_message:
+            add_system_message(agent.context.pk, revision, Message.Topic.WARNING, shown=_CUT)
+        agent.context.tokens = fixed + sizes.of_blocks(kept.blocks)
+        Context.objects.filter(pk=agent.context.pk).update(tokens=agent.context.tokens)
+        drafts.clear(agent.lease)
+        if not agent.parent:
+            agent.lease.update(wants_summary=False)
         agent.read_history()
-    prefixes.restart(agent)
-
-
-def _fitted(blocks: list[Json], tokens: float) -> list[Json]:
-    """Give each text its share by length, so that none is cut if all fit."""
-    total = sum(len(block.get("text", "")) for block in blocks)
-    return [
-        block | {"text": transcript.fit(text, max(tokens * len(text) / total, 100))}
-        if (text := block.get("text"))
-        else block
-        for block in blocks
-    ]

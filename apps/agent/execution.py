@@ -1,14 +1,15 @@
 """Running a plan: each step starts the moment that its own dependencies are done."""
 
-import asyncio
 from contextlib import suppress
+from functools import partial
 
 from django.conf import settings
 from django.db.models import Q
 
 from apps import llm
 from apps.agent import model, prompts, reports, steps
-from apps.agent.state import Agent, Waiting, db, task_group
+from apps.agent.scheduling import Jobs, until_none_can_move
+from apps.agent.state import Agent, Waiting, db
 from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
 from apps.plans.models import Plan
@@ -17,19 +18,14 @@ from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, Run
 
 
-async def carry_out(agent: Agent, plan: Plan, work: steps.Work) -> None:
+async def carry_out(agent: Agent, plan: Plan) -> None:
     """Run the plan to its end and report to the model, or raise Waiting."""
-    busy: dict[int, asyncio.Task[None]] = {}
-    async with task_group() as group:
-        while True:
-            agent.nudged.clear()
-            busy = {pk: task for pk, task in busy.items() if not task.done()}
-            for step in await db(progress.take_ready, agent.lease, plan, set(busy)):
-                busy[step.pk] = group.create_task(steps.run(agent.lease, step, work))
-                busy[step.pk].add_done_callback(lambda _: agent.nudged.set())
-            if not busy:
-                break
-            await agent.nudged.wait()
+
+    async def take_ready(busy: set[int]) -> Jobs:
+        ready = await db(progress.take_ready, agent.lease, plan, busy)
+        return {step.pk: partial(steps.run, agent, step) for step in ready}
+
+    await until_none_can_move(agent.nudged, take_ready)
     if not await db(progress.is_over, plan):
         raise Waiting
     await db(_close, agent.lease, plan, await _synthesis(agent, plan))

@@ -59,7 +59,7 @@ def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
     # A plan's own calls were filled at Execute, so any such text in them is a person's.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
-    if unfilled and not agent.step:
+    if unfilled and not agent.parent:
         return FillIn()
     if unfilled and not marks.only_in_content(call.name, call.arguments):
         return Refuse(prompts.text("unfilled"))
@@ -81,7 +81,8 @@ def _for_effect(
     network: bool,
     unfilled: bool,
 ) -> Verdict:
-    if agent.history.intent:
+    # A plan that has been approved is not held back by what the user has typed since.
+    if not agent.step and (agent.parent or agent).history.intent:
         return Refuse(prompts.text("plan_first"))
     if network and not rights.network:
         return Refuse(prompts.text("no_network"))

@@ -1,6 +1,6 @@
 """Stored messages, as the turns that the model is sent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
@@ -19,6 +19,8 @@ class _Entry:
     rank: int
     blocks: list[Json]
     prefix_id: int | None
+    waits: bool
+    """It asks for no reply, although it is the user's turn."""
 
 
 class History:
@@ -35,7 +37,11 @@ class History:
         """Set while their last message asks for a plan, and no plan has run since."""
         self._resting = False
         """A plan's card ends the turn, although the last word is its call's result."""
+        self.has_replies = False
+        """Whether the model has said anything since the start, or the last summary."""
         self._entries: list[_Entry] = []
+        self._summarised: set[str] = set()
+        """Calls from before the last summary, whose results may come after it."""
         self._unanswered: set[str] = set()
         """Calls of the service's own tools that have no result yet."""
 
@@ -43,7 +49,8 @@ class History:
         for message in messages:
             self.revision = message.revision
             if message.topic == Message.Topic.SUMMARY:
-                self._entries, self.notes = [], {}
+                self._entries, self.notes, self.has_replies = [], {}, False
+                self._summarised = set(self.call_ids)
             if blocks := message.blocks:
                 self._add(message, blocks)
             self._follow(message, said=bool(blocks))
@@ -73,7 +80,11 @@ class History:
         role = "assistant" if message.speaker == Message.Speaker.ASSISTANT else "user"
         first = role == "assistant" or message.type == Message.Type.TOOL_RESULT
         rank = _FIRST if first else _NOTE if message.topic else _PERSON
-        self._entries.append(_Entry(message.pk, role, rank, blocks, message.prefix_id))
+        if blocks[0].get("tool_use_id") in self._summarised:
+            rank, blocks = _NOTE, [_as_text(block) for block in blocks]
+        waits = message.intent == Message.Intent.WAIT
+        self._entries.append(_Entry(message.pk, role, rank, blocks, message.prefix_id, waits))
+        self.has_replies |= role == "assistant"
 
     @property
     def paused(self) -> bool:
@@ -82,7 +93,7 @@ class History:
         return any(block.get("id") in self._unanswered for block in last)
 
     def wants_reply(self) -> bool:
-        if self._resting or not self._entries:
+        if self._resting or not self._entries or self._entries[-1].waits:
             return False
         return self._entries[-1].role == "user" or self.paused
 
@@ -93,8 +104,20 @@ class History:
 
     def unanswered_ids(self) -> list[int]:
         """The person's messages since the last reply."""
-        latest = takewhile(lambda entry: entry.role == "user", reversed(self._entries))
-        return [entry.message_id for entry in latest if entry.rank == _PERSON]
+        return [entry.message_id for entry in self._latest() if entry.rank == _PERSON]
+
+    def since_last_reply(self) -> list[Json]:
+        return [block for entry in self._latest() for block in entry.blocks]
+
+    def _latest(self) -> Iterator[_Entry]:
+        return takewhile(lambda entry: entry.role == "user", reversed(self._entries))
+
+    def last_round(self) -> list[Json]:
+        """The last reply's calls, with the results that the model has yet to read."""
+        results = [block for block in self.since_last_reply() if block["type"] == "tool_result"]
+        replies = [entry.blocks for entry in self._entries if entry.role == "assistant"]
+        calls = [block for reply in replies[-1:] for block in reply if block["type"] == "tool_use"]
+        return [{"role": "assistant", "content": calls}, {"role": "user", "content": results}]
 
     def turns(self, prefix_id: int | None) -> list[Json]:
         """Return the request's messages. Thinking signed under another prefix is left out."""
@@ -109,6 +132,10 @@ class History:
             in_order = sorted(group, key=lambda item: item[0].rank)
             turns.append({"role": role, "content": [b for _, blocks in in_order for b in blocks]})
         return turns
+
+
+def _as_text(result: Json) -> Json:
+    return {"type": "text", "text": f"A result of your last calls: {result['content']}"}
 
 
 def _sendable(entry: _Entry, prefix_id: int | None, abandoned: set[str]) -> list[Json]:

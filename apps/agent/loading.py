@@ -15,7 +15,7 @@ from apps.tools.loading import LOAD_TOOLS
 def for_request(agent: Agent) -> Rights:
     """Return the agent's rights, with the categories that the latest request speaks of."""
     rights = Rights.of(agent, sandboxing.sandbox())
-    if agent.step or not rights.unloaded:
+    if not rights.unloaded:
         return rights
     return _load(agent, rights, topics.mentioned(agent.history.request, rights.tools.values()))
 

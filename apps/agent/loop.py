@@ -7,10 +7,8 @@ import asyncio
 import logging
 from contextlib import suppress
 
-from django.conf import settings
-
 from apps import llm
-from apps.agent import calls, execution, planning, turns
+from apps.agent import calls, compaction, execution, limits, planning, turns
 from apps.agent.state import Agent, Waiting, db
 from apps.agent.watch import watched
 from apps.plans.models import Plan
@@ -29,18 +27,20 @@ async def work(agent: Agent) -> Ending:
     """Take steps until the model has nothing more to do, or raise Waiting."""
     while True:
         state = await db(agent.look)
-        if state.asking:
+        if state.wants_summary:
+            await compaction.on_request(agent)
+        elif state.asking:
             raise Waiting
         if state.open_calls:
             await calls.run(agent, calls.next_batch(state.open_calls))
         elif state.plan:
-            await execution.carry_out(agent, state.plan, work)
+            await execution.carry_out(agent, state.plan)
         elif state.wants_plan:
             await planning.on_request(agent)
         elif not state.wants_reply:
             return Ending(Outcome.COMPLETED)
-        elif state.rounds >= (limit := settings.AGENTCHAT_MAX_ITERATIONS):
-            return Ending(Outcome.MAX_ITERATIONS, f"The agent has used its {limit} model calls.")
+        elif agent.rounds >= agent.profile.limit:
+            return limits.reached(agent)
         elif ending := await turns.take(agent):
             return ending
 
@@ -76,7 +76,7 @@ async def _ending(run: Run, lease: Lease) -> Ending:
     try:
         if run.takeovers:
             await db(call_rows.recover, lease)
-        agent = Agent(lease, run.context, settings.AGENTCHAT_MODEL)
+        agent = Agent(lease, run.context, work)
         return await watched(agent, asyncio.create_task(work(agent)))
     except StopRequested:
         return endings.STOPPED

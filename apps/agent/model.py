@@ -36,10 +36,12 @@ def _client(key: str, base_url: str, loop: asyncio.AbstractEventLoop) -> llm.Cli
     return llm.Client(key, base_url or None)
 
 
-async def window() -> int:
-    """How many tokens the main model can read."""
-    known: int = settings.AGENTCHAT_CONTEXT_WINDOW
-    return known or await (await client()).window(settings.AGENTCHAT_MODEL) or DEFAULT_WINDOW
+async def window(agent: Agent) -> int:
+    """How many tokens the agent's model can read."""
+    if not agent.context.window_refused:
+        known = settings.AGENTCHAT_CONTEXT_WINDOW or await (await client()).window(agent.model)
+        agent.context.window = known or DEFAULT_WINDOW
+    return agent.context.window
 
 
 async def aside(agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str) -> str:

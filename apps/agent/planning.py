@@ -76,7 +76,7 @@ def put_unasked(agent: Agent, proposal: Proposal, *, may_run: bool) -> None:
 
 
 def _check_not_asking(call: ToolCall) -> None:
-    if ToolCall.objects.filter(reply=call.reply_id, name=ASK_USER.name, pk__lt=call.pk).exists():
+    if ToolCall.objects.filter(reply=call.reply_id, name=ASK_USER.name).exists():
         raise ToolError("You asked a question in the same reply. Plan with its answer in mind.")
 
 
@@ -86,7 +86,7 @@ def _checked(agent: Agent, proposal: Proposal) -> Proposal:
 
 def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
     with agent.lease.changing() as revision:
-        plan = _propose(agent, revision, proposal, may_run=True)
+        plan = _propose(agent, revision, proposal, may_run=not agent.history.intent)
         state = "plan_started" if plan.status == Plan.Status.RUNNING else "plan_proposed"
         result = prompts.text(state, version=plan.version, plan=plan.as_json() if written else "")
         for call in asked:
@@ -114,6 +114,7 @@ def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) 
     plan = proposals.propose(agent.context, revision, proposal, rights.tools)
     free = rights.autonomy == Autonomy.AUTO or validation.only_reads(proposal, rights.tools)
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
-    if may_run and free and not waits:
+    # What the user has typed meanwhile may be an objection.
+    if may_run and free and not waits and not agent.context.messages.queued().exists():
         proposals.start_unasked(plan)
     return plan

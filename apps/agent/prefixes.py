@@ -11,7 +11,9 @@ from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Prefix, Role, to_wire
 from apps.installation import sandboxing
+from apps.profiles.models import ROLES
 from apps.tools.base import Signature
+from apps.tools.delegating import TASK
 from apps.tools.planning import CREATE_PLAN
 from apps.workspaces.sandbox import Sandbox, toolchains
 
@@ -27,19 +29,36 @@ def current(agent: Agent, rights: Rights) -> Prefix:
     return _start(agent, rights)
 
 
-def restart(agent: Agent) -> None:
+def restart(agent: Agent) -> Prefix:
     """Start a prefix like the latest, which leaves out all thinking so far for good."""
-    _start(agent, Rights.of(agent, sandboxing.sandbox()))
+    return _start(agent, Rights.of(agent, sandboxing.sandbox()))
 
 
 def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:
     tools_json = _definitions(tuple(rights.offered()))
-    return {"role": rights.role, "model": agent.model, "tools_json": tools_json}
+    return {
+        "role": rights.role,
+        "model": agent.model,
+        "instructions": _instructions(rights),
+        "tools_json": tools_json,
+    }
+
+
+def _instructions(rights: Rights) -> str:
+    """The parts of the system prompt that come from profiles, and so can be edited."""
+    parts = [(rights.sub_profile or rights.profiles[rights.role]).prompt]
+    if not rights.bar(TASK):
+        kinds = (f"- {n}: {p.description}" for n, p in rights.profiles.items() if n not in ROLES)
+        parts.insert(0, prompts.text("delegating", kinds="\n".join(kinds)))
+    return "\n\n".join(filter(None, parts))
 
 
 def _start(agent: Agent, rights: Rights) -> Prefix:
     system = _system(agent, rights)
     with agent.lease.changing():
+        latest = agent.context.prefixes.order_by("id").last()
+        if latest and latest.model != agent.model:
+            agent.context.window_refused = False  # that was the other model's
         return agent.context.prefixes.create(system=system, **_wanted(agent, rights))
 
 
@@ -52,9 +71,13 @@ def _system(agent: Agent, rights: Rights) -> str:
     workspace = agent.context.workspace
     held = tuple(rights.offered())
     plannable = tuple(filter(rights.is_loaded, rights.plannable().values()))
+    if agent.parent:
+        section = prompts.text("role_step" if agent.step else "role_task")
+    else:
+        section = _role(rights.role, held, plannable)
     return prompts.text(
         "system",
-        role=prompts.text("role_step") if agent.step else _role(rights.role, held, plannable),
+        role=f"{section}\n\n{_instructions(rights)}".strip(),
         placeholders=prompts.text("placeholders"),
         system=f"{platform.system()} on {platform.machine()}",
         folder=workspace.root,

@@ -25,6 +25,8 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
     with transaction.atomic():
         with agent.lease.changing() as revision:
             drafts.clear(agent.lease)
+            agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
+            agent.context.save(update_fields=["tokens", "window", "window_refused"])
             if reply.blocks:
                 _add_reply(agent, revision, reply, written, prefix)
             if card:

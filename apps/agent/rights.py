@@ -1,6 +1,7 @@
 """Which tools an agent holds, by its conversation's role, its step and this server."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,11 +14,14 @@ from apps.accounts.models import User
 from apps.agent.state import Agent
 from apps.contexts.models import Context, Role
 from apps.plans import validation
+from apps.profiles.models import GENERAL, Profile
 from apps.toolbox import Tools
 from apps.tools.asking import ASK_USER
 from apps.tools.base import READING, Permission, Signature
+from apps.tools.delegating import TASK
 from apps.tools.loading import LOAD_TOOLS
 from apps.tools.planning import CREATE_PLAN, Proposal
+from apps.tools.todos import TODO_WRITE
 from apps.workspaces.sandbox import Sandbox
 
 PERMISSIONS: dict[str, frozenset[Permission]] = {
@@ -25,6 +29,8 @@ PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.ACTOR: frozenset(Permission),
 }
 _NEED_SANDBOX = ("execute_command", "git_read")
+_NOT_FOR_SUB_AGENTS = (CREATE_PLAN, TASK, TODO_WRITE)
+_WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,9 @@ class Rights:
     tools: Tools
     """All that its user has."""
     sandbox: Sandbox | None
+    profiles: Mapping[str, Profile]
+    sub_profile: Profile | None
+    """A sub-agent's own. It is bound by its conversation's as well."""
     step_tools: tuple[str, ...] | None
     """None outside a plan's step."""
 
@@ -47,9 +56,12 @@ class Rights:
         conversation = Context.objects.filter(pk=agent.context.root_id)
         row = conversation.values_list("pk", "role", "autonomy", "offers_plans", "categories").get()
         step_tools = (*agent.step.spec.tool_names, ASK_USER.name) if agent.step else None
-        return cls(
-            *row, tools=toolbox.of(agent.context.owner_id), sandbox=sandbox, step_tools=step_tools
-        )
+        profiles = Profile.objects.by_name()
+        name = agent.context.profile or GENERAL
+        # A profile that was deleted under its sub-agent leaves it nothing but reads.
+        own = profiles.get(name, Profile(name=name, read_only=True)) if agent.parent else None
+        tools = toolbox.of(agent.context.owner_id)
+        return cls(*row, tools, sandbox, profiles, own, step_tools)
 
     @property
     def sandboxed(self) -> bool:
@@ -68,8 +80,13 @@ class Rights:
             )
         if tool.name in _NEED_SANDBOX and not self.sandbox:
             return "Commands are off, as this server has no sandbox. Use the file tools."
+        if self.sub_profile and tool in _NOT_FOR_SUB_AGENTS:
+            return f"A sub-agent can't use {tool.name}. Do the work yourself, and report back."
         if self.step_tools and tool.name not in self.step_tools and not planned:
             return f"This step has only these tools: {', '.join(self.step_tools)}."
+        for profile in (self.profiles[self.role], None if planned else self.sub_profile):
+            if profile and not _allows(profile, tool):
+                return f"The {profile.name} agent does not have {tool.name}."
         return ""
 
     @cached_property
@@ -103,3 +120,10 @@ class Rights:
 
     def checked(self, proposal: Proposal) -> Proposal:
         return validation.checked(proposal, self.plannable(), network=self.network)
+
+
+def _allows(profile: Profile, tool: Signature[Any]) -> bool:
+    if profile.read_only and not tool.read_only:
+        return False
+    names = set(profile.tool_names)
+    return not names or tool in _WHATEVER_THE_PROFILE or bool(names & {tool.name, *tool.categories})

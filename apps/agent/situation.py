@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.agent import prompts
+from apps.agent import limits, prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Message
@@ -15,10 +15,10 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
     if agent.history.paused:
         return {}
     workspace = agent.context.workspace
-    notes = {Message.Topic.SITUATION: facts(agent, rights)}
+    notes = {Message.Topic.SITUATION: facts(agent, rights), **limits.note(agent)}
     if agent.history.intent == Message.Intent.REFINE:
-        plan = agent.context.plans.latest("card_id")
-        if plan.awaits_next_version:
+        plan = agent.context.plans.order_by("card_id").last()
+        if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
     if found := workspace.instructions():

@@ -1,18 +1,19 @@
 """What the loop holds while it works, and its one way to the database."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
+from django.conf import settings
 
 from apps.agent.history import History
 from apps.contexts.models import Context, Message
 from apps.plans.models import Plan, Step
+from apps.profiles.models import GENERAL, Profile
 from apps.runs.leases import Lease
-from apps.runs.models import ToolCall
+from apps.runs.models import Ending, ToolCall
 from apps.runs.services import queue
 
 P = ParamSpec("P")
@@ -21,17 +22,10 @@ T = TypeVar("T")
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a service on the database's thread. Calls run in order, and a Stop cancels none."""
-    return await asyncio.shield(sync_to_async(function)(*args, **kwargs))
-
-
-@asynccontextmanager
-async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
-    """The first failure cancels the other tasks, and is raised as itself."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            yield group
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+    call = asyncio.ensure_future(sync_to_async(function)(*args, **kwargs))
+    # After a Stop nobody awaits it, and asyncio would log what it raises.
+    call.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return await asyncio.shield(call)
 
 
 class Waiting(Exception):
@@ -40,46 +34,70 @@ class Waiting(Exception):
 
 @dataclass(frozen=True)
 class State:
+    wants_summary: bool
     asking: bool
+    """A question is open that no call waits for."""
     open_calls: list[ToolCall]
     plan: Plan | None
     """One that is to be carried out."""
     wants_plan: bool
     wants_reply: bool
-    rounds: int
 
 
 @dataclass
 class Agent:
-    """One context, being worked on under a lease: a conversation, or one step of its plan."""
+    """One context, being worked on under a lease: a conversation, or one of its sub-agents."""
 
     lease: Lease
     context: Context
-    model: str
+    work: Callable[["Agent"], Awaitable[Ending]]
+    """The loop. It is handed down, since the loop is what starts sub-agents."""
+    parent: "Agent | None" = None
     step: Step | None = None
+    profile: Profile = field(default_factory=Profile)
     history: History = field(default_factory=History)
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set when the rows may have something new for a plan in progress."""
+    """Set when the rows may have something new for the jobs in progress."""
+    rounds: int = 0
     cut_offs: int = 0
     """Replies in a row that ran out of tokens."""
     open_fence: str = ""
     """The first line of the code block in which the last of them broke off."""
     plans_sent_back: int = 0
+    missing_models: set[str] = field(default_factory=set)
+
+    def sub_agent(self, context: Context, step: Step | None = None) -> "Agent":
+        return Agent(self.lease, context, self.work, self, step, missing_models=self.missing_models)
+
+    @property
+    def model(self) -> str:
+        """The main model stands in for any that the service lacks."""
+        is_complex = self.step and self.step.spec.complex
+        wanted: str = settings.AGENTCHAT_STRONG_MODEL if is_complex else self.profile.model_id
+        return settings.AGENTCHAT_MODEL if wanted in self.missing_models else wanted
 
     def look(self) -> State:
         self.lease.check_not_stopped()
         self.read_history()
-        context, history = self.context, self.history
+        self.read_profile()
+        context, history, run = self.context, self.history, self.lease.run_id
+        self.rounds = context.model_calls.filter(run=run, error="").exclude(prefix=None).count()
         queued = context.messages.queued().values_list("intent", flat=True).last()
-        rounds = context.model_calls.filter(run=self.lease.run_id, error="").exclude(prefix=None)
         return State(
-            asking=context.questions.open().exists(),
+            wants_summary=context.runs.filter(pk=run, wants_summary=True).exists(),
+            asking=context.questions.open().filter(call=None).exists(),
             open_calls=list(context.tool_calls.open()),
             plan=context.plans.filter(status=Plan.Status.RUNNING).first(),
             wants_plan=history.wants_plan() if queued is None else queued == Message.Intent.PLAN,
             wants_reply=history.wants_reply() or queued is not None,
-            rounds=rounds.count(),
         )
+
+    def read_profile(self) -> None:
+        """A conversation's follows its role. A step has the general one."""
+        self.context.refresh_from_db(fields=["role"])
+        profiles = Profile.objects.by_name()
+        name = self.context.profile if self.parent else self.context.role
+        self.profile = profiles.get(name) or profiles[GENERAL]
 
     def take_messages(self) -> None:
         """Give what was typed during the run its place in the history."""

@@ -8,7 +8,17 @@ from functools import partial
 from django.conf import settings
 
 from apps import llm
-from apps.agent import compaction, fallback, loading, model, prefixes, replies, situation, topics
+from apps.agent import (
+    compaction,
+    fallback,
+    limits,
+    loading,
+    model,
+    prefixes,
+    replies,
+    situation,
+    topics,
+)
 from apps.agent.draft import Draft, open_fence, published
 from apps.agent.state import Agent, db
 from apps.contexts.models import Prefix
@@ -29,7 +39,8 @@ class _Answer:
 async def take(agent: Agent) -> Ending | None:
     """Get one reply and store it. Return an ending if the run can't go on from it."""
     await db(agent.take_messages)
-    is_first = agent.history.unanswered_ids() and not agent.step
+    is_first = agent.history.unanswered_ids() and not agent.parent
+    await compaction.if_full(agent)
     answer = await _ask(agent)
     reply = answer.reply
     if reply.stop is llm.Stop.REFUSAL:
@@ -37,6 +48,8 @@ async def take(agent: Agent) -> Ending | None:
         return Ending(Outcome.REFUSED, f"The model declined to answer. {why}")
 
     has_card = await db(replies.commit, agent, reply, answer.written, answer.prefix)
+    if limits.is_last_call(agent):
+        return limits.reached(agent)
     if is_first and not has_card and await fallback.consider(agent, reply):
         return None
     agent.cut_offs = agent.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
@@ -48,7 +61,7 @@ async def take(agent: Agent) -> Ending | None:
         notice = f"The model stopped for a reason that agentchat doesn't know: {reply.stop_reason}."
         return Ending(Outcome.COMPLETED, notice)
     if reply.stop is llm.Stop.END and not reply.blocks:
-        if is_first and not topics.is_small_talk(agent.history.request):
+        if agent.parent or (is_first and not topics.is_small_talk(agent.history.request)):
             return Ending(Outcome.FAILED, "The model gave no answer to this.")
         return Ending(Outcome.COMPLETED, "The model ended its turn without saying anything.")
     return None
@@ -63,7 +76,7 @@ async def _ask(agent: Agent) -> _Answer:
         except llm.UnknownModel:
             if agent.model == settings.AGENTCHAT_MODEL:
                 raise
-            agent.model = settings.AGENTCHAT_MODEL
+            agent.missing_models.add(agent.model)
         except llm.ThinkingRejected:
             if dropped_thinking:
                 raise
@@ -75,19 +88,26 @@ async def _ask(agent: Agent) -> _Answer:
                     "The request is too long for the model, even with the conversation summarised."
                 ) from None
             compacted = True
-            await compaction.compact(agent, error.maximum)
+            if error.maximum and error.maximum < agent.context.window:
+                agent.context.window, agent.context.window_refused = error.maximum, True
+            await compaction.compact(agent)
 
 
 async def _attempt(agent: Agent) -> _Answer:
     prefix, revision = await db(_begin, agent)
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
-    request = llm.Request(prefix.model, prefix.system, tools, turns)
+    request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
     draft = Draft(agent.open_fence)
-    phase = ModelCall.Phase.STEP if agent.step else ModelCall.Phase.TURN
-    async with nullcontext() if agent.step else published(agent.lease, draft, revision):
-        reply = await model.attempt(agent, phase, request, prefix=prefix, listener=draft)
+    async with nullcontext() if agent.parent else published(agent.lease, draft, revision):
+        reply = await model.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
     return _Answer(reply, draft.written(), prefix)
+
+
+def _phase(agent: Agent) -> ModelCall.Phase:
+    if agent.step:
+        return ModelCall.Phase.STEP
+    return ModelCall.Phase.SUB_AGENT if agent.parent else ModelCall.Phase.TURN
 
 
 def _begin(agent: Agent) -> tuple[Prefix, int]:
@@ -98,7 +118,7 @@ def _begin(agent: Agent) -> tuple[Prefix, int]:
     with agent.lease.changing() as revision:
         for topic, note in notes.items():
             add_system_message(agent.context.pk, revision, topic, sent=note)
-        if not agent.step:
+        if not agent.parent:
             drafts.begin(agent.lease, revision)
         agent.read_history()
     return prefix, revision

@@ -52,11 +52,10 @@ async def _ask(agent: Agent, system: str, outline: Proposal, facts: str) -> Json
     name = settings.AGENTCHAT_FAST_MODEL if simple else settings.AGENTCHAT_MODEL
     await db(drafts.discard, agent.lease, "Drafting a plan…")
     try:
+        room = min(_TRANSCRIPT_TOKENS, await model.window(agent) / 2)
         task = prompts.text(
             "writing_task",
-            transcript=transcript.of(
-                agent.history, min(_TRANSCRIPT_TOKENS, await model.window() / 2)
-            ),
+            transcript=transcript.of(agent.history.turns(None), room),
             facts=facts,
             outline=outline.model_dump_json(exclude_defaults=True),
         )

@@ -26,12 +26,15 @@ class Card(NamedTuple):
 
 
 def find(agent: Agent, text: str) -> Card | None:
-    if agent.step or not (found := trailing_json.find(text)):
+    if not (found := trailing_json.find(text)):
         return None
     if found.value.get("type") == "question":
-        with suppress(ToolError):
-            return Card(found.prose, ASK_USER.parse(found.value, loosely=True))
-    elif {"goal", "steps"} <= found.value.keys():
+        # The model is not told of a slip here, so a question goes without what it got wrong.
+        for slips in ((), ("severity",), ("default",), ("severity", "default")):
+            with suppress(ToolError):
+                fields = found.value | dict.fromkeys(slips)
+                return Card(found.prose, ASK_USER.parse(fields, loosely=True))
+    elif {"goal", "steps"} <= found.value.keys() and not agent.parent:
         rights = Rights.of(agent, sandboxing.sandbox())
         try:
             proposal = CREATE_PLAN.parse(found.value, loosely=True)

@@ -83,6 +83,12 @@ def stop(request: ApiRequest, context_id: UUID) -> Status[Context]:
     return Status(202, _described(context))
 
 
+@router.post("/{context_id}/compact", response={202: ContextOut})
+def compact(request: ApiRequest, context_id: UUID) -> Status[Context]:
+    requests.summarise(context := access.context(request.auth, context_id))
+    return Status(202, _described(context))
+
+
 @router.post("/{context_id}/retry", response={202: ContextOut})
 def retry(request: ApiRequest, context_id: UUID) -> Status[Context]:
     requests.retry(context := access.context(request.auth, context_id))

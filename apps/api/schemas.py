@@ -84,7 +84,9 @@ class ContextOut(Schema):
     status: Literal["running", "waiting", "idle"]
     outcome: Outcome | None
     questions: list[QuestionOut]
-    todos: list[Json] = []
+    todos: list[Json]
+    tokens: int
+    window: int
     usage: Usage
     created_at: datetime
 

@@ -62,6 +62,13 @@ class Context(models.Model):
     categories = models.JSONField(
         default=list, help_text="Those of providers' tools it has needed."
     )
+    profile = models.CharField(max_length=50, blank=True, help_text="A sub-agent's kind.")
+    todos = models.JSONField(default=list)
+    tokens = models.PositiveIntegerField(default=0, help_text="Its size at the last model call.")
+    window = models.PositiveIntegerField(default=0, help_text="How many tokens it has room for.")
+    window_refused = models.BooleanField(
+        default=False, help_text="`window` comes from a refusal, and so outranks the settings."
+    )
     source = models.TextField(blank=True)
     revision = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -97,6 +104,7 @@ class Prefix(models.Model):
     context = models.ForeignKey(Context, models.CASCADE, related_name="prefixes")
     role = models.CharField(max_length=16, choices=Role)
     model = models.CharField(max_length=200)
+    instructions = models.TextField(blank=True, help_text="The profile's part of `system`.")
     system = models.TextField()
     tools_json = models.TextField()
 
@@ -144,15 +152,17 @@ class Message(models.Model):
         SUMMARY = "summary"
         PLAN = "plan"
         REPORT = "report"
+        LIMIT = "limit"
         INFO = "info"
         WARNING = "warning"
         ERROR = "error"
 
     class Intent(models.TextChoices):
-        """How a person asked for a plan, rather than for the work itself."""
+        """What a message asks for, if not the work itself: a plan, or of a summary, nothing."""
 
         PLAN = "plan"
         REFINE = "refine"
+        WAIT = "wait"
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="messages", db_index=False)
     revision = models.PositiveBigIntegerField()

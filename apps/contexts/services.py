@@ -1,14 +1,13 @@
 """Creating and changing conversations, and appending to them."""
 
 import re
-from collections.abc import Sequence
 from uuid import UUID
 
 from django.conf import settings
 from django.utils.text import Truncator
 
 from apps.accounts.models import User
-from apps.contexts.models import Autonomy, Context, Json, Message, Role
+from apps.contexts.models import Autonomy, Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal
 from apps.installation import roots
@@ -111,18 +110,9 @@ def offer_plans(context: Context) -> None:
 
 
 def add_system_message(
-    context_id: UUID,
-    revision: int,
-    topic: Message.Topic,
-    *,
-    shown: str = "",
-    sent: str = "",
-    more: Sequence[Json] = (),
+    context_id: UUID, revision: int, topic: Message.Topic, *, shown: str = "", sent: str = ""
 ) -> Message:
-    """Append a notice that people are shown, a note that the model is sent, or both.
-
-    `more` is blocks that follow the note.
-    """
+    """Append a notice that people are shown, a note that the model is sent, or both."""
     message = Message(
         context_id=context_id,
         revision=revision,
@@ -130,6 +120,13 @@ def add_system_message(
         topic=topic,
         text=clean(shown),
     )
-    message.blocks = [{"type": "text", "text": clean(sent)}, *more] if sent else []
+    message.blocks = [{"type": "text", "text": clean(sent)}] if sent else []
     message.save()
     return message
+
+
+def tell(child: Context, revision: int, text: str) -> None:
+    """Give a sub-agent a message in its user's place."""
+    message = Message(context=child, revision=revision, speaker=Message.Speaker.USER, text=text)
+    message.blocks = [{"type": "text", "text": text}]
+    message.save()

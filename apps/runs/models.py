@@ -50,6 +50,8 @@ class Run(models.Model):
     generation = models.PositiveIntegerField(default=0, help_text="Rises with every claim.")
     takeovers = models.PositiveIntegerField(default=0, help_text="Claims of an expired lease.")
     woken = models.BooleanField(default=False, help_text="Something has happened since the claim.")
+    wants_summary = models.BooleanField(default=False, help_text="A person has asked for one.")
+    only_summary = models.BooleanField(default=False, help_text="It was started for that alone.")
     stop_revision = models.PositiveBigIntegerField(null=True, help_text="When Stop was pressed.")
     draft_revision = models.PositiveBigIntegerField(null=True, help_text="When the draft began.")
     draft = models.JSONField(default=dict, help_text="The reply so far, as fields of a Message.")
@@ -94,6 +96,7 @@ class ModelCall(models.Model):
     class Phase(models.TextChoices):
         TURN = "turn"
         STEP = "step"
+        SUB_AGENT = "sub_agent"
         PLAN_WRITING = "plan_writing"
         SYNTHESIS = "synthesis"
         COMPACTION = "compaction"
@@ -144,6 +147,9 @@ class ToolCall(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="tool_calls")
     context = models.ForeignKey(Context, models.CASCADE, related_name="tool_calls", db_index=False)
     reply = models.ForeignKey(Message, models.CASCADE, null=True, related_name="tool_calls")
+    child = models.OneToOneField(
+        Context, models.SET_NULL, null=True, related_name="task", help_text="Its sub-agent's."
+    )
     tool_use_id = models.TextField()
     name = models.TextField()
     arguments_json = models.TextField()
@@ -181,7 +187,17 @@ class ToolCall(models.Model):
     def subject(self) -> str:
         """The argument that tells this call from others of the same tool."""
         arguments = self.arguments
-        names = ("command", "pattern", "action", "path", "glob", "question", "goal", "title")
+        names = (
+            "command",
+            "pattern",
+            "action",
+            "path",
+            "glob",
+            "question",
+            "goal",
+            "title",
+            "description",
+        )
         return next((str(arguments[name])[:200] for name in names if arguments.get(name)), "")
 
     @property

@@ -122,3 +122,13 @@ def test_execute_is_carried_out_while_the_agent_is_busy_or_asking(propose, model
     if reply.stop == "tool_use":
         plan.chat.settle()
     assert plan.press("execute") == "completed"
+
+
+def test_an_answer_in_the_course_of_a_refine_approves_nothing(propose, model):
+    plan = propose(WRITE)
+    plan.chat.call("PUT", "/role", {"role": "actor"})
+    write = Call("create_file", path="a.txt", content="x")
+    model.say(Reply('{"type": "question", "question": "How?"}'), Reply(write))
+    plan.press("refine", feedback="Differently.")
+    plan.chat.answer("Shorter.")
+    assert plan.chat.file("a.txt") is None

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import delegated, exact, plan_call, shell
+from tests.support.waiting import eventually
 
 READ = exact("read", "list_dir")
 WRITE = exact("write", "create_file", path="a.txt", content="x")
@@ -52,8 +53,9 @@ def test_a_faulty_plan_goes_back_with_its_fault(planner, model, steps, fault):
     assert fault in result["text"]
 
 
-def test_a_plan_is_not_made_before_the_answer_to_its_question_is_read(planner, model):
-    model.say(Reply(Call("ask_user", question="Which?"), plan_call(WRITE)))
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_plan_is_not_made_before_the_answer_to_its_question_is_read(planner, model, order):
+    model.say(Reply(*[Call("ask_user", question="Which?"), plan_call(WRITE)][::order]))
     planner.ask("Go.")
     planner.ask("That one.")
     assert planner.plans() == []
@@ -130,7 +132,8 @@ def test_plan_this_goes_straight_to_plan_writing(chat, model):
     assert model.requests[1].body["messages"][1]["content"][0]["text"].startswith('{"goal"')
 
 
-def test_if_plan_this_fails_the_model_plans_and_changes_nothing(chat, model):
+def test_if_plan_this_fails_the_model_plans_and_changes_nothing(owner, model):
+    chat = owner.chat(autonomy="auto")
     write = Call("create_file", path="a.txt", content="x")
     model.say(Reply("No idea."), Reply(write), Reply(plan_call(WRITE)))
     assert chat.ask("Add a log", plan=True)["status"] == "waiting"
@@ -155,3 +158,14 @@ def test_a_faulty_plan_written_as_json_goes_back_but_not_for_ever(planner, model
     assert planner.ask("Go.")["status"] == "idle"
     assert "unknown tool 'nope'" in model.requests[1].text
     assert len(model.requests) == 3
+
+
+def test_under_auto_a_plan_waits_if_the_user_has_typed_meanwhile(owner, model):
+    chat = owner.chat(autonomy="auto")
+    slow = Reply("A plan." * 400, plan_call(WRITE), pace=0.05)
+    model.say(slow)
+    chat.send("Plan it.")
+    eventually(lambda: model.requests)
+    chat.send("Wait, run nothing.")
+    slow.pace = 0
+    assert (chat.settle()["status"], chat.file("a.txt")) == ("waiting", None)

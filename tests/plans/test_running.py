@@ -1,11 +1,14 @@
 import json
 
+import pytest
+
 from apps.runs.models import Run
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import call, delegated, exact, shell
 from tests.support.waiting import eventually
 
 WRITE = exact("write", "create_file", path="a.txt", content="x")
+BACKUP = Call("create_file", path="backup", content="x")
 
 
 def until(test):
@@ -200,3 +203,23 @@ def test_synthesis_is_one_more_call_and_may_fail(propose, model, settings):
         assert plan.press("execute") == "completed"
     assert len(model.requests) == 6
     assert "All in all." in model.requests[2].text
+
+
+@pytest.mark.parametrize("reply", [Reply(), Reply("**FAILED:** no such file."), Reply(BACKUP)])
+def test_a_step_that_did_not_do_its_work_holds_its_dependants_back(propose, model, reply):
+    delete = exact("delete", "delete_file", ["a"], path="data")
+    plan = propose(delegated("a", "create_file"), delete, files={"data": b"x"}, autonomy="ask")
+    model.when("Task-a", reply)
+    if plan.press("execute") == "running":
+        plan.chat.answer("deny")
+    assert plan.steps() == {"a": "failed", "delete": "skipped"}
+
+
+def test_a_steps_question_written_as_json_is_asked_and_answered(propose, model):
+    plan = propose(delegated("a"))
+    question = {"type": "question", "question": "Which name?", "severity": "high"}
+    model.when("Task-a", Reply(json.dumps(question)), Reply("Named."))
+    assert plan.press("execute") == "running"
+    plan.chat.answer("tabsplit")
+    assert model.requests[2].body["messages"][-1]["content"][-1]["text"] == "tabsplit"
+    assert plan.steps("result") == {"a": "Named."}

@@ -7,9 +7,8 @@ from typing import Any
 
 from apps.contexts.models import Json
 from apps.plans.placeholders import schemas, shell
-from apps.tools.asking import ASK_USER
+from apps.tools import SIGNATURES
 from apps.tools.base import Location, ToolError
-from apps.tools.planning import CREATE_PLAN
 
 MARK = re.compile(r"\{\{ {0,3}PLACEHOLDER_([^{}\n]{1,100}?) {0,3}\}\}")
 PROSE = ""
@@ -47,8 +46,8 @@ def only_in_content(tool: str, arguments: Json) -> bool:
 
 
 def _holders(tool: str, arguments: Json) -> list[str]:
-    if tool in (ASK_USER.name, CREATE_PLAN.name):
-        return []
+    if tool in SIGNATURES and not SIGNATURES[tool].permissions:
+        return []  # it touches only the conversation
     return [
         name
         for name, value in arguments.items()

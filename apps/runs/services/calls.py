@@ -37,8 +37,15 @@ def new(
 
 def start(call: ToolCall, revision: int) -> None:
     """Commit this before the tool runs: after a crash it is the only sign that it may have."""
-    call.status, call.started_at, call.revision = Status.STARTED, timezone.now(), revision
+    call.status, call.revision = Status.STARTED, revision
+    call.started_at = call.started_at if call.child_id else timezone.now()
     call.save(update_fields=["status", "started_at", "revision"])
+
+
+def wait(lease: Lease, call: ToolCall) -> None:
+    with lease.changing() as revision:
+        call.status, call.revision = Status.WAITING, revision
+        call.save(update_fields=["status", "revision"])
 
 
 def show_output(lease: Lease, call: ToolCall, output: str) -> None:
@@ -75,7 +82,7 @@ def _result_block(call: ToolCall) -> Json:
 
 def cancel(calls: Iterable[ToolCall], revision: int, because: str) -> None:
     for call in calls:
-        if call.status == Status.STARTED:
+        if call.status == Status.STARTED or call.child_id:
             result = f"{call.result}\nStopped while it ran, so it may be partly done.".strip()
         else:
             result = f"Not run: {because}."

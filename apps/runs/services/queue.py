@@ -16,8 +16,8 @@ def unfinished(context_id: UUID) -> Run | None:
     return Run.objects.unfinished().filter(context=context_id).first()
 
 
-def start(context_id: UUID) -> Run:
-    run = Run.objects.create(context_id=context_id)
+def start(context_id: UUID, **fields: bool) -> Run:
+    run = Run.objects.create(context_id=context_id, **fields)
     _dispatch(run.pk)
     return run
 

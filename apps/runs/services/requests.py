@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q
 
 from apps.contexts import attachments as media
 from apps.contexts import heuristics
@@ -12,7 +13,7 @@ from apps.contexts import services as contexts
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale, TooLarge
-from apps.runs.models import Question
+from apps.runs.models import Outcome, Question
 from apps.runs.services import questions, queue
 from apps.text import clean
 
@@ -71,6 +72,8 @@ def send(
         message.blocks = blocks = [*blocks, {"type": "text", "text": text}] if text else blocks
         # The reply that is being written was asked for without this message, so it goes first.
         message.queued, message.revision = bool(blocks and queue.unfinished(context.pk)), revision
+        if message.queued and not intent and _is_shaping_a_plan(context):
+            message.intent = Message.Intent.REFINE
         message.save()
         for warning in warnings:
             contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
@@ -79,6 +82,13 @@ def send(
             contexts.offer_plans(context)
         queue.wake_or_start(context.pk)
     return message
+
+
+def _is_shaping_a_plan(context: Context) -> bool:
+    """Whether the user asked for a plan, and none has come since."""
+    asked = Q(speaker=Message.Speaker.USER, type=Message.Type.TEXT) & ~Q(blocks_json="[]")
+    latest = context.messages.filter(asked | Q(type=Message.Type.PLAN)).order_by("id").last()
+    return bool(latest and latest.intent)
 
 
 def _addressed(context: Context, question_id: UUID | None) -> Question | None:
@@ -96,7 +106,12 @@ def _answer(question: Question, message: Message, revision: int, *, on_card: boo
     questions.answer(question, revision, message.text + attached, on_card=on_card)
     if on_card and not attached:
         message.text, message.raw_text = question.answer_label, message.text
-    return "" if question.call_id else question.answer_in_full
+    if question.call_id:
+        return ""
+    if question.context_id == message.context_id:
+        return question.answer_in_full
+    contexts.tell(question.context, revision, question.answer_in_full)
+    return ""
 
 
 def stop(context: Context) -> None:
@@ -114,7 +129,28 @@ def retry(context: Context) -> None:
         last = context.runs.order_by("id").last()
         if not (last and last.can_retry):
             raise Stale("There is nothing to retry: the conversation has moved on.")
-        queue.start(context.pk)
+        if last.outcome == Outcome.MAX_ITERATIONS:
+            send(context, "Continue.")  # the last call gave an answer, which wants no reply
+        else:
+            queue.start(
+                context.pk, wants_summary=last.wants_summary, only_summary=last.only_summary
+            )
+
+
+def summarise(context: Context) -> None:
+    """Have the conversation so far summarised, to make room in the model's window."""
+    with changing(context.pk):
+        said = context.messages.filter(
+            Q(speaker=Message.Speaker.ASSISTANT) | Q(topic=Message.Topic.SUMMARY)
+        )
+        if said.placed().values_list("topic", flat=True).last() != "":
+            raise Stale("There is nothing new to summarise yet.")
+        if run := queue.unfinished(context.pk):
+            run.wants_summary = True
+            run.save(update_fields=["wants_summary"])
+            queue.wake(run)
+        else:
+            queue.start(context.pk, wants_summary=True, only_summary=True)
 
 
 def delete(context: Context) -> None:

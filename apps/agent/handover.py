@@ -1,0 +1,79 @@
+"""What takes a history's place after a summary.
+
+A summary may drop or bend anything, so whatever must hold comes from the rows instead.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from apps.agent import prompts, sizes, transcript
+from apps.agent.state import Agent
+from apps.contexts.models import Context, Json, Message, to_wire
+from apps.plans.models import Plan
+from apps.runs.models import Question
+
+# Shares of the window. What is left over is the room that the work goes on in.
+_ALL_WITH_A_NEW_MESSAGE = 0.75
+_ALL = 0.55
+_PLAN = 0.1
+
+
+class Handover(NamedTuple):
+    blocks: list[Json]
+    cut_a_message: bool
+
+
+def of(agent: Agent, summary: str, window: int, fixed: int) -> Handover:
+    """`fixed` is the size of the prefix. Each part gets what the parts before it leave."""
+    state = "\n\n".join(_state(agent.context, window))
+    used = fixed + sizes.of_text(
+        prompts.text("summary", summary=summary, state=state, own_words="")
+    )
+    own = agent.context.messages.placed().filter(
+        speaker=Message.Speaker.USER, type=Message.Type.TEXT
+    )
+    new = own.filter(pk__in=agent.history.unanswered_ids())
+    whole = [block for message in new for block in message.blocks]
+    kept = _fitted(whole, window * _ALL_WITH_A_NEW_MESSAGE - used)
+    room = max(window * _ALL - used - sizes.of_blocks(kept), window * 0.02)
+    own_words = sizes.fit(_words(own.exclude(pk__in=new).exclude(blocks_json="[]")), room)
+    notes = [prompts.text("summary", summary=summary, state=state, own_words=own_words or "(none)")]
+    if latest := transcript.of(agent.history.last_round(), room - sizes.of_text(own_words)):
+        notes.append(prompts.text("last_round", transcript=latest))
+    return Handover([*({"type": "text", "text": note} for note in notes), *kept], kept != whole)
+
+
+def _state(context: Context, window: int) -> Iterator[str]:
+    context.refresh_from_db(fields=["todos"])
+    if context.todos:
+        yield f"Your to-do list: {to_wire(context.todos)}"
+    if plan := context.plans.order_by("card_id").last():
+        status = plan.status
+        if plan.status == Plan.Status.PROPOSED:
+            status = "proposed and NOT approved: only the user's Execute can approve it"
+        body = sizes.fit(plan.as_json(), window * _PLAN)
+        yield f"The latest plan, version {plan.version}, is {status}. {body}"
+    for question in context.questions.filter(kind=Question.Kind.CLARIFY, status="answered"):
+        yield f"You asked: {question.text}\nThe user answered: {question.answer_in_full}"
+    for question in context.questions.open():
+        yield f"Still open, with no answer yet: {question.text}"
+
+
+def _words(messages: QuerySet[Message]) -> str:
+    return "\n\n---\n\n".join(
+        "\n".join([text, *(f"Attached: {path}" for path in paths)])
+        for text, paths in messages.values_list("text", "attachments")
+    )
+
+
+def _fitted(blocks: list[Json], tokens: float) -> list[Json]:
+    """Give each text its share by length, so that none is cut if all fit."""
+    total = sum(len(block.get("text", "")) for block in blocks)
+    return [
+        block | {"text": sizes.fit(text, max(tokens * len(text) / total, 100))}
+        if (text := block.get("text"))
+        else block
+        for block in blocks
+    ]

@@ -1,0 +1,1 @@
+"""Agent profiles: what operators can set about each kind of agent."""
