@@ -16,6 +16,7 @@ PUBLIC = {
     "/favicon.ico",
     "/accounts/login/",
     "/accounts/first/<str:code>/",
+    "/calendar/feed/<str:secret>.ics",
     "/v1/",
     "/v1/openapi.json",
 }
@@ -43,9 +44,12 @@ ROUTES = {route for route in routes(get_resolver()) if not route.startswith("/ad
 def answers(owner, model):
     """Return a function that tries every method on a route, aimed at the owner's things."""
     chat = owner.chat({"plan.txt": b"secret"}, title="Takeover")
-    model.say(Reply(Call("read_file", path="plan.txt")), Reply(PLAN))
+    asking = Reply(Call("ask_user", question="Now?", options=["yes", "no"]))
+    model.say(Reply(Call("read_file", path="plan.txt")), asking, Reply(PLAN))
     chat.ask("Read the plan")
-    values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
+    values = {"context_id": chat.id, "path": "plan.txt", "question_id": chat.question()["id"]}
+    chat.answer("yes")
+    values["plan_id"] = chat.plan().id
     values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
     before = chat.context.revision
 
