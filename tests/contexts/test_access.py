@@ -16,6 +16,7 @@ PUBLIC = {
     "/favicon.ico",
     "/accounts/login/",
     "/accounts/first/<str:code>/",
+    "/calendar/feed/<str:secret>.ics",
     "/v1/",
     "/v1/openapi.json",
 }
