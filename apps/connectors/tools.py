@@ -11,7 +11,7 @@ from pydantic import ConfigDict, model_validator
 from apps.connectors import background, pool, records
 from apps.connectors.errors import Unreachable
 from apps.connectors.models import Connection
-from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
+from apps.tools.base import Arguments, Environment, Fault, Permission, Result, Tool, ToolError
 
 
 class ProviderArguments(Arguments):
@@ -61,8 +61,14 @@ class ProviderTool(Tool[ProviderArguments]):
         schema = json.loads(self.schema)
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
-    def parse(self, arguments: dict[str, Any], *, loosely: bool = False) -> ProviderArguments:
+    def faults(self, arguments: dict[str, Any]) -> list[Fault]:
         # jsonschema is slow to import, and most commands and many servers never need it.
+        from apps.connectors import validation
+
+        schema = json.loads(self.schema)
+        return validation.faults(schema, validation.without_stray_nulls(schema, arguments))
+
+    def parse(self, arguments: dict[str, Any], *, loosely: bool = False) -> ProviderArguments:
         from apps.connectors import validation
 
         schema = json.loads(self.schema)
@@ -72,7 +78,7 @@ class ProviderTool(Tool[ProviderArguments]):
         arguments = validation.without_stray_nulls(schema, arguments)
         if faults := validation.faults(schema, arguments):
             takes = ", ".join(known) or "no arguments"
-            found = "; ".join(faults)
+            found = "; ".join(map(str, faults))
             raise ToolError(f"Wrong arguments for {self.name}: {found}. It takes: {takes}.")
         return ProviderArguments.model_validate(arguments)
 

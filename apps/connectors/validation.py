@@ -9,8 +9,9 @@ from referencing import Registry
 
 from apps.connectors.schemas import Schema
 from apps.text import shorten
+from apps.tools.base import Fault
 
-_MAX_FAULTS = 10
+_MAX_FAULTS = 60
 _STOCK = Draft202012Validator.VALIDATORS
 
 
@@ -39,14 +40,14 @@ def without_stray_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, 
     }
 
 
-def faults(schema: Schema, arguments: dict[str, Any]) -> list[str]:
-    return [_describe(error) for error in islice(_errors(schema, arguments), _MAX_FAULTS)]
+def faults(schema: Schema, arguments: dict[str, Any]) -> list[Fault]:
+    return [_fault(error) for error in islice(_errors(schema, arguments), _MAX_FAULTS)]
 
 
 def _errors(schema: Schema | bool, value: object) -> Iterator[ValidationError]:
     yield from _Validator(schema, registry=Registry()).iter_errors(value)
 
 
-def _describe(error: ValidationError) -> str:
-    place, message = ".".join(map(str, error.absolute_path)), shorten(error.message, 300)
-    return f"{place}: {message}" if place else message
+def _fault(error: ValidationError) -> Fault:
+    about_names = error.validator in ("required", "additionalProperties")
+    return Fault(tuple(error.absolute_path), shorten(error.message, 300), about_names)

@@ -82,12 +82,9 @@ def _check_call(call: PlannedCall, tools: Tools, network: bool) -> None:
         return
     if not uses:
         tool.parse(call.arguments)
-    properties = tool.definition()["input_schema"].get("properties", {})
     for fault in tool.faults(call.arguments) if uses else []:
-        known = not fault.location or fault.location[0] in properties or not properties
-        if not (known and any(fields.concerns(fault, use) for use in uses)):
-            where = ".".join(map(str, fault.location))
-            raise ToolError(f"Wrong arguments for {tool.name}: {where}: {fault.problem}.")
+        if fault.about_names or not any(fields.concerns(fault, use) for use in uses):
+            raise ToolError(f"Wrong arguments for {tool.name}: {fault}.")
     if tool is EXECUTE_COMMAND and not network and _asks_for_network(call):
         raise ToolError("this user's commands may not use the network.")
 

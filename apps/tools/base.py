@@ -38,6 +38,12 @@ class Fault(NamedTuple):
 
     location: Location
     problem: str
+    about_names: bool
+    """An argument is missing or unknown, so that no other value would mend it."""
+
+    def __str__(self) -> str:
+        place = ".".join(map(str, self.location))
+        return f"{place}: {self.problem}" if place else self.problem
 
 
 class Arguments(BaseModel):
@@ -113,7 +119,10 @@ class Signature(Generic[A]):
         try:
             self.arguments.model_validate(arguments)
         except ValidationError as error:
-            return [Fault(found["loc"], schema.problem(found)) for found in error.errors()]
+            return [
+                Fault(e["loc"], schema.problem(e), e["type"] in ("missing", "extra_forbidden"))
+                for e in error.errors()
+            ]
         return []
 
     def parse(self, arguments: dict[str, Any], *, loosely: bool = False) -> A:

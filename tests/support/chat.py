@@ -67,8 +67,8 @@ class Chat:
         response = self.call("POST", "/messages", {"text": text, **fields})
         assert response.status_code == 202, response.content
 
-    def settle(self):
-        eventually(lambda: self.state()["status"] != "running", "the run to pause or end")
+    def settle(self, seconds=20):
+        eventually(lambda: self.state()["status"] != "running", "the run to pause or end", seconds)
         return self.state()
 
     def ask(self, text, **fields):
