@@ -10,6 +10,9 @@ class User(AbstractUser):
     timezone = models.CharField(
         max_length=64, blank=True, validators=[zones.validate], help_text="Such as Europe/Berlin."
     )
+    shows_narration = models.BooleanField(
+        default=False, help_text="The narration filter is off in this user's conversations."
+    )
 
     @property
     def zone(self) -> ZoneInfo:
