@@ -175,6 +175,7 @@ class Message(models.Model):
     text = models.TextField(blank=True)
     raw_text = models.TextField(blank=True, help_text="A reply before the narration filter.")
     hidden = models.JSONField(default=list, help_text="The sentences that the filter took out.")
+    spans = models.JSONField(default=list, help_text="Where each of those is in `raw_text`.")
     thinking = models.TextField(blank=True)
     attachments = models.JSONField(default=list, help_text="Paths in the workspace.")
     queued = models.BooleanField(default=False, help_text="Typed during a run, and not read yet.")
