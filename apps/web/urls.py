@@ -32,6 +32,7 @@ context_patterns = [
     path("stop/", chat.stop, name="stop"),
     path("retry/", chat.retry, name="retry"),
     path("calls/<int:call_id>/output/", chat.call_output, name="call_output"),
+    path("", include("apps.web.views.long_tasks")),
     path("files/", files.browse, name="browse"),
     path("files/view/", files.view, name="view_file"),
     path("files/refresh/", files.refresh, name="refresh_files"),
@@ -41,6 +42,7 @@ context_patterns = [
 
 plan_patterns = [
     path("changes/", plans.changes, name="plan_changes"),
+    path("check/", plans.check, name="check_plan"),
     path("execute/", plans.execute, name="execute_plan"),
     path("refine/", plans.refine, name="refine_plan"),
     path("resume/", plans.resume, name="resume_plan"),

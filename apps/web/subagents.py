@@ -1,0 +1,114 @@
+"""Sub-agents as pages show them, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+
+from apps.contexts.models import Context, Message
+from apps.errors import Missing
+from apps.plans.models import Step
+from apps.profiles.models import GENERAL, Profile
+from apps.runs.models import ModelCall, ToolCall
+
+
+@dataclass(frozen=True)
+class SubAgent:
+    context: Context
+    job: ToolCall | Step
+    """What it was started for. That row has its times and its result."""
+    first_revision: int
+    rounds: int
+    limit: int
+    call: ToolCall | None
+    asking: bool
+
+    @property
+    def title(self) -> str:
+        if isinstance(self.job, Step):
+            return f"{self.job}: {self.job.spec.action}"
+        return self.context.title
+
+    @property
+    def kind(self) -> str:
+        return self.context.profile or GENERAL
+
+    @property
+    def status(self) -> str:
+        if self.asking:
+            return "waiting"
+        if self.job.status in (ToolCall.Status.DONE, Step.Status.COMPLETED):
+            return "done"
+        if self.job.status == ToolCall.Status.FAILED:
+            return "failed"
+        return "running" if self.job.started_at and not self.job.finished_at else "stopped"
+
+
+def changed(
+    context: Context,
+    cursor: int,
+    stirred: Collection[UUID],
+    started: Collection[ToolCall],
+    asking: Collection[UUID],
+) -> list[SubAgent]:
+    """Those that moved after the cursor. `stirred` are those whose calls or questions did."""
+    moved = Q(last_revision__gt=cursor) | Q(pk__in=stirred)
+    moved |= Q(task__revision__gt=cursor) | Q(step__revision__gt=cursor)
+    return _described(_children(context).filter(moved), started, asking)
+
+
+def find(context: Context, child_id: UUID) -> SubAgent:
+    asking = context.children.filter(questions__status="open").values_list("pk", flat=True)
+    if found := _described(_children(context).filter(pk=child_id), [], set(asking)):
+        return found[0]
+    raise Missing("There is no such sub-agent in this conversation.")
+
+
+def unfinished(context: Context) -> int:
+    at_work = Q(task__status__in=ToolCall.OPEN) | Q(step__status=Step.Status.RUNNING)
+    return _children(context).filter(at_work).count()
+
+
+def transcript(child: Context) -> list[Message | ToolCall]:
+    """Each reply is followed by its calls. A step's check belongs to no reply, and comes last."""
+    calls: dict[int | None, list[ToolCall]] = defaultdict(list)
+    for call in child.tool_calls.all():
+        calls[call.reply_id].append(call)
+    messages = child.messages.placed().listed().defer("blocks_json")
+    return [entry for said in messages for entry in (said, *calls[said.pk])] + [*calls[None]]
+
+
+def _children(context: Context) -> QuerySet[Context]:
+    """A sub-agent begins with its prompt. A step of exact calls has none, and isn't one."""
+    revisions = Message.objects.filter(context=OuterRef("pk")).values("revision")
+    return context.children.annotate(
+        first_revision=Subquery(revisions.order_by("revision")[:1]),
+        last_revision=Subquery(revisions.order_by("-revision")[:1]),
+    ).filter(first_revision__lte=context.revision)
+
+
+def _described(
+    found: QuerySet[Context], started: Collection[ToolCall], asking: Collection[UUID]
+) -> list[SubAgent]:
+    if not (children := list(found.select_related("task", "step"))):
+        return []
+    answered = ModelCall.objects.filter(context__in=children, error="").exclude(prefix=None)
+    # A resumed step counts anew, so its latest run has the last word.
+    by_run = answered.values_list("context", "run").annotate(Count("id")).order_by("run")
+    rounds = {child_id: count for child_id, _, count in by_run}
+    profiles, calls = Profile.objects.by_name(), {call.context_id: call for call in started}
+    agents = (
+        SubAgent(
+            child,
+            job=child.task if hasattr(child, "task") else child.step,
+            first_revision=vars(child)["first_revision"],
+            rounds=rounds.get(child.pk, 0),
+            limit=profiles.get(child.profile, profiles[GENERAL]).limit,
+            call=calls.get(child.pk),
+            asking=child.pk in asking,
+        )
+        for child in children
+    )
+    return sorted(agents, key=lambda agent: agent.first_revision)
