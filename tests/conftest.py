@@ -37,6 +37,8 @@ def runner(transactional_db, settings, model, event_thread):
     """Carries out runs, as `serve` does, against the scripted model."""
     settings.ANTHROPIC_API_KEY = "sk-test-not-a-real-key"
     settings.ANTHROPIC_BASE_URL = model.url
+    # What the service says of a model is remembered, so one test's window would be the next one's.
+    settings.AGENTCHAT_CONTEXT_WINDOW = 1_000_000
     event_thread.start()
     yield event_thread
     event_thread.stop()

@@ -26,7 +26,19 @@ async def if_full(agent: Agent) -> None:
 async def on_request(agent: Agent) -> None:
     """A summary that was asked for by hand starts no work, though it lets work go on."""
     run = await db(Run.objects.get, pk=agent.lease.run_id)
-    await compact(agent, waits=run.only_summary or not agent.history.wants_reply())
+    try:
+        await compact(agent, waits=run.only_summary or not agent.history.wants_reply())
+    except llm.ModelError as error:
+        if run.only_summary:
+            raise
+        await db(_give_up, agent, error)
+
+
+def _give_up(agent: Agent, error: llm.ModelError) -> None:
+    with agent.lease.changing() as revision:
+        agent.lease.update(wants_summary=False, note="")
+        notice = f"The summary failed. {error}"
+        add_system_message(agent.context.pk, revision, Message.Topic.WARNING, shown=notice)
 
 
 async def compact(agent: Agent, *, waits: bool = False) -> None:

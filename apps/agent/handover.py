@@ -70,6 +70,7 @@ def _words(messages: QuerySet[Message]) -> str:
 
 def _fitted(blocks: list[Json], tokens: float) -> list[Json]:
     """Give each text its share by length, so that none is cut if all fit."""
+    tokens -= sizes.of_blocks(block for block in blocks if block["type"] != "text")
     total = sum(len(block.get("text", "")) for block in blocks)
     return [
         block | {"text": sizes.fit(text, max(tokens * len(text) / total, 100))}

@@ -29,10 +29,10 @@ async def work(agent: Agent) -> Ending:
         state = await db(agent.look)
         if state.wants_summary:
             await compaction.on_request(agent)
+        elif state.open_calls:
+            await calls.run(agent, calls.next_batch(state.open_calls))
         elif state.asking:
             raise Waiting
-        if state.open_calls:
-            await calls.run(agent, calls.next_batch(state.open_calls))
         elif state.plan:
             await execution.carry_out(agent, state.plan)
         elif state.wants_plan:

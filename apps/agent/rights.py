@@ -68,8 +68,12 @@ class Rights:
         return bool(self.sandbox and self.sandbox.confined)
 
     @cached_property
+    def owner(self) -> User:
+        return User.objects.get(contexts=self.conversation_id)
+
+    @property
     def network(self) -> bool:
-        return User.objects.get(contexts=self.conversation_id).has_perm("contexts.use_network")
+        return self.owner.has_perm("contexts.use_network")
 
     def bar(self, tool: Signature[Any], *, planned: bool = False) -> str:
         """Return why the tool can't be used at all, or "". A plan's own calls need no listing."""

@@ -2,7 +2,6 @@
 
 from django.utils import timezone
 
-from apps.accounts.models import User
 from apps.agent import limits, prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
@@ -29,7 +28,7 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
 
 
 def facts(agent: Agent, rights: Rights) -> str:
-    zone = User.objects.get(pk=agent.context.owner_id).zone
+    zone = rights.owner.zone
     unloaded = ", ".join(f"{name} ({count} tools)" for name, count in rights.unloaded.items())
     return prompts.text(
         "situation",

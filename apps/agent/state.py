@@ -34,14 +34,16 @@ class Waiting(Exception):
 
 @dataclass(frozen=True)
 class State:
-    wants_summary: bool
-    asking: bool
+    """What there is to do, most urgent first. What comes after the first may be left unread."""
+
+    wants_summary: bool = False
+    open_calls: list[ToolCall] = field(default_factory=list)
+    asking: bool = False
     """A question is open that no call waits for."""
-    open_calls: list[ToolCall]
-    plan: Plan | None
+    plan: Plan | None = None
     """One that is to be carried out."""
-    wants_plan: bool
-    wants_reply: bool
+    wants_plan: bool = False
+    wants_reply: bool = False
 
 
 @dataclass
@@ -79,14 +81,17 @@ class Agent:
     def look(self) -> State:
         self.lease.check_not_stopped()
         self.read_history()
-        self.read_profile()
         context, history, run = self.context, self.history, self.lease.run_id
+        wants_summary = context.runs.filter(pk=run, wants_summary=True).exists()
+        if (open_calls := list(context.tool_calls.open())) and self.profile.name:
+            return State(wants_summary, open_calls)
+        self.read_profile()
         self.rounds = context.model_calls.filter(run=run, error="").exclude(prefix=None).count()
         queued = context.messages.queued().values_list("intent", flat=True).last()
         return State(
-            wants_summary=context.runs.filter(pk=run, wants_summary=True).exists(),
+            wants_summary,
+            open_calls,
             asking=context.questions.open().filter(call=None).exists(),
-            open_calls=list(context.tool_calls.open()),
             plan=context.plans.filter(status=Plan.Status.RUNNING).first(),
             wants_plan=history.wants_plan() if queued is None else queued == Message.Intent.PLAN,
             wants_reply=history.wants_reply() or queued is not None,
@@ -104,7 +109,7 @@ class Agent:
         if self.context.messages.queued().exists():
             with self.lease.changing() as revision:
                 queue.take_messages(self.context.pk, revision)
-        self.read_history()
+            self.read_history()
 
     def read_history(self) -> None:
         """Read only what is new, so that a round costs the same however long the past is."""

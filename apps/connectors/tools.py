@@ -84,7 +84,10 @@ class ProviderTool(Tool[ProviderArguments]):
 
 
 def for_user(user_id: int) -> list[Tool[Any]]:
-    """Return the tools that the user may call now, in a fixed order. It costs one query."""
+    """Return the tools that the user may call now, in a fixed order."""
+    # This is asked at every call, and most users are spared the building of the query below.
+    if not Connection.objects.filter(user=user_id).exists():
+        return []
     connections = Connection.objects.usable_by(user_id).order_by("provider__name")
     rows = connections.values_list(
         "provider", "provider__name", "provider__categories", "provider__trust_read_only", "tools"

@@ -47,16 +47,18 @@ def test_three_hundred_rounds_in_a_small_window_end_with_the_right_answer(owner,
     assert chat.state()["todos"] == TODOS
 
 
-def test_the_meter_shows_the_services_own_count(chat, model):
+def test_the_meter_shows_the_services_own_count(chat, model, settings):
+    settings.AGENTCHAT_MODEL, settings.AGENTCHAT_CONTEXT_WINDOW = "claude-with-a-meter", 0
+    model.window = 123_000
     state = chat.ask("Hello")
     usage = state["usage"]
     assert state["tokens"] == usage["input_tokens"] + usage["output_tokens"]
-    assert state["window"] == 1_000_000
+    assert state["window"] == 123_000
 
 
 def test_a_window_that_a_refusal_names_is_kept_to_from_then_on(owner, model):
     reads = iter([Reply(Call("read_file", path="page.txt"))] * 16)
-    model.window, model.model_info = 20_000, {"max_input_tokens": 1_000_000}
+    model.window = 20_000
     model.otherwise = lambda r: next(reads, Reply("Read.")) if r.tool_names else Reply("Summary.")
     chat = owner.chat({"page.txt": b"lorem ipsum dolor sit amet\n" * 250})
     assert chat.ask("Read it.")["window"] == 20_000
@@ -106,3 +108,11 @@ def test_an_open_question_outlives_a_summary(owner, model, call):
     assert question[0]["question"] in model.requests[-1].text
     assert "A result of your last calls" in model.requests[-1].text
     assert chat.file("a") == "x"
+
+
+def test_a_failed_summary_by_hand_leaves_the_work_as_it_was(chat, model):
+    model.say(Reply(Call("ask_user", question="Go on?")), Reply())
+    question = chat.ask("Start.")["questions"]
+    chat.call("POST", "/compact")
+    assert chat.settle()["questions"] == question
+    assert "summary failed" in chat.notices()[0]

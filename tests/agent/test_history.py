@@ -61,7 +61,7 @@ def test_no_sequence_of_events_breaks_the_history(owner, model, runner, settings
         model.say(*script)
         model.otherwise = lambda _, hang=hang: hang
         chat.send("Go on.")
-        eventually(lambda s=script: model.requests[len(s) :] or chat.state()["status"] != "running")
+        eventually(lambda s=script: model.requests[len(s) :] or not chat.is_running())
         for interruption in interruptions:
             match interruption:
                 case "message":

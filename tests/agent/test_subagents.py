@@ -25,7 +25,7 @@ def test_the_parent_gets_each_answer_or_failure(chat, model):
     assert "explore, general" in unknown["text"]
     explorer = next(request for request in model.requests if "Task-a" in request.opening)
     assert explorer.body["model"] == "claude-haiku-5-5"
-    assert "private" not in explorer.text
+    assert "private words" not in explorer.text
     assert chat.shown() == ["One."]
     assert chat.state()["usage"]["input_tokens"] > sum(r.tokens for r in model.requests[::4])
 

@@ -1,5 +1,8 @@
 """A user of the JSON API, in the test's own process."""
 
+from uuid import UUID
+
+from django.db import connection
 from django.test import Client
 
 from apps.accounts.models import User
@@ -67,8 +70,17 @@ class Chat:
         response = self.call("POST", "/messages", {"text": text, **fields})
         assert response.status_code == 202, response.content
 
+    def is_running(self):
+        """Asked without the API or the ORM, whose work would hold up the loop in this process."""
+        with connection.cursor() as cursor:
+            busy = (
+                "SELECT 1 FROM runs_run WHERE context_id = %s AND status IN ('queued', 'running')"
+            )
+            cursor.execute(busy, [UUID(self.id).hex])
+            return bool(cursor.fetchone())
+
     def settle(self, seconds=20):
-        eventually(lambda: self.state()["status"] != "running", "the run to pause or end", seconds)
+        eventually(lambda: not self.is_running(), "the run to pause or end", seconds)
         return self.state()
 
     def ask(self, text, **fields):
