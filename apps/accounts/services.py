@@ -42,6 +42,11 @@ def set_zone(user: User, typed: str) -> None:
     user.save(update_fields=["timezone"])
 
 
+def show_narration(user: User, shown: bool) -> None:
+    user.shows_narration = shown
+    user.save(update_fields=["shows_narration"])
+
+
 def first_administrator_code() -> str | None:
     """Return the secret part of the link that creates the first user, while there is none."""
     if User.objects.exists():

@@ -1,17 +1,20 @@
 """What a browser has yet to see. A fresh page is the case of having seen nothing."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
+from uuid import UUID
 
 from django.db.models import F
 
 from apps.contexts.models import Context, Message
 from apps.plans.models import Plan
 from apps.plans.status import with_status
-from apps.runs.models import Question, Run, ToolCall
-from apps.web import cards
+from apps.runs.models import ModelCall, Outcome, Question, Run, ToolCall
+from apps.web import cards, spending, subagents
 from apps.web.cards import PlanCard, StepRow
+from apps.web.subagents import SubAgent
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,11 @@ class Changes:
     current_call: ToolCall | None
     plans: list[PlanCard]
     questions: list[Question]
+    agents: list[SubAgent]
     open_kinds: set[str]
     """The kinds of the questions that are open."""
+    stirred: set[UUID]
+    """The contexts whose calls or questions have changed."""
 
     @classmethod
     def since(cls, cursor: int, context: Context) -> Self:
@@ -38,20 +44,30 @@ class Changes:
         every_call = ToolCall.objects.filter(
             run__context=context, created_revision__lte=context.revision
         )
-        calls = every_call.annotate(step_number=F("context__step__number"))
+        calls = every_call.annotate(
+            step_number=F("context__step__number"), agent_title=F("context__title")
+        )
         started = list(calls.filter(status=ToolCall.Status.STARTED))
         asking = list(Question.objects.shown_in(context).open().values_list("context", "kind"))
+        askers = {asker for asker, _ in asking}
+        changed, questions = (
+            list(calls.filter(revision__gt=cursor)),
+            cards.questions(context, cursor),
+        )
+        stirred = {c.context_id for c in changed} | {q.context_id for q in questions}
         return cls(
             cursor=cursor,
             context=context,
             run=context.runs.order_by("id").last(),
             messages=list(messages.placed().listed().filter(revision__gt=cursor)),
             queued=list(messages.queued()),
-            calls=list(calls.filter(revision__gt=cursor)),
+            calls=changed,
             call_count=every_call.count(),
             current_call=started[-1] if started else None,
-            plans=cards.plans(context, cursor, started, {asker for asker, _ in asking}),
-            questions=cards.questions(context, cursor),
+            plans=cards.plans(context, cursor, started, askers),
+            questions=questions,
+            agents=subagents.changed(context, cursor, stirred, started, askers),
+            stirred=stirred,
             open_kinds={kind for _, kind in asking},
         )
 
@@ -96,12 +112,42 @@ class Changes:
         card = self.running_plan
         if not card or card.plan.revision > self.cursor:
             return []
-        stirred = {c.context_id for c in self.calls} | {q.context_id for q in self.questions}
         return [
             row
             for row in card.rows
-            if row.step.revision > self.cursor or row.step.context_id in stirred
+            if row.step.revision > self.cursor or row.step.context_id in self.stirred
         ]
+
+    @property
+    def new_agents(self) -> list[SubAgent]:
+        return [agent for agent in self.agents if agent.first_revision > self.cursor]
+
+    @property
+    def changed_agents(self) -> list[SubAgent]:
+        return [agent for agent in self.agents if agent.first_revision <= self.cursor]
+
+    @property
+    def unfinished_agents(self) -> int:
+        return subagents.unfinished(self.context)
+
+    @property
+    def todos_done(self) -> int:
+        return sum(todo["status"] == "completed" for todo in self.context.todos)
+
+    @property
+    def fullness(self) -> int:
+        """The percentage of the model's window that is taken."""
+        return min(math.ceil(100 * self.context.tokens / self.context.window), 100)
+
+    @cached_property
+    def cost(self) -> str:
+        return spending.cost(ModelCall.objects.filter(run__context=self.context))
+
+    @property
+    def completion(self) -> spending.Completion | None:
+        if self.run and self.run.outcome == Outcome.COMPLETED:
+            return spending.completion(self.run)
+        return None
 
     @cached_property
     def can_retry(self) -> bool:

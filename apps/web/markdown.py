@@ -1,6 +1,7 @@
 """Model text as HTML. Raw HTML stays text, and nothing is loaded from elsewhere."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
@@ -8,6 +9,10 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
+
+# Both count as punctuation, so emphasis next to them still opens and closes.
+MARK_START, MARK_END = "⸢", "⸣"
+_MARKS = re.compile(f"([{MARK_START}{MARK_END}])")
 
 
 class _Parser(MarkdownIt):
@@ -48,6 +53,34 @@ _parser.add_render_rule("code_block", _code)
 
 def render(text: str) -> SafeString:
     return SafeString(_parser.render(text))
+
+
+def render_marked(text: str) -> SafeString:
+    """Like `render`, with what stands between MARK_START and MARK_END in <mark>."""
+    tokens = _parser.parse(text)
+    for token in tokens:
+        token.content = _MARKS.sub("", token.content)
+        if token.children:
+            token.children = list(_marked(token.children))
+    return SafeString(_parser.renderer.render(tokens, _parser.options, {}))
+
+
+def _marked(tokens: list[Token]) -> Iterator[Token]:
+    """Each piece of text gets a mark of its own, so that none crosses another element."""
+    inside = False
+    for token in tokens:
+        if token.type not in ("text", "code_inline"):
+            yield token
+            continue
+        for piece in filter(None, _MARKS.split(token.content)):
+            if piece in (MARK_START, MARK_END):
+                inside = piece == MARK_START
+            elif inside:
+                yield Token("mark_open", "mark", 1)
+                yield token.copy(content=piece)
+                yield Token("mark_close", "mark", -1)
+            else:
+                yield token.copy(content=piece)
 
 
 def finished_length(text: str) -> int:

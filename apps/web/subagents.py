@@ -77,7 +77,10 @@ def transcript(child: Context) -> list[Message | ToolCall]:
     for call in child.tool_calls.all():
         calls[call.reply_id].append(call)
     messages = child.messages.placed().listed().defer("blocks_json")
-    return [entry for said in messages for entry in (said, *calls[said.pk])] + [*calls[None]]
+    entries: list[Message | ToolCall] = []
+    for message in messages:
+        entries += [message, *calls[message.pk]]
+    return [*entries, *calls[None]]
 
 
 def _children(context: Context) -> QuerySet[Context]:

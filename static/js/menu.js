@@ -7,4 +7,6 @@ menu.addEventListener("beforetoggle", ({ newState }) => {
   document.getElementById("title").value = document.querySelector("#heading h1").textContent;
 });
 
-document.getElementById("rename").addEventListener("accepted", () => menu.hidePopover());
+for (const id of ["rename", "summarise"]) {
+  document.getElementById(id).addEventListener("accepted", () => menu.hidePopover());
+}

@@ -49,7 +49,7 @@ def test_text_appears_before_the_answer_ends(conversation, model, story):
     assert_told_once(conversation, story, drafts)
 
 
-def test_narration_never_flashes_up_and_is_kept_in_the_panel(conversation, model):
+def test_narration_never_flashes_up_and_is_revealed_in_place(conversation, model):
     text = "The port is wrong. Let me check the config."
     model.say(Reply(text, Call("list_dir"), delta_size=2, pace=0.02), Reply("It is 80."))
     thread = Recording(conversation.thread)
@@ -58,8 +58,11 @@ def test_narration_never_flashes_up_and_is_kept_in_the_panel(conversation, model
 
     expect(conversation.messages).to_have_text(["Which port?", "The port is wrong.", "It is 80."])
     assert [state for state in thread.states() if "wrong. L" in state or "Let" in state] == []
-    conversation.activity.get_by_text("Hidden narration").click()
-    expect(conversation.activity.get_by_text("Let me check the config.")).to_be_visible()
+    conversation.thread.locator("summary", has_text="1 note hidden").click()
+    expect(conversation.messages.filter(visible=True)).to_have_text(
+        ["Which port?", text, "It is 80."]
+    )
+    expect(conversation.thread.locator("mark")).to_have_text("Let me check the config.")
 
 
 def test_reload_in_mid_answer_shows_the_whole_text_once(conversation, story):

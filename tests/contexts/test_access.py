@@ -27,6 +27,7 @@ BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 PLAN = Call(
     "agent_create_plan", goal="Takeover", steps=[exact("a", "delete_file", path="plan.txt")]
 )
+TASK = Call("task", description="Look", prompt="Task-a")
 QUESTION = Call("ask_user", question="Really?")
 
 
@@ -45,12 +46,15 @@ ROUTES = {route for route in routes(get_resolver()) if not route.startswith("/ad
 def answers(owner, model):
     """Return a function that tries every method on a route, aimed at the owner's things."""
     chat = owner.chat({"plan.txt": b"secret"}, title="Takeover")
-    model.say(Reply(Call("read_file", path="plan.txt")), Reply(PLAN), Reply(PLAN), Reply(QUESTION))
+    model.say(Reply("Let me check the file.", TASK), Reply(PLAN), Reply(PLAN), Reply(QUESTION))
+    model.when("Task-a", Reply("Nothing."))
     for text in ("Read the plan", "Once more", "Any doubts?"):
         chat.ask(text)
     values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
     values["question_id"] = chat.question()["id"]
     values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
+    values["child_id"] = chat.context.children.get().pk
+    values["message_id"] = chat.context.messages.exclude(hidden=[]).get().pk
     before = chat.context.revision
 
     def ask(client, route):

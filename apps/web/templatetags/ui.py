@@ -15,10 +15,11 @@ from apps.contexts.models import Context
 from apps.installation import keys, sandboxing
 from apps.plans.models import Plan
 from apps.text import shorten
-from apps.web import diffs, exact, highlighting, markdown, sidebar
+from apps.web import diffs, exact, highlighting, markdown, notes, sidebar
 
 register = template.Library()
 register.filter("markdown", markdown.render)
+register.filter("with_notes", notes.revealed)
 register.filter("highlight", highlighting.highlight)
 register.filter("shorten", shorten)
 register.filter("reveal", exact.reveal)

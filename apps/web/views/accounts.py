@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from apps.accounts import services
 from apps.web.forms import FirstAdministratorForm, TokenForm, cleaned
@@ -27,8 +27,11 @@ def first_administrator(request: HttpRequest, code: str) -> HttpResponse:
     return redirect("setup")
 
 
-@require_GET
+@require_http_methods(["GET", "POST"])
 def account(request: Request) -> HttpResponse:
+    if request.method == "POST":
+        services.show_narration(request.user, request.POST.get("narration") == "show")
+        return redirect("account")
     return render(request, "accounts/account.html", {"token_form": TokenForm()})
 
 

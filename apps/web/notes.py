@@ -1,0 +1,51 @@
+"""A reply with its hidden narration put back, and marked where it stood."""
+
+import re
+from collections.abc import Iterator
+
+from django.utils.safestring import SafeString
+
+from apps.agent import trailing_json
+from apps.contexts.models import Message
+from apps.web import markdown
+from apps.web.markdown import MARK_END, MARK_START
+
+# A mark goes inside these, or the line would no longer be a list item, a heading or a quotation.
+_LINE = re.compile(r"^([ \t]*(?:(?:[-*+>]|#{1,6}|\d{1,9}[.)])[ \t]+)*)(\S(?:.*\S)?)", re.MULTILINE)
+_FENCE = re.compile(r"(`{3,}|~{3,})[^`\n]*\n")
+_LOOKALIKES = str.maketrans(MARK_START + MARK_END, "⌜⌝")
+
+
+def revealed(message: Message) -> SafeString:
+    if not message.hidden:
+        return markdown.render(message.text)
+    raw = _without_card(message).translate(_LOOKALIKES)
+    pieces, done = [_reopened_fence(message)], 0
+    for start, end in message.spans or _found(message):
+        pieces += [raw[done:start], _LINE.sub(rf"\1{MARK_START}\2{MARK_END}", raw[start:end])]
+        done = end
+    return markdown.render_marked("".join(pieces) + raw[done:])
+
+
+def _found(message: Message) -> Iterator[tuple[int, int]]:
+    """A reply that was stored without its spans has only the sentences to go by."""
+    end = 0
+    for sentence in message.hidden:
+        if (start := message.raw_text.find(sentence, end)) >= 0:
+            yield start, (end := start + len(sentence))
+
+
+def _without_card(message: Message) -> str:
+    """JSON that the shown text lacks has become a plan or a question."""
+    written, shown = trailing_json.find(message.raw_text), trailing_json.find(message.text)
+    if written and not (shown and shown.value == written.value):
+        return written.prose
+    return message.raw_text
+
+
+def _reopened_fence(message: Message) -> str:
+    """A reply that goes on with a cut-off code block has its opening only in the shown text."""
+    fence = _FENCE.match(message.text)
+    if fence and message.text.count(fence[1]) > message.raw_text.count(fence[1]):
+        return fence[0]
+    return ""
