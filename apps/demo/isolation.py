@@ -8,7 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_SETTINGS = ("AGENTCHAT_", "AGENTIC_CHAT_", "ANTHROPIC_", "DATABASE_URL", "REDIS_URL")
+_SETTINGS = (
+    "AGENTCHAT_",
+    "AGENTIC_CHAT_",
+    "ANTHROPIC_",
+    "DATABASE_URL",
+    "EMAIL_",
+    "DEFAULT_FROM_EMAIL",
+    "REDIS_URL",
+)
 _KEPT = ("AGENTCHAT_LOG", "AGENTCHAT_SANDBOX")
 _MODELS = ("AGENTCHAT_MODEL", "AGENTCHAT_FAST_MODEL", "AGENTCHAT_STRONG_MODEL")
 

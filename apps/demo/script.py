@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from apps.agent import prompts
 from apps.demo.dialogue import Dialogue, Reply, Said, same_words
-from apps.demo.scenes import answer, closing, planning, readme_step
+from apps.demo.scenes import answer, closing, meeting, planning, readme_step
 
 Scene = Callable[[Dialogue], Reply]
 
 SCENES: dict[str, Scene] = {
     answer.PROMPT: answer.play,
     planning.PROMPT: planning.play,
+    meeting.PROMPT: meeting.play,
 }
 """By the message that starts each."""
 

@@ -5,11 +5,14 @@ To add a stop, write its function and list it in STOPS. Its lines go in `script.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, datetime
+
+from django.db.models import QuerySet
 
 from apps.contexts.models import Context, Message
 from apps.demo import services
 from apps.demo.dialogue import same_words
-from apps.demo.scenes import answer, planning
+from apps.demo.scenes import answer, meeting, planning
 from apps.plans.models import Plan
 from apps.runs.models import Question
 
@@ -36,7 +39,8 @@ def _answer(context: Context) -> Hint | None:
 
 
 def _question(context: Context) -> Hint | None:
-    if context.plans.exists() or context.questions.filter(status=Question.Status.ANSWERED).exists():
+    answered = context.questions.filter(status=Question.Status.ANSWERED)
+    if _fixes(context).exists() or answered.exists():
         return None
     if context.questions.open().exists():
         return Hint("The agent asks what the code can’t tell it. Each option gives another plan.")
@@ -45,11 +49,14 @@ def _question(context: Context) -> Hint | None:
 
 
 def _plan(context: Context) -> Hint | None:
-    return None if context.plans.exists() else Hint("No plan came. Ask again:", planning.PROMPT)
+    plan = _fixes(context).last()
+    if plan and not hasattr(plan, "next"):
+        return None
+    return Hint("There is no plan for the fix. Ask again:", planning.PROMPT)
 
 
 def _refine(context: Context) -> Hint | None:
-    plan = context.plans.latest("card_id")
+    plan = _fixes(context).latest("card_id")
     if plan.awaits_next_version or (plan.can_refine and plan.version == 1):
         advice = "Nothing has run yet. Use Refine on the card, or here:"
         return Hint(advice, planning.REFINEMENT, refines=plan)
@@ -57,14 +64,22 @@ def _refine(context: Context) -> Hint | None:
 
 
 def _execute(context: Context) -> Hint | None:
-    plan = context.plans.latest("card_id")
+    plan = _fixes(context).latest("card_id")
     if plan.status == Plan.Status.COMPLETED:
         return None
     if plan.status == Plan.Status.PROPOSED:
-        return Hint("Untick any step that you don’t want, and press Execute on the card.")
+        return Hint("Untick any step that you don’t want, and press Execute at the card’s foot.")
     if plan.can_resume:
         return Hint("The plan did not finish. Resume, on its card, runs the steps that are left.")
     return Hint("A step is waiting for you. Answer its card.")
+
+
+def _meeting(context: Context) -> Hint | None:
+    if meeting_day(context):
+        return None
+    if _meetings(context).filter(status=Plan.Status.PROPOSED).exists():
+        return Hint("What only you know became a form. Fill it in, and press Execute.")
+    return Hint("The agent has a calendar too. Ask for something vague:", meeting.PROMPT)
 
 
 STOPS: dict[str, Stop] = {
@@ -73,6 +88,7 @@ STOPS: dict[str, Stop] = {
     "Plan": _plan,
     "Refine": _refine,
     "Execute": _execute,
+    "Meeting": _meeting,
 }
 
 
@@ -82,6 +98,21 @@ def position(context: Context) -> tuple[int, Hint | None]:
         return 0, Hint("The script knows only the sample project. Start over to take the tour.")
     hints = ((index, stop(context)) for index, stop in enumerate(STOPS.values()))
     return next(((index, hint) for index, hint in hints if hint), (len(STOPS), None))
+
+
+def meeting_day(context: Context) -> date | None:
+    """The day of the meeting that was booked, on the user's clock."""
+    if not (plan := _meetings(context).filter(status=Plan.Status.COMPLETED).last()):
+        return None
+    return datetime.fromisoformat(plan.values["start"]).astimezone(context.owner.zone).date()
+
+
+def _fixes(context: Context) -> QuerySet[Plan]:
+    return context.plans.filter(placeholders=[]).order_by("card_id")
+
+
+def _meetings(context: Context) -> QuerySet[Plan]:
+    return context.plans.exclude(placeholders=[]).order_by("card_id")
 
 
 def _sent(context: Context, prompt: str) -> Message | None:

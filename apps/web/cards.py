@@ -11,6 +11,7 @@ from apps.contexts.models import Context
 from apps.plans.models import Plan, Step
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
+from apps.web.details.form import DetailsForm
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class PlanCard:
     def stages(self) -> list[list[StepRow]]:
         steps = (row.step for row in self.rows)
         return [[self.rows[step.number - 1] for step in stage] for stage in stages(steps)]
+
+    @property
+    def form(self) -> DetailsForm:
+        return DetailsForm(self.plan)
 
     @property
     def has_expectations(self) -> bool:

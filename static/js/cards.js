@@ -1,5 +1,7 @@
 // Plan, question and approval cards. They come and go, so the thread listens for them.
 
+import "./details.js";
+
 const thread = document.getElementById("messages");
 
 // A step comes after those that it depends on, so one pass settles every box.

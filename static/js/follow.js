@@ -2,12 +2,14 @@
 
 const scroller = document.getElementById("scroller");
 const NEAR = 24;
-const IN_USE = ".card button[name=option]:hover, .card textarea:focus";
+const IN_USE = ".card button[name=option]:hover, .card textarea:focus, .details :focus";
+const PROPOSAL = "#messages > :last-child:has(> .plan:not(.settled))";
+const MARGIN = 16;
 const linked = document.getElementById(location.hash.slice(1))?.closest("[data-card]");
 linked?.scrollIntoView();
 let following = !linked;
 let lastTop = scroller.scrollTop;
-let lastHeight, pinned;
+let lastHeight, pinned, introduced;
 
 const topOf = (element) => element.getBoundingClientRect().top;
 
@@ -18,10 +20,25 @@ function pin() {
   pinned = control && { control, top: topOf(control) };
 }
 
+// A plan is read from its head, however tall it is. Whatever comes after it is followed again.
+function destination() {
+  const card = scroller.querySelector(PROPOSAL);
+  if (!card) return scroller.scrollHeight;
+  const head = scroller.scrollTop + topOf(card) - topOf(scroller) - MARGIN;
+  const readTo = card === introduced ? scroller.scrollTop : 0;
+  introduced = card;
+  return Math.max(head, readTo);
+}
+
 function follow() {
   notice(); // the scroll event of a move that was just made comes only with the next frame
+  // Whoever decides on a plan waits for what comes of it, however they scrolled to read it.
+  if (introduced === document.activeElement && !introduced.matches(PROPOSAL)) {
+    following = true;
+    introduced = undefined;
+  }
   if (pinned?.control.isConnected) scroller.scrollTop += topOf(pinned.control) - pinned.top;
-  else if (following) scroller.scrollTop = scroller.scrollHeight;
+  else if (following) scroller.scrollTop = destination();
   lastTop = scroller.scrollTop;
   lastHeight = scroller.scrollHeight;
   pin();
@@ -44,8 +61,12 @@ const observer = new ResizeObserver(follow);
 observer.observe(scroller);
 observer.observe(scroller.firstElementChild);
 
-document.getElementById("composer").addEventListener("accepted", () => {
+function catchUp() {
+  notice();
   following = true;
   pinned = null;
   follow();
-});
+}
+
+document.getElementById("composer").addEventListener("accepted", catchUp);
+scroller.addEventListener("catch-up", catchUp);

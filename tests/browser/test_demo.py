@@ -2,7 +2,7 @@ import signal
 
 from playwright.sync_api import expect
 
-from apps.demo.scenes import answer, planning
+from apps.demo.scenes import answer, meeting, planning
 from tests.demo.process import Demo
 
 from .chromium import Window
@@ -10,7 +10,7 @@ from .pages import Conversation, button
 from .probes import barriers
 
 
-def test_suggestions_lead_from_the_link_to_a_tested_fix(browser, tmp_path):
+def test_suggestions_lead_from_the_link_to_a_tested_fix_and_a_meeting(browser, tmp_path):
     with Demo(tmp_path) as demo:
         window = Window(browser, demo.url)
         page = window.tab(demo.link)
@@ -32,11 +32,21 @@ def test_suggestions_lead_from_the_link_to_a_tested_fix(browser, tmp_path):
         assert barriers(page) == []
         button(guide, planning.REFINEMENT).click()
         expect(guide).to_contain_text("press Execute")
-        expect(button(page, "Execute plan")).to_be_in_viewport()
+        expect(page.get_by_role("link", name="What changed")).to_be_in_viewport()
         button(page, "Execute plan").click()
 
         expect(tour.messages.last).to_contain_text("5 of 5 steps completed. All 5 tests pass.")
+
+        button(guide, meeting.PROMPT).click()
+        details = {"Title": "Review", "Start": "2027-03-22T14:00", "Duration": "45"}
+        for name, value in (details | {"Attendees": "team@example.com"}).items():
+            tour.plans.last.get_by_label(name, exact=True).fill(value)
+        button(page, "Execute plan").click()
+        expect(tour.messages.last).to_contain_text("no mail server")
         expect(guide).to_contain_text("make run")
+        guide.get_by_role("link", name="See the meeting").click()
+        expect(button(page, "Review 14:00–14:45")).to_be_visible()
+        page.go_back()
 
         button(guide, "Start over").click()
         expect(here).to_have_text("Answer")

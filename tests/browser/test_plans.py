@@ -158,3 +158,36 @@ def test_plan_this_goes_straight_to_plan_writing(conversation, model):
     conversation.box.press("Enter")
     expect(conversation.messages).to_contain_text(["Add a file", "Thanks"])
     expect(conversation.thread.locator(".message .badge")).to_have_text(["Plan this"])
+
+
+def test_tall_plan_arrives_at_its_head_and_what_follows_is_followed(propose, model):
+    conversation = propose(*(write(str(number)) for number in range(16)))
+    card = conversation.plans
+    expect(card.get_by_role("heading", name="Tidy the project")).to_be_in_viewport()
+    expect(button(card, "Execute plan")).not_to_be_in_viewport()
+
+    for box in card.get_by_role("checkbox").all()[1:]:
+        box.evaluate("box => box.click()")
+    model.say(Reply("Line\n\n" * 40 + "The end"))
+    button(card, "Execute plan").click()
+    expect(conversation.messages.get_by_text("The end")).to_be_in_viewport()
+
+
+def test_resume_asks_first_once_a_later_plan_has_run(propose, model):
+    conversation = propose(exact("a", "read_file", path="b"))
+    page, first = conversation.page, conversation.plans.first
+    button(page, "Execute plan").click()
+    expect(first).to_contain_text("Failed, 0 of 1 done")
+    conversation.settle()
+    model.say(Reply(plan_call(write("b"), goal="Newer work")))
+    conversation.role("Planner").check()
+    conversation.ask("Plan another")
+    button(page, "Execute plan").click()
+    expect(conversation.plans.last).to_contain_text("Completed")
+
+    button(first, "Resume").click()
+    expect(problem(first)).to_contain_text("“Newer work” has run since")
+    expect(first).to_contain_text("Failed, 0 of 1 done")
+    button(first, "Resume anyway").click()
+    expect(first).to_contain_text("Completed, 1 of 1 done")
+    conversation.settle()

@@ -4,7 +4,7 @@ import pytest
 
 from apps.demo import services, tour
 from apps.demo.model import ScriptedModel
-from apps.demo.scenes import answer, planning
+from apps.demo.scenes import answer, meeting, planning
 from apps.errors import Missing
 
 
@@ -84,7 +84,21 @@ def test_step_that_was_denied_tries_again_when_resumed(chat):
     chat.answer("allow")
     assert "4 of 4 steps completed. All 5 tests pass." in chat.shown()[-1]
     assert "- Shares are rounded up." in chat.file("README.md")
-    assert stop_of(chat) == "End"
+    assert stop_of(chat) == "Meeting"
+
+
+def test_meeting_out_of_turn_is_booked_and_reported_as_it_went(chat):
+    planned(chat)
+    chat.ask(meeting.PROMPT)
+    chat.plan().press("refine", feedback="Make it two")
+    assert "this version is the same" in chat.shown()[-1]
+
+    values = {"title": "*R*", "start": "2027-03-22 14:00", "duration": 45, "attendees": "a@b.org"}
+    assert chat.plan().press("execute", values=values) == "completed"
+
+    assert "“*R*”: Mon 2027-03-22 14:00 to 14:45" in chat.page()
+    assert "no mail server" in chat.shown()[-1]
+    assert stop_of(chat) == "Plan"
 
 
 def test_actor_can_stop_at_the_question_and_go_on_by_typing(chat):

@@ -4,7 +4,7 @@ import json
 
 from apps.contexts.models import Json
 from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result, same_words
-from apps.demo.scenes import fix, source
+from apps.demo.scenes import fix, meeting, source
 
 # The word "plan" also gets an Actor the plan tool.
 PROMPT = "Plan a fix for the lost cent."
@@ -47,8 +47,11 @@ def play(dialogue: Dialogue) -> Reply:
 
 def write(dialogue: Dialogue) -> Reply:
     """The call behind Plan this. It gets the conversation as text, and can't ask."""
-    transcript = dialogue.said.rpartition("\n\nWrite the plan for this:")[0]
-    if not same_words(transcript.rpartition("\n\nuser: ")[2], PROMPT):
+    transcript = dialogue.said.rpartition("\nWrite the plan for this:")[0]
+    request = transcript.rpartition("\n\nuser: ")[2].partition("\n\n")[0]
+    if same_words(request, meeting.PROMPT):
+        return [json.dumps(meeting.PLAN)]
+    if not same_words(request, PROMPT):
         return []
     rule = _chosen(transcript.rpartition("The user answered:")[2]) or fix.RECOMMENDED
     return [json.dumps(fix.plan(rule, commands=dialogue.has_commands))]
@@ -58,6 +61,8 @@ def refine(dialogue: Dialogue) -> Reply:
     """The old version is retired whatever was typed, so there has to be a next one."""
     if "steps" not in (plan := _plan_to_change(dialogue)):
         return []
+    if meeting.is_about(plan):
+        return ["I am a script, and know one meeting, so this version is the same.", _propose(plan)]
     if any(step["id"] == fix.CHANGELOG["id"] for step in plan["steps"]):
         return [f"{_ONE_REFINEMENT} The plan has it, so this version is the same.", _propose(plan)]
     call = _propose(plan | {"steps": [*plan["steps"], fix.CHANGELOG]})

@@ -10,7 +10,8 @@ register = template.Library()
 @register.inclusion_tag("demo/guide.html")
 def guide(context: Context) -> dict[str, object]:
     passed, hint = tour.position(context)
-    return {"context": context, "stops": list(tour.STOPS), "passed": passed, "hint": hint}
+    values = {"context": context, "stops": list(tour.STOPS), "passed": passed, "hint": hint}
+    return values | {"meeting_day": None if hint else tour.meeting_day(context)}
 
 
 @register.simple_tag(takes_context=True)

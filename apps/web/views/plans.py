@@ -3,13 +3,16 @@
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
-from apps.errors import Missing
+from apps.errors import BadValues, Missing, Refusal
 from apps.plans import access, comparison, versions
+from apps.plans.models import Plan
 from apps.plans.services import decisions
+from apps.web.details.form import DetailsForm
+from apps.web.details.words import label
 from apps.web.http import Request, done, typed
 
 PAGE_SIZE = 20
@@ -33,12 +36,17 @@ def changes(request: Request, plan_id: UUID) -> HttpResponse:
 
 
 @require_POST
+def check(request: Request, plan_id: UUID) -> HttpResponse:
+    return JsonResponse(DetailsForm(access.plan(request.user, plan_id), request.POST).verdicts())
+
+
+@require_POST
 def execute(request: Request, plan_id: UUID) -> HttpResponse:
-    plan = access.plan(request.user, plan_id)
-    # The form names what is to run, so a field that goes missing runs less and never more.
-    ticked = request.POST.getlist("step")
-    skip = [step.spec.id for step in plan.steps.all() if str(step.number) not in ticked]
-    decisions.execute(plan, request.user, skip)
+    form = DetailsForm(access.plan(request.user, plan_id), request.POST)
+    try:
+        decisions.execute(form.plan, request.user, form.skip, form.given)
+    except BadValues as bad:
+        raise Refusal(f"Nothing has run. Check: {', '.join(map(label, bad.fields))}.") from None
     return done()
 
 
@@ -50,5 +58,15 @@ def refine(request: Request, plan_id: UUID) -> HttpResponse:
 
 @require_POST
 def resume(request: Request, plan_id: UUID) -> HttpResponse:
-    decisions.resume(access.plan(request.user, plan_id), request.user)
+    plan = access.plan(request.user, plan_id)
+    later = _run_since(plan) if plan.can_resume else None
+    if later and request.POST.get("despite") != str(later.pk):
+        return render(request, "plans/overtaken.html", {"plan": plan, "later": later})
+    decisions.resume(plan, request.user)
     return done()
+
+
+def _run_since(plan: Plan) -> Plan | None:
+    """Return the last plan of the conversation to have ended after this one."""
+    ended = plan.context.plans.exclude(started_at=None).exclude(status=Plan.Status.RUNNING)
+    return ended.filter(revision__gt=plan.revision).order_by("revision").last()

@@ -1,0 +1,89 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from django import forms
+from django.http import QueryDict
+
+from apps.plans.models import Plan, Step
+from apps.plans.placeholders.fields import Field
+from apps.plans.placeholders.filling import Filler
+from apps.web.details import widgets, words
+
+
+@dataclass(frozen=True)
+class Row:
+    placeholder: Field
+    field: forms.BoundField
+    keep: forms.BoundField | None
+
+    @property
+    def is_wide(self) -> bool:
+        return widgets.is_wide(self.placeholder)
+
+
+class DetailsForm(forms.Form):
+    """A plan's ticks and placeholders. Filler judges the values, as it does for the API."""
+
+    def __init__(self, plan: Plan, data: QueryDict | None = None) -> None:
+        super().__init__(data, prefix=str(plan.pk))
+        self.plan, self.zone = plan, plan.context.owner.zone
+        # The form names what is to run, so a tick that goes missing runs less and never more.
+        self._ticks = data.getlist("step") if data else []
+        self.rows = [self._add(str(n), field) for n, field in enumerate(plan.placeholders)]
+
+    def _add(self, key: str, placeholder: Field) -> Row:
+        """Fields go by number, as a placeholder's name can hold any character."""
+        widget = widgets.widget(placeholder)
+        widget.attrs |= {
+            "autocomplete": "off",
+            "aria-describedby": f"id_{self.add_prefix(key)}_note",
+        }
+        self.fields[key] = forms.Field(
+            label=words.label(placeholder["name"]),
+            widget=widget,
+            help_text=widgets.help_text(placeholder, self.zone),
+        )
+        if not placeholder["keep"]:
+            return Row(placeholder, self[key], None)
+        self.fields[f"{key}-keep"] = forms.BooleanField(label="Keep as written", required=False)
+        return Row(placeholder, self[key], self[f"{key}-keep"])
+
+    @cached_property
+    def ticked(self) -> list[Step]:
+        return [step for step in self.plan.steps.all() if str(step.number) in self._ticks]
+
+    @property
+    def skip(self) -> list[str]:
+        return [step.spec.id for step in self.plan.steps.all() if step not in self.ticked]
+
+    @property
+    def given(self) -> dict[str, str]:
+        return {row.placeholder["name"]: _typed(row) for row in self._needed()}
+
+    def verdicts(self) -> dict[str, dict[str, str]]:
+        """Fill the ticked steps in on trial. Return each needed input's error or note, by name."""
+        filler = Filler.for_plan(self.plan, self.given)
+        for step in self.ticked:
+            filler.step(step.as_proposed)
+        return {row.field.html_name: self._verdict(row, filler) for row in self._needed()}
+
+    def _verdict(self, row: Row, filler: Filler) -> dict[str, str]:
+        name = row.placeholder["name"]
+        if error := filler.errors.get(name):
+            return {"error": error}
+        # Steps that only quote a value take any text, whatever its field's kind.
+        try:
+            return {"note": words.understood(row.placeholder, filler.values.get(name), self.zone)}
+        except ValueError:
+            return {"note": ""}
+
+    def _needed(self) -> Iterator[Row]:
+        numbers = {step.number for step in self.ticked}
+        return (row for row in self.rows if numbers.intersection(row.placeholder["steps"]))
+
+
+def _typed(row: Row) -> str:
+    if row.keep is not None and row.keep.data:
+        return row.placeholder["keep"]
+    return str(row.field.data or "").replace("\r\n", "\n")

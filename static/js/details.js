@@ -1,0 +1,99 @@
+// The form on a plan's card. The server judges every value; this asks it, and shows the answer.
+
+const thread = document.getElementById("messages");
+const PAUSE_MS = 400;
+const UNNEEDED = "Not needed, as no ticked step uses it.";
+const UNFINISHED = "This is not complete, or there is no such day.";
+const touched = new WeakSet();
+let timer, asking, lastUsed;
+
+const fieldsOf = (form) => [...form.querySelectorAll(".field")];
+const inputOf = (field) => field.querySelector("[aria-describedby]");
+const formNear = (element) => element.closest("[data-card]")?.querySelector(".details");
+
+function show(field, { error, note } = {}) {
+  const input = inputOf(field);
+  const text = field.querySelector(".verdict span");
+  if (error && input.validity.badInput) error = UNFINISHED; // a picker sends nothing until then
+  input.ariaInvalid = error ? "true" : null;
+  const words = error || note || text.dataset.help;
+  if (text.textContent !== words) text.textContent = words;
+}
+
+function followChoices(form) {
+  const ticked = [...form.parentElement.querySelectorAll("[name=step]:checked")];
+  for (const field of fieldsOf(form)) {
+    const needed = ticked.some(({ value }) => field.dataset.steps.split(" ").includes(value));
+    const keep = field.querySelector(".keep input");
+    const input = inputOf(field);
+    const wasOff = input.disabled;
+    input.disabled = !needed || Boolean(keep?.checked);
+    if (keep) keep.disabled = !needed;
+    if (input.disabled || wasOff) show(field, { note: needed ? "" : UNNEEDED });
+  }
+}
+
+function cancelCheck() {
+  clearTimeout(timer);
+  asking?.abort();
+}
+
+async function check(form) {
+  cancelCheck();
+  const { signal } = (asking = new AbortController());
+  const sent = form.parentElement.querySelectorAll("[name]:enabled:not([type=checkbox]), input:checked");
+  const body = new URLSearchParams([...sent].map(({ name, value }) => [name, value]));
+  body.set("csrfmiddlewaretoken", document.cookie.match(/\bcsrftoken=(\w+)/)?.[1] ?? "");
+  // With no answer the fields show their help, and Execute will name the cause.
+  const verdicts = await fetch(form.dataset.check, { method: "POST", body, signal })
+    .then((response) => response.json())
+    .catch(() => ({}));
+  if (signal.aborted) return;
+  for (const field of fieldsOf(form)) {
+    const input = inputOf(field);
+    if (touched.has(field) && !input.disabled) show(field, verdicts[input.name]);
+  }
+}
+
+// What was typed for one version of a plan is there for the next.
+function inherit(form) {
+  for (const old of fieldsOf(lastUsed)) {
+    const field = fieldsOf(form).find(({ dataset }) => dataset.name === old.dataset.name);
+    if (!field || !inputOf(old).value) continue;
+    inputOf(field).value = inputOf(old).value;
+    touched.add(field);
+  }
+  check((lastUsed = form));
+}
+
+// On the document, so that cards.js has settled the ticks by now.
+document.addEventListener("input", ({ target }) => {
+  const form = target.closest("[id^=fields-]") && formNear(target);
+  if (!form) return;
+  if (target.type !== "checkbox") touched.add(target.closest(".field"));
+  form.closest("[data-card]").querySelector("[data-problem]").textContent = "";
+  followChoices((lastUsed = form));
+  cancelCheck();
+  timer = setTimeout(check, PAUSE_MS, form);
+});
+
+thread.addEventListener("click", ({ target }) => {
+  if (!target.matches(".as-text")) return;
+  const input = inputOf(target.closest(".field"));
+  input.type = "text";
+  input.value = input.value.replace("T", " ");
+  input.focus();
+});
+
+thread.addEventListener("htmx:after:request", async ({ target, detail: { ctx } }) => {
+  const form = target.matches("[id^=execute-]") && formNear(target);
+  if (!form || ctx.response.status !== 400) return;
+  for (const field of fieldsOf(form)) if (!inputOf(field).disabled) touched.add(field);
+  await check(form);
+  form.querySelector("[aria-invalid]")?.focus();
+});
+
+new MutationObserver(() => {
+  const form = thread.querySelector(".details");
+  if (lastUsed && form?.dataset.previous === lastUsed.id) inherit(form);
+}).observe(thread, { childList: true });
