@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from apps.agent.state import db
+from apps.agent.state import Agent, db
 from apps.contexts import live
 from apps.narration import Filter
 from apps.runs.leases import Lease
@@ -19,13 +19,13 @@ _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
 class Draft:
     """Listens to the model's stream, and keeps its raw and its shown text apart."""
 
-    def __init__(self, open_fence: str = "") -> None:
+    def __init__(self, agent: Agent, open_fence: str = "") -> None:
         self._open_fence = open_fence
         self.shown = ""
         self.changed = asyncio.Event()
         self._raw: list[str] = []
         self._thinking: list[str] = []
-        self._filter = Filter()
+        self._filter = Filter(agent.profile.pattern_list) if agent.hides_narration else None
         self._last_kind = ""
 
     def block(self, kind: str) -> None:
@@ -39,17 +39,18 @@ class Draft:
         self._last_kind = kind
 
     def text(self, chunk: str) -> None:
-        self._raw.append(chunk)
         # A reply that goes on with a code block is a message of its own, and needs the fence.
-        reopened, self._open_fence = self._open_fence, ""
-        self._show(self._filter.feed(reopened + chunk))
+        text = chunk if self._raw else self._open_fence + chunk
+        self._raw.append(chunk)
+        self._show(self._filter.feed(text) if self._filter else text)
 
     def thinking(self, chunk: str) -> None:
         self._thinking.append(chunk)
         self.changed.set()
 
     def end(self, *, tool_follows: bool) -> None:
-        self._show(self._filter.end_block(tool_follows))
+        if self._filter:
+            self._show(self._filter.end_block(tool_follows))
 
     def _show(self, text: str) -> None:
         if text:
@@ -57,10 +58,13 @@ class Draft:
             self.changed.set()
 
     def written(self) -> drafts.Written:
+        hidden, spans = (self._filter.hidden, self._filter.spans) if self._filter else ([], [])
+        shift = len(self._open_fence)
         return {
             "text": self.shown,
             "raw_text": "".join(self._raw),
-            "hidden": list(self._filter.hidden),
+            "hidden": list(hidden),
+            "spans": [[start - shift, end - shift] for start, end in spans],
             "thinking": "".join(self._thinking).strip(),
         }
 

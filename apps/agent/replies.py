@@ -1,5 +1,6 @@
 """Storing a reply together with the calls that it asks for."""
 
+import logging
 import uuid
 
 from django.db import transaction
@@ -13,6 +14,8 @@ from apps.contexts.services import add_system_message
 from apps.runs.models import ToolCall
 from apps.runs.services import calls, drafts
 
+logger = logging.getLogger(__name__)
+
 
 def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> bool:
     """Store it in one transaction, so that no `tool_use` is ever without a call to answer it.
@@ -21,7 +24,7 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
     """
     card = written_cards.find(agent, reply.text) if reply.stop is llm.Stop.END else None
     if card and card.prose != reply.text:
-        written = _showing_only(card.prose, written)
+        written = _showing_only(agent, card.prose, written)
     with transaction.atomic():
         with agent.lease.changing() as revision:
             drafts.clear(agent.lease)
@@ -37,11 +40,11 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
     return card is not None
 
 
-def _showing_only(prose: str, written: drafts.Written) -> drafts.Written:
-    draft = Draft()
+def _showing_only(agent: Agent, prose: str, written: drafts.Written) -> drafts.Written:
+    draft = Draft(agent)
     draft.text(prose)
     draft.end(tool_follows=True)
-    return written | {"text": draft.shown, "hidden": draft.written()["hidden"]}
+    return draft.written() | {"raw_text": written["raw_text"], "thinking": written["thinking"]}
 
 
 def _add_reply(
@@ -63,6 +66,8 @@ def _add_reply(
     if not written["raw_text"].strip():
         message.type, message.text, message.raw_text = Message.Type.TOOL_CALL, listing, ""
     message.save()
+    for sentence in message.hidden:
+        logger.debug("message %s: hid %s characters", message.pk, len(sentence))
     if rows and message.type == Message.Type.TEXT:
         Message.objects.create(**common, type=Message.Type.TOOL_CALL, text=listing)
     for row in rows:

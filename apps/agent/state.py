@@ -65,6 +65,7 @@ class Agent:
     """Replies in a row that ran out of tokens."""
     open_fence: str = ""
     """The first line of the code block in which the last of them broke off."""
+    hides_narration: bool = True
     plans_sent_back: int = 0
     missing_models: set[str] = field(default_factory=set)
 

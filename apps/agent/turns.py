@@ -97,7 +97,7 @@ async def _attempt(agent: Agent) -> _Answer:
     prefix, revision = await db(_begin, agent)
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
-    draft = Draft(agent.open_fence)
+    draft = Draft(agent, agent.open_fence)
     async with nullcontext() if agent.parent else published(agent.lease, draft, revision):
         reply = await model.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
@@ -114,6 +114,7 @@ def _begin(agent: Agent) -> tuple[Prefix, int]:
     """Settle all that this request will hold. What is typed from now on waits for the next."""
     agent.take_messages()
     rights = loading.for_request(agent)
+    agent.hides_narration = bool(agent.parent) or not rights.owner.shows_narration
     prefix, notes = prefixes.current(agent, rights), situation.news(agent, rights)
     with agent.lease.changing() as revision:
         for topic, note in notes.items():

@@ -5,6 +5,8 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
 from apps import toolbox
+from apps.errors import Refusal
+from apps.narration import Filter
 from apps.profiles.models import Profile, shipped
 
 
@@ -13,6 +15,14 @@ class ProfileForm(forms.ModelForm[Profile]):
         text: str = self.cleaned_data["tools"]
         if unknown := [name for name in Profile(tools=text).tool_names if not toolbox.knows(name)]:
             raise forms.ValidationError(f"There is no tool or category named {', '.join(unknown)}.")
+        return text
+
+    def clean_patterns(self) -> str:
+        text: str = self.cleaned_data["patterns"]
+        try:
+            Filter(Profile(patterns=text).pattern_list)
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
         return text
 
 

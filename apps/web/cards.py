@@ -55,7 +55,8 @@ def questions(context: Context, cursor: int) -> list[Question]:
     found = Question.objects.shown_in(context).filter(
         revision__gt=cursor, card__revision__lte=context.revision
     )
-    return list(found.select_related("call").annotate(step_number=F("context__step__number")))
+    asker = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
+    return list(found.select_related("call").annotate(**asker))
 
 
 def plans(

@@ -1,7 +1,6 @@
 """A reply with its hidden narration put back, and marked where it stood."""
 
 import re
-from collections.abc import Iterator
 
 from django.utils.safestring import SafeString
 
@@ -21,18 +20,10 @@ def revealed(message: Message) -> SafeString:
         return markdown.render(message.text)
     raw = _without_card(message).translate(_LOOKALIKES)
     pieces, done = [_reopened_fence(message)], 0
-    for start, end in message.spans or _found(message):
+    for start, end in message.spans:
         pieces += [raw[done:start], _LINE.sub(rf"\1{MARK_START}\2{MARK_END}", raw[start:end])]
         done = end
     return markdown.render_marked("".join(pieces) + raw[done:])
-
-
-def _found(message: Message) -> Iterator[tuple[int, int]]:
-    """A reply that was stored without its spans has only the sentences to go by."""
-    end = 0
-    for sentence in message.hidden:
-        if (start := message.raw_text.find(sentence, end)) >= 0:
-            yield start, (end := start + len(sentence))
 
 
 def _without_card(message: Message) -> str:

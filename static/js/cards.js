@@ -49,7 +49,7 @@ thread.addEventListener(
 
 // The button that was pressed is about to vanish, and would take the focus with it.
 thread.addEventListener("htmx:before:request", ({ target }) => {
-  target.closest("[data-card]").focus({ preventScroll: true });
+  target.closest("[data-card]")?.focus({ preventScroll: true });
 });
 
 thread.addEventListener("accepted", ({ target }) => target.matches(".refine") && target.reset(), {

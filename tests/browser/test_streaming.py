@@ -58,6 +58,8 @@ def test_narration_never_flashes_up_and_is_revealed_in_place(conversation, model
 
     expect(conversation.messages).to_have_text(["Which port?", "The port is wrong.", "It is 80."])
     assert [state for state in thread.states() if "wrong. L" in state or "Let" in state] == []
+    conversation.activity.get_by_text("Hidden narration").click()
+    expect(conversation.activity.get_by_text("Let me check the config.")).to_be_visible()
     conversation.thread.locator("summary", has_text="1 note hidden").click()
     expect(conversation.messages.filter(visible=True)).to_have_text(
         ["Which port?", text, "It is 80."]

@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 from django.forms import model_to_dict
 
@@ -57,6 +59,28 @@ def test_a_new_profile_is_a_new_kind_of_sub_agent(chat, model):
     assert "Be harsh." in model.requests[1].text
 
 
-@pytest.mark.parametrize("fields", [{"tools": "reed_file"}, {"max_iterations": 0}])
+@pytest.mark.parametrize(
+    "fields", [{"tools": "reed_file"}, {"max_iterations": 0}, {"patterns": "^Fine\r\n(a)\\1"}]
+)
 def test_a_bad_setting_is_refused(edit, fields):
     assert edit("general", **fields)
+
+
+def test_a_profiles_patterns_hide_more_and_the_log_has_only_lengths(edit, chat, model, caplog):
+    assert edit("actor", patterns="^Arr+\\b\r\n") == []
+    model.say(Reply("It is 80. Arrr, matey. It is closed."))
+    with caplog.at_level(logging.DEBUG, "apps"):
+        chat.ask("Which port?")
+
+    assert chat.shown() == ["It is 80. It is closed."]
+    message = chat.context.messages.get(speaker="assistant")
+    assert [message.raw_text[start:end] for start, end in message.spans] == ["Arrr, matey."]
+    assert f"message {message.pk}: hid 12 characters" in caplog.text
+    assert "matey" not in caplog.text
+
+
+def test_a_user_who_turns_the_filter_off_gets_everything(chat, owner, model):
+    owner.call("PATCH", "/v1/me", {"shows_narration": True})
+    model.say(Reply("Let me check the port.", Call("list_dir")), Reply("It is 80."))
+    chat.ask("Which port?")
+    assert chat.shown() == ["Let me check the port.", "It is 80."]

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.contexts.revisions import changing
 from apps.plans.models import Plan
 from apps.plans.services.proposals import propose as store
+from apps.tools import SIGNATURES
 from apps.tools.planning import Proposal
 from apps.web.changes import Changes
 from apps.web.views import plans
@@ -83,7 +84,7 @@ def test_retry_is_offered_only_for_a_failure_since_the_latest_plan(propose, mode
     assert "Retry" in chat.page()
 
     with changing(chat.id) as revision:
-        store(chat.context, revision, Proposal(goal="Anew", steps=[STEP]))
+        store(chat.context, revision, Proposal(goal="Anew", steps=[STEP]), SIGNATURES)
 
     assert "Retry" not in chat.page()
 

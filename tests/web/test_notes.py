@@ -30,11 +30,6 @@ def test_a_note_is_marked_where_it_stood(message, html):
     assert html in revealed(message)
 
 
-def test_a_reply_without_spans_is_marked_by_its_sentences():
-    message = Message(raw_text="Let me. One. Let me.", text="One.", hidden=["Let me."] * 2)
-    assert "<mark>Let me.</mark> One. <mark>Let me.</mark>" in revealed(message)
-
-
 def test_json_is_revealed_only_if_it_did_not_become_a_card():
     assert "Tidy" not in revealed(reply("One. ", "Let me.", f"\n\n{CARD}", text="One."))
     assert "Tidy" in revealed(reply("One. ", "Let me.", f"\n\n{CARD}"))

@@ -11,6 +11,7 @@ class Written(TypedDict):
     text: str
     raw_text: str
     hidden: list[str]
+    spans: list[list[int]]
     thinking: str
 
 
