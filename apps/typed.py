@@ -17,6 +17,7 @@ _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)|^\d{8}T")
 _DOTTED_TIME = re.compile(r"(?<=\s)(\d\d?)\.(\d\d)(?![.\d])")
 # dateutil reads "UTC+1" as POSIX does: an hour behind.
 _UTC_BEFORE_OFFSET = re.compile(r"(UTC|GMT)(?=[+-])", re.IGNORECASE)
+_RANGE = re.compile(r"(?<![T\d:])(\d\d?)[:.]\d\d ?[-–] ?(?!\d{4})(\d\d?)")
 # Whatever differs between two parses with these defaults was not in the text.
 _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 1))
 
@@ -75,6 +76,11 @@ def time_of_day(text: str) -> time:
 
 def _parse(text: str, example: str) -> tuple[datetime, datetime]:
     plain = _UTC_BEFORE_OFFSET.sub("", _DOTTED_TIME.sub(r"\1:\2", _plain(text, strip=False)))
+    if (span := _RANGE.search(_plain(text))) and int(span[2]) >= int(span[1]):
+        raise Refusal(
+            f"{_quoted(text)} could be a range of times or an offset. Give only the start, and "
+            "write an offset like UTC-05:00."
+        )
     try:
         found, other = (parser.parse(plain, default=d, tzinfos=_offset) for d in _DEFAULTS)
         swapped = parser.parse(plain, default=_DEFAULTS[0], tzinfos=_offset, dayfirst=True)

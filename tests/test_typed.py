@@ -42,6 +42,7 @@ def test_a_time_is_read_in_the_users_zone_unless_it_has_an_offset(text):
         ("22/03/27 14:00", "not a whole date"),
         ("2027-02-30 14:00", "can't be read"),
         ("2027-03-22 14:00 CST", "more than one time zone"),
+        ("2027-03-22 09:00-10:00", "range of times"),
         ("soon", "can't be read"),
     ],
 )

@@ -11,6 +11,7 @@ from apps.runs.models import ModelCall, Run
 from apps.runs.services import drafts
 
 _FULL = 0.8
+_MAX_IN_A_ROW = 4
 # The second is for a text that takes far more tokens than its length suggests.
 _TRANSCRIPT_SHARES = (0.7, 0.3)
 _CUT = "The last message is too long for the model, which was given its start and its end."
@@ -19,7 +20,14 @@ _CUT = "The last message is too long for the model, which was given its start an
 async def if_full(agent: Agent) -> None:
     """Compact if the next request would fill the window, and there is a past to summarise."""
     expected = agent.context.tokens + sizes.of_blocks(agent.history.since_last_reply())
-    if expected > _FULL * await model.window(agent) and agent.history.has_replies:
+    is_full = expected > _FULL * await model.window(agent) and agent.history.has_replies
+    agent.summaries_in_a_row = agent.summaries_in_a_row + 1 if is_full else 0
+    if agent.summaries_in_a_row > _MAX_IN_A_ROW:
+        raise llm.ModelError(
+            f"The model's window filled up again after each of {_MAX_IN_A_ROW} summaries in a row. "
+            "Ask for less at a time, or use a model with a larger window."
+        )
+    if is_full:
         await compact(agent)
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from apps import llm, toolbox
 from apps.agent import planning, topics, writing
 from apps.agent.state import Agent, db
+from apps.plans.models import Plan
 from apps.toolbox import Tools
 from apps.tools.base import ToolError
 
@@ -22,6 +23,10 @@ async def consider(agent: Agent, reply: llm.Reply) -> bool:
     """Return whether a plan came of it. The reply is stored already, and stays either way."""
     tools = await db(toolbox.of, agent.context.owner_id)
     trigger, outcome = _trigger(agent.history.request, reply, tools), "not needed"
+    # A guess must not replace a plan that the user may be filling in.
+    proposed = agent.context.plans.filter(status=Plan.Status.PROPOSED)
+    if trigger is Trigger.NO_CALL and await db(proposed.exists):
+        trigger = None
     try:
         if trigger:
             outcome = "interrupted"

@@ -53,14 +53,14 @@ def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
     if not (tool := rights.tools.get(call.name)):
         names = ", ".join(tool.name for tool in rights.offered())
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
-    if reason := rights.bar(tool, planned=call.is_planned):
-        return Refuse(reason)
     if _overtaken(call):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
     # A plan's own calls were filled at Execute, so any such text in them is a person's.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
-    if unfilled and not agent.parent:
-        return FillIn()
+    if unfilled and not agent.parent and call.name in rights.plannable():
+        return FillIn()  # in Planner too, since it only proposes
+    if reason := rights.bar(tool, planned=call.is_planned):
+        return Refuse(reason)
     if unfilled and not marks.only_in_content(call.name, call.arguments):
         return Refuse(prompts.text("unfilled"))
     try:

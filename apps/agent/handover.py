@@ -13,11 +13,14 @@ from apps.agent.state import Agent
 from apps.contexts.models import Context, Json, Message, to_wire
 from apps.plans.models import Plan
 from apps.runs.models import Question
+from apps.text import shorten
 
 # Shares of the window. What is left over is the room that the work goes on in.
 _ALL_WITH_A_NEW_MESSAGE = 0.75
 _ALL = 0.55
 _PLAN = 0.1
+_OWN_WORDS_AT_LEAST = 0.25
+"""Of the room that is left for them and the last results."""
 
 
 class Handover(NamedTuple):
@@ -38,9 +41,13 @@ def of(agent: Agent, summary: str, window: int, fixed: int) -> Handover:
     whole = [block for message in new for block in message.blocks]
     kept = _fitted(whole, window * _ALL_WITH_A_NEW_MESSAGE - used)
     room = max(window * _ALL - used - sizes.of_blocks(kept), window * 0.02)
-    own_words = sizes.fit(_words(own.exclude(pk__in=new).exclude(blocks_json="[]")), room)
+    # The model has yet to read its last results, and without them it would only ask again.
+    earlier = _words(own.exclude(pk__in=new).exclude(blocks_json="[]"))
+    reserved = min(sum(map(sizes.of_text, earlier)), room * _OWN_WORDS_AT_LEAST)
+    latest = transcript.of(agent.history.last_round(), room - reserved)
+    own_words = "\n\n---\n\n".join(sizes.fit_all(earlier, room - sizes.of_text(latest)))
     notes = [prompts.text("summary", summary=summary, state=state, own_words=own_words or "(none)")]
-    if latest := transcript.of(agent.history.last_round(), room - sizes.of_text(own_words)):
+    if latest:
         notes.append(prompts.text("last_round", transcript=latest))
     return Handover([*({"type": "text", "text": note} for note in notes), *kept], kept != whole)
 
@@ -53,19 +60,33 @@ def _state(context: Context, window: int) -> Iterator[str]:
         status = plan.status
         if plan.status == Plan.Status.PROPOSED:
             status = "proposed and NOT approved: only the user's Execute can approve it"
-        body = sizes.fit(plan.as_json(), window * _PLAN)
+        body = sizes.fit(_progress(plan) if plan.started_at else plan.as_json(), window * _PLAN)
         yield f"The latest plan, version {plan.version}, is {status}. {body}"
-    for question in context.questions.filter(kind=Question.Kind.CLARIFY, status="answered"):
-        yield f"You asked: {question.text}\nThe user answered: {question.answer_in_full}"
-    for question in context.questions.open():
-        yield f"Still open, with no answer yet: {question.text}"
+    asked = context.questions if context.parent_id else Question.objects.shown_in(context)
+    yield from (q.exchange for q in asked.filter(kind=Question.Kind.CLARIFY, status="answered"))
+    yield from (f"Still open, with no answer yet: {q.text}" for q in asked.filter(status="open"))
 
 
-def _words(messages: QuerySet[Message]) -> str:
-    return "\n\n---\n\n".join(
+def _progress(plan: Plan) -> str:
+    """Statuses first, so that they outlast a cut."""
+    steps = list(plan.steps.all())
+    return to_wire(
+        {
+            "goal": plan.goal,
+            "statuses": {step.spec.id: step.status for step in steps},
+            "steps": [
+                step.spec.model_dump(exclude_defaults=True) | {"result": shorten(step.result, 300)}
+                for step in steps
+            ],
+        }
+    )
+
+
+def _words(messages: QuerySet[Message]) -> list[str]:
+    return [
         "\n".join([text, *(f"Attached: {path}" for path in paths)])
         for text, paths in messages.values_list("text", "attachments")
-    )
+    ]
 
 
 def _fitted(blocks: list[Json], tokens: float) -> list[Json]:

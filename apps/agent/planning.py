@@ -1,5 +1,7 @@
 """Making a plan: from `agent_create_plan`, a press of Plan this, or a call with placeholders."""
 
+from itertools import takewhile
+
 from apps import llm
 from apps.agent import prompts, writing
 from apps.agent.rights import Rights
@@ -49,9 +51,9 @@ async def on_request(agent: Agent) -> None:
 
 
 def on_placeholders(agent: Agent, call: ToolCall) -> None:
-    """Make one step of this call, and of any later ones of its reply that lack values too."""
+    """Make one step of this call, and of those right after it that lack values too."""
     later = agent.context.tool_calls.open().filter(pk__gt=call.pk)
-    lacking = [call, *(c for c in later if marks.lacks_values(c.name, c.arguments))]
+    lacking = [call, *takewhile(lambda c: marks.lacks_values(c.name, c.arguments), later)]
     step = {
         "action": ", ".join(dict.fromkeys(c.name.replace("_", " ") for c in lacking)).capitalize(),
         "calls": [{"tool": c.name, "arguments": c.arguments} for c in lacking],

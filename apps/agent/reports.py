@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
-from apps.agent import prompts
+from apps.agent import prompts, sizes
 from apps.plans.models import Plan, Step
 from apps.text import shorten
 
@@ -41,7 +41,8 @@ def brief(step: Step) -> str:
 
 
 def _entries(steps: Sequence[Step]) -> list[dict[str, str]]:
-    limit = _share([len(step.result) for step in steps])
+    room = _RESULTS_IN_ALL * settings.AGENTCHAT_RESULT_CHARACTERS
+    limit = sizes.share([len(step.result) for step in steps], room)
     return [
         {
             "id": step.spec.id,
@@ -51,16 +52,6 @@ def _entries(steps: Sequence[Step]) -> list[dict[str, str]]:
         }
         for step in steps
     ]
-
-
-def _share(lengths: list[int]) -> int:
-    """Return the length to cut results to. Short ones leave their room to the long ones."""
-    room: int = _RESULTS_IN_ALL * settings.AGENTCHAT_RESULT_CHARACTERS
-    for done, length in enumerate(sorted(lengths)):
-        if length > (share := room // (len(lengths) - done)):
-            return share
-        room -= length
-    return max(lengths, default=0)
 
 
 def _as_json(value: object) -> str:

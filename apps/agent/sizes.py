@@ -22,3 +22,18 @@ def fit(text: str, tokens: float) -> str:
     if (size := of_text(text)) <= tokens:
         return text
     return shorten(text, max(int(len(text) * tokens / size), 0))
+
+
+def fit_all(texts: list[str], tokens: float) -> list[str]:
+    """Cut the longest first, so that the short ones stay whole."""
+    limit = share(list(map(of_text, texts)), int(tokens))
+    return [fit(text, limit) for text in texts]
+
+
+def share(sizes: list[int], room: int) -> int:
+    """Return the size to cut things to. Small ones leave their room to the large ones."""
+    for done, size in enumerate(sorted(sizes)):
+        if size > (even := room // (len(sizes) - done)):
+            return even
+        room -= size
+    return max(sizes, default=0)

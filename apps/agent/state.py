@@ -66,6 +66,7 @@ class Agent:
     open_fence: str = ""
     """The first line of the code block in which the last of them broke off."""
     hides_narration: bool = True
+    summaries_in_a_row: int = 0
     plans_sent_back: int = 0
     missing_models: set[str] = field(default_factory=set)
 

@@ -9,7 +9,7 @@ from apps.agent.state import Agent, Waiting, db
 from apps.contexts.models import Context, Message
 from apps.contexts.services import tell
 from apps.profiles.models import ROLES, Profile
-from apps.runs.models import Outcome, ToolCall
+from apps.runs.models import Outcome, Question, ToolCall
 from apps.runs.services import calls
 from apps.text import shorten
 from apps.tools.base import Result
@@ -70,4 +70,8 @@ def _last_words(child: Context) -> str:
     said = messages.filter(
         speaker=Message.Speaker.ASSISTANT, type=Message.Type.TEXT, revision__gt=given.revision
     )
-    return "".join(said.values_list("text", flat=True))
+    answered = child.questions.filter(kind=Question.Kind.CLARIFY, status=Question.Status.ANSWERED)
+    # What the user told it may bind the parent too.
+    return "\n\n".join(
+        ["".join(said.values_list("text", flat=True)), *(q.exchange for q in answered)]
+    )

@@ -9,28 +9,34 @@ from apps.tools.base import Signature
 
 _READ = 5000
 _VERBS = (
-    "add|arrange|assign|book|cancel|close|create|delete|draft|e-?mail|file|find|get|invite|list"
-    "|log|make|move|open|organi[sz]e|pencil|plan|post|postpone|publish|push|put|remove|rename"
-    "|reschedule|reserve|schedule|search|send|set ?up|share|show|update|upload|write"
+    "add|arrange|assign|book|cancel|close|create|delete|e-?mail|file|find|get|invite|list|log|make"
+    "|move|open|organi[sz]e|pencil|plan|post|postpone|publish|push|put|remove|rename|reschedule"
+    "|reserve|schedule|search|send|set ?up|share|show|update|upload"
 )
 _LEAD_IN = (
-    r"(?:^|[,:;]|\b(?:please|pls|kindly|also|and|then|now|just|you|we|me|let['’]?s"
-    r"|(?:want|need|like|have|going|time) to))\s?"
+    r"(?:^|[:;]|\b(?:please|pls|kindly|ok|okay|so|also|and|then|now|just|let['’]?s"
+    r"|(?:can|could|would|will) (?:you|we)|help me|(?:want|need|like|have|going|time)(?: you)? to))"
+    r"\s?"
 )
 _SYNONYMS = {
-    "calendar": "1:1 appointment call catch-up interview invitation lunch meeting one-on-one retro"
-    " slot stand-up standup sync",
+    "calendar": "1:1 appointment catch-up interview invitation meeting one-on-one retro stand-up"
+    " standup",
 }
+# After a verb of booking, these are meetings too.
+_BOOKED = re.compile(
+    r"\b(arrange|book|organi[sz]e|(re)?schedule|set ?up)\b.{0,30}\b(call|lunch|review|slot|sync)\b"
+)
 # These follow a provider's word when the talk is of code.
 _CODE = (
     "api|app|bus|class|code|component|endpoint|function|handler|listener|loop|method|model|module"
     "|page|stack|table|type|view|widget"
 )
 _COMMON = {"a", "all", "and", "by", "fetch", "file", "for", "from", "in", "mcp", "of", "the", "to"}
-_SENTENCE = re.compile(r"[^.!?\n]+")
+_SENTENCE = re.compile(r"[^.!?\n]+\??")
+_CLAUSE = re.compile(r",| but ")
 _QUESTION = re.compile(
-    r"(what|when|where|which|who|why|how|is|are|was|were|do|does|did|has|have|should)\b"
-    r"(?! about| you mind)"
+    r"(what|where|which|who|why|how)\b(?! about)"
+    r"|(when|is|are|was|were|do|does|did|has|have|should)\b(?! you (mind|get|have a)).*\?"
 )
 _NEGATED = re.compile(r"\b(don['’]?t|do not|never|no need)\b")
 _SMALL_TALK = re.compile(
@@ -42,7 +48,11 @@ _SMALL_TALK = re.compile(
 def mentioned(request: str, tools: Iterable[Signature[Any]]) -> set[str]:
     """Return the categories whose words occur in the request."""
     text = _plain(request)
-    return {name for name, words in _vocabulary(tools).items() if _has_any(text, words)}
+    return {
+        name
+        for name, words in _vocabulary(tools).items()
+        if _has_any(text, words) or (name == "calendar" and _BOOKED.search(text))
+    }
 
 
 def ordered(request: str, tools: Iterable[Signature[Any]]) -> set[str]:
@@ -52,9 +62,9 @@ def ordered(request: str, tools: Iterable[Signature[Any]]) -> set[str]:
     order = re.compile(rf"{_LEAD_IN}\b(?:{'|'.join([_VERBS, *own_verbs])})\b")
     found = set()
     for sentence in map(str.strip, _SENTENCE.findall(_plain(request))):
-        verb = order.search(sentence)
-        if verb and not _QUESTION.match(sentence) and not _NEGATED.search(sentence):
-            found |= mentioned(sentence[verb.start() :], tools)
+        for clause in [] if _QUESTION.match(sentence) else _CLAUSE.split(sentence):
+            if (verb := order.search(clause.strip())) and not _NEGATED.search(clause):
+                found |= mentioned(verb.string[verb.start() :], tools)
     return found
 
 

@@ -1,6 +1,6 @@
 """What the model answered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from itertools import groupby
 from typing import Literal
@@ -59,7 +59,7 @@ class Reply:
     stop_reason: str
     explanation: str
     usage: Usage
-    chunks: int = 0
+    chunks: int = field(default=0, compare=False)
     """How many deltas it came in."""
 
     @property

@@ -281,3 +281,7 @@ class Question(models.Model):
         """The answer as the model is given it."""
         label = self.answer_label
         return self.answer if label == self.answer else f"{label} ({self.answer})"
+
+    @property
+    def exchange(self) -> str:
+        return f"The user was asked: {self.text}\nThey answered: {self.answer_in_full}"

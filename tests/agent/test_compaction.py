@@ -116,3 +116,27 @@ def test_a_failed_summary_by_hand_leaves_the_work_as_it_was(chat, model):
     chat.call("POST", "/compact")
     assert chat.settle()["questions"] == question
     assert "summary failed" in chat.notices()[0]
+
+
+def test_long_pastes_crowd_out_neither_a_short_instruction_nor_the_last_result(
+    owner, model, settings
+):
+    settings.AGENTCHAT_CONTEXT_WINDOW = 32_000
+    chat = owner.chat({"a.txt": b"filler line\n" * 900 + b"the last line\n"})
+    for text in ("paste " * 4000, "Never touch billing/.", "paste " * 4000):
+        chat.ask(text)
+    model.say(Reply(Call("read_file", path="a.txt")), Reply("A summary."))
+
+    assert chat.ask("Read it.")["outcome"] == "completed"
+
+    assert chat.notices() == ["A summary."]
+    assert "Never touch billing/." in model.requests[-1].text
+    assert "the last line" in model.requests[-1].text
+
+
+def test_a_window_that_fills_again_at_every_round_ends_the_run(owner, model, settings):
+    settings.AGENTCHAT_CONTEXT_WINDOW = 16_000
+    model.otherwise = lambda r: Reply(Call("read_file", path="a") if r.tool_names else "Summary.")
+    chat = owner.chat({"a": b"filler line\n" * 1900})
+    assert chat.ask("Read it.")["outcome"] == "failed"
+    assert "summaries in a row" in chat.notices()[-1]

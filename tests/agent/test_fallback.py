@@ -96,6 +96,12 @@ def test_nothing_else_starts_it(chat, model, request_, reply):
         ("Don't book a meeting yet.", False),
         ("Add an event handler for clicks.", False),
         ("Update the README.", False),
+        ("When you get a chance, set up a meeting with sales", True),
+        ("Ok set up a meeting", True),
+        ("Book a meeting with sales, but don't invite Bob", True),
+        ("Write a function that calls the API", False),
+        ("Thanks, you set up the meeting perfectly", False),
+        ("Write an agenda for the meeting", False),
     ],
 )
 def test_the_guess_at_an_order_for_a_provider(owner, request_, is_order):

@@ -114,10 +114,14 @@ def test_a_plan_that_no_values_could_mend_goes_back(owner, model, step, fault):
 
 
 @pytest.mark.parametrize(
-    "call", [Call("create_calendar_event", **MEETING), Call("read_file", path=mark("file"))]
+    ("role", "call"),
+    [
+        ("planner", Call("create_calendar_event", **MEETING)),
+        ("actor", Call("read_file", path=mark("file"))),
+    ],
 )
-def test_a_direct_call_becomes_a_form_with_no_further_model_call(owner, model, call):
-    chat = owner.chat(autonomy="auto")
+def test_a_direct_call_becomes_a_form_with_no_further_model_call(owner, model, role, call):
+    chat = owner.chat(autonomy="auto", role=role)
     model.say(Reply(Call("list_dir"), call, Call("create_file", path="a", content="x")))
 
     assert chat.ask("Do it.")["status"] == "waiting"

@@ -222,4 +222,5 @@ def test_a_steps_question_written_as_json_is_asked_and_answered(propose, model):
     assert plan.press("execute") == "running"
     plan.chat.answer("tabsplit")
     assert model.requests[2].body["messages"][-1]["content"][-1]["text"] == "tabsplit"
-    assert plan.steps("result") == {"a": "Named."}
+    assert plan.steps("result")["a"].startswith("Named.")
+    assert "They answered: tabsplit" in model.requests[-1].text

@@ -29,6 +29,12 @@ class Word:
     text: str = ""
     """Without its quotes and its placeholders."""
     marked: bool = False
+    expands: bool = False
+
+    @property
+    def varies(self) -> bool:
+        """Whether it may hold a value, if only by way of a variable."""
+        return self.marked or self.expands
 
     @property
     def name(self) -> str:
@@ -42,6 +48,8 @@ class Scan:
     quotes: list[str] = field(default_factory=list)
     """For each placeholder, the quote that is open where it stands, or ""."""
     splits_variables: bool = False
+    written: set[str] = field(default_factory=set)
+    """The names of the files that it redirects output to."""
 
 
 def scan(command: str, marks: Sequence[re.Match[str]]) -> Scan:
@@ -96,8 +104,11 @@ class _Scanner:
         self._at = operator.end()
         while self._peek() in (" ", "\t"):
             self._at += 1
-        if self._peek() != "#" and self._read_word().marked and operator[0].endswith("&"):
+        target = Word() if self._peek() == "#" else self._read_word()
+        if target.marked and operator[0].endswith("&"):
             raise Unsafe(f"after {operator[0]}")
+        if ">" in operator[0] and target.name:
+            self.found.written.add(target.name)
 
     def _read_word(self) -> Word:
         word, quote = Word(), ""
@@ -112,6 +123,7 @@ class _Scanner:
                 word.text, self._at = word.text + self._peek(2)[1:].strip("\n"), self._at + 2
             else:
                 word.text += self._read_expansion(quote)
+                word.expands = True
         if quote:
             raise Unsafe("in a command whose quotes are not closed")
         return word
