@@ -11,8 +11,10 @@ run: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/agentchat serve --demo $(ARGS)
 
+# The tests start agentchat many times, and each start would compile it again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadscope $(ARGS)
 
 # The checks load the settings, which must not touch anyone's real data folder.
 check: export AGENTCHAT_DATA_DIR = $(CURDIR)/.venv/data

@@ -1,5 +1,9 @@
+import sqlite3
+from contextlib import closing
+
 import hypothesis
 import pytest
+from django.db import connection
 
 from tests.support import Reply, StandIn
 from tests.support.chat import Person
@@ -23,6 +27,24 @@ def model(standin):
     standin.window = 1_000_000
     yield standin
     assert [r for r in standin.refusals if not r.startswith("prompt is too long")] == []
+
+
+@pytest.fixture(scope="session")
+def empty_database(django_db_setup, django_db_blocker):
+    with closing(sqlite3.connect(":memory:")) as copy:
+        with django_db_blocker.unblock():
+            connection.ensure_connection()
+            connection.connection.backup(copy)
+        yield copy
+
+
+@pytest.fixture
+def transactional_db(empty_database, django_db_blocker):
+    """Like pytest-django's, which takes far longer to empty the database again."""
+    with django_db_blocker.unblock():
+        yield
+        connection.ensure_connection()
+        empty_database.backup(connection.connection)
 
 
 @pytest.fixture(scope="session")

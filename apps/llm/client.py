@@ -11,7 +11,6 @@ from .errors import TIMED_OUT, ModelError, ThinkingUnsupported, Transient, Unkno
 from .models import Abilities, read_abilities
 from .reply import Reply
 from .request import Request, build_body
-from .service import Service
 from .values import Json
 
 LOOKUP_SECONDS = 3.0
@@ -23,6 +22,9 @@ class Client:
     """Shared by any number of tasks on one event loop. Every failure is a ModelError."""
 
     def __init__(self, api_key: str, base_url: str | None, read_seconds: float = 300) -> None:
+        # The SDK takes seconds to import, and most commands never call a model.
+        from .service import Service
+
         self._service = Service(api_key, base_url, read_seconds)
         self._read_seconds = read_seconds
         self._known: dict[str, Abilities] = {}

@@ -1,8 +1,10 @@
 """Daphne, with the runs on its event loop. Importing this installs Twisted's reactor."""
 
 import asyncio
+import gc
 import json
 from collections.abc import Callable
+from importlib import import_module
 
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.server import Server, twisted_loop
@@ -11,6 +13,7 @@ from django.utils.module_loading import import_string
 from twisted.web.http import HTTPChannel
 
 from apps.connectors import background
+from apps.narration import Filter
 from apps.workers import embedded
 
 _SHUTDOWN_SECONDS = 5
@@ -23,6 +26,7 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
         server.http_factory.protocol = BoundedChannel
         on_listening()
 
+    _warm_up()
     (endpoint,) = build_endpoint_description_strings(host=host, port=port)
     application = import_string(settings.ASGI_APPLICATION)
     server = Server(application, [f"{endpoint}:backlog=1024"], ready_callable=ready)
@@ -34,6 +38,13 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     if runs.done():
         twisted_loop.run_until_complete(embedded.hand_back())
     background.shut_down()
+
+
+def _warm_up() -> None:
+    """Do now what would otherwise hold up the event loop at the first message."""
+    import_module("apps.llm.service")
+    Filter()
+    gc.freeze()  # what is loaded by now lives for good, so no collection need walk it
 
 
 class BoundedChannel(HTTPChannel):

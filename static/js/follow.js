@@ -45,7 +45,9 @@ function follow() {
 }
 
 function notice() {
-  const below = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+  // Text may have come since the reader reached what was then the end.
+  const height = Math.min(scroller.scrollHeight, lastHeight ?? Infinity);
+  const below = height - scroller.scrollTop - scroller.clientHeight;
   const movedUp = scroller.scrollTop < lastTop;
   if (below <= (movedUp ? 1 : NEAR)) following = true;
   else if (movedUp) following = false;
