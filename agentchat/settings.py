@@ -165,6 +165,8 @@ INSTALLED_APPS = [
     *(["apps.demo"] if DEMO else []),
     "apps.web",
     "apps.workers",
+    "apps.replays",
+    "apps.metrics",
     "apps.profiles",
     "apps.plans",
     "apps.calendars",

@@ -5,7 +5,6 @@ import random
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from functools import lru_cache
-from itertools import count
 from typing import TypeVar
 
 from django.conf import settings
@@ -74,6 +73,11 @@ async def attempt(
         phase=phase,
         model=request.model,
         started_at=timezone.now(),
+        retries=agent.retries,
+        may_use_tools=request.may_use_tools,
+        aside_json=""
+        if prefix
+        else to_wire({"system": request.system, "messages": request.messages}),
     )
     try:
         reply = await service.stream(request, assembler)
@@ -88,22 +92,26 @@ async def attempt(
 
 def _save(agent: Agent, record: ModelCall, assembler: llm.Assembler) -> None:
     record.duration = timezone.now() - record.started_at
+    if assembler.first_delta_at:
+        record.first_token = assembler.first_delta_at - record.started_at
     record.events_json = to_wire(assembler.events)
     record.cost_usd = llm.cost(record.model, assembler.usage)
     for name, tokens in asdict(assembler.usage).items():
         setattr(record, name, tokens)
-    with agent.lease.changing():
+    with agent.lease.changing() as record.saved_revision:
         record.save()
 
 
 async def retrying(agent: Agent, call: Callable[[], Awaitable[T]]) -> T:
     """Repeat a call that failed for a passing reason, a bounded number of times and visibly."""
-    retries = count(1)
+    agent.retries = 0
     while True:
         try:
-            return await call()
+            result, agent.retries = await call(), 0
+            return result
         except llm.Transient as error:
-            seconds = _delay(error, retry := next(retries))
+            agent.retries += 1
+            seconds = _delay(error, retry := agent.retries)
             note = f"{error} Retry {retry} of {settings.AGENTCHAT_RETRIES}, after {seconds:.0f} s."
             await db(drafts.discard, agent.lease, note)
             await asyncio.sleep(seconds)

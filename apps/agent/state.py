@@ -61,6 +61,8 @@ class Agent:
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when the rows may have something new for the jobs in progress."""
     rounds: int = 0
+    retries: int = 0
+    """Failed attempts at the model call in progress."""
     cut_offs: int = 0
     """Replies in a row that ran out of tokens."""
     open_fence: str = ""

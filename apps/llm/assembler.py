@@ -1,6 +1,7 @@
 """Stream events in, a reply out. It does no I/O, so recorded events give the same reply again."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Protocol
 
 from .drafts import PIECE_FIELDS, Stretch, assemble
@@ -34,6 +35,7 @@ class Assembler:
     def __init__(self, listener: Listener | None = None) -> None:
         self.usage = Usage()
         self.complete = False
+        self.first_delta_at: datetime | None = None
         self._listener = listener
         self._log: list[Json | Stretch] = []
         self._kinds: dict[int, str] = {}
@@ -61,6 +63,7 @@ class Assembler:
                 kind in PIECE_FIELDS
             ):
                 self._chunks += 1
+                self.first_delta_at = self.first_delta_at or datetime.now(UTC)
                 self._add(i, kind, event["delta"].get(PIECE_FIELDS[kind]))
             case {"type": "ping"}:
                 pass

@@ -1,0 +1,1 @@
+"""Exporting a conversation, and running its record through today's code."""
