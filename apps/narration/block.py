@@ -1,10 +1,10 @@
 """Holds back, releases and cuts the text of one block."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from apps.narration.judge import judge, may_be_narration
-from apps.narration.language import Hide, Language
+from apps.narration.judge import Judge
+from apps.narration.language import Hide
 from apps.narration.scanner import Scanner
 from apps.narration.seams import Seam, depends_on
 
@@ -18,10 +18,10 @@ _SEQUEL = re.compile(r"\s*+(?:[^\W\d]|.{3})", re.DOTALL)
 class Block:
     """One text block. A sentence's fate rests only on the HOLD_LIMIT characters from its start."""
 
-    def __init__(self, languages: Sequence[Language], on_hidden: Callable[[str], None]) -> None:
-        self._languages = languages
+    def __init__(self, judge: Judge, on_hidden: Callable[[str, int], None]) -> None:
+        self._judge = judge
         self._on_hidden = on_hidden
-        self._scanner = Scanner(languages)
+        self._scanner = Scanner()
         self._seam = Seam()
         self._tool_follows: bool | None = None
         self._verdict: Hide | None = None  # of the scanner's first sentence, while that waits
@@ -29,20 +29,20 @@ class Block:
         self._text = ""
         self._text_start = 0
         self._settled = 0
-        self._received = 0
+        self.received = 0
         self._deadline = 0  # up to here, only the end of the block can settle anything
 
     def feed(self, chunk: str) -> str:
         """Take more text, and return what is now certain to be shown."""
-        holding = self._settled < self._received
-        self._received += len(chunk)
+        holding = self._settled < self.received
+        self.received += len(chunk)
         if not (self._scanner.feed(chunk) or holding):
-            self._settled = self._received
+            self._settled = self.received
             self._seam.see(chunk)
             return chunk
         self._text = self._text[self._settled - self._text_start :] + chunk if holding else chunk
         self._text_start = self._settled
-        if self._received <= self._deadline:
+        if self.received <= self._deadline:
             return ""
         return self._settle() if self._scanner.sentences else self._release(self._first_doubt())
 
@@ -73,32 +73,39 @@ class Block:
             return ""
         sentence = self._slice(start, end).rstrip()
         sequel = self._slice(start + len(sentence), start + HOLD_LIMIT)
-        overdue = self._received - start > HOLD_LIMIT
+        overdue = self.received - start > HOLD_LIMIT
         ended = self._tool_follows is not None and not overdue
         hide = self._judge_in_place(sentence, sequel, ended=ended)
-        if hide is Hide.ALWAYS or (hide is Hide.BEFORE_TOOL and ended and self._tool_follows):
-            return self._cut(sentence, sequel)
-        if hide is Hide.NEVER or ended or overdue:
+        if hide is Hide.NEVER:
             return ""
-        if hide is Hide.BEFORE_TOOL:
+        if hide is Hide.ALWAYS or (ended and self._tool_follows):
+            return self._cut(sentence, sequel)
+        if ended or overdue:
+            return ""
+        if hide in (Hide.BEFORE_TOOL, Hide.NEXT_TO_TOOL):
             self._deadline = start + HOLD_LIMIT
         return None
 
     def _cut(self, sentence: str, sequel: str) -> str:
         gap = sequel.removesuffix(sequel.lstrip())
-        self._on_hidden(sentence)
+        self._on_hidden(sentence, self._settled)
         self._settled += len(sentence) + len(gap)
         return self._seam.close(gap) if sequel != gap else ""
 
     def _judge_in_place(self, sentence: str, sequel: str, *, ended: bool) -> Hide | None:
         """Judge the sentence together with its sequel. Return None until enough of that is here."""
-        self._verdict = self._verdict or judge(sentence, self._languages)
-        if self._verdict is Hide.NEVER:
+        self._verdict = self._verdict or self._judge.verdict(sentence)
+        if self._verdict is Hide.NEVER or (
+            self._verdict is Hide.AS_FILLER and not self._judge.may_announce(sequel)
+        ):
             return Hide.NEVER
         if not (ended or _SEQUEL.match(sequel)):
             return None
-        # With text after it, a colon introduces that text and not the tool call.
-        introduces = self._verdict is Hide.BEFORE_TOOL and sentence.endswith(":") and sequel.strip()
+        if not sequel or sequel.isspace():
+            return self._verdict
+        # With text after it, a colon or a title introduces that text and not the tool call.
+        leads_in = sentence[-1] in ":：" or sentence[0] in "#*"
+        introduces = leads_in and self._verdict is Hide.NEXT_TO_TOOL
         return Hide.NEVER if introduces or depends_on(sequel, sentence) else self._verdict
 
     def _first_doubt(self) -> int:
@@ -107,8 +114,8 @@ class Block:
         if (
             start is not None
             and start >= self._settled
-            and self._received - start <= HOLD_LIMIT
-            and may_be_narration(self._slice(start, self._received), self._languages)
+            and self.received - start <= HOLD_LIMIT
+            and self._judge.may_hide(self._slice(start, self.received))
         ):
             return start
         return self._scanner.cursor.offset

@@ -1,84 +1,74 @@
 """Decides whether one sentence is narration."""
 
 import re
-from collections.abc import Sequence
 
-from apps.narration.language import Hide, Language
-from apps.narration.phrases import fold, words_of
+from apps.narration.extras import any_of
+from apps.narration.language import Hide, Kind, rules
+from apps.narration.matching import anywhere
 
-_LITERAL = re.compile(r"""(`+).+?\1|"[^"]*"|“[^”]*”|https?://\S*[\w/]""")
-_EMPHASIS = re.compile(r"([*_](?<!\w.)[*_]*)(?=\S)(.+?)\1(?!\w)")
-_CONTENT_IN_ANY_LANGUAGE = re.compile(
-    r"""
-      [?|]                      # a question, or a table row
-    | [。！？]                   # more than one sentence
-    | ,\Z                       # less than one
-    | \*[^\W_]                  # half of an emphasis, whose other half would be left behind
-    | \*(?<=[^\W_].) | _(?<=[^\W_].)_*(?!\w) | [.!][*_~]
-    """,
-    re.VERBOSE,
+_MARKUP = re.compile(r'[`"“「*_/]')
+_LITERAL = re.compile(r"""(`+).+?\1|"[^"]*"|“[^”]*”|「[^」]*」|https?://[!-~]*[\w/]""")
+_EMPHASIS = re.compile(r"([*_](?<![A-Za-z0-9_].)[*_]*)(?=\S)(.+?)\1(?![A-Za-z0-9_])")
+_STOP = re.compile(r"[.!。！\n]")
+_content_in_any_language = anywhere(
+    [
+        r"[?¿？|]",  # a question, or a table row
+        r"[。！][^。！]",  # more than one sentence
+        r"[,，、]$",  # less than one
+        # Half of an emphasis, whose other half would be left behind.
+        r"\*\pL|\D\*\d|\pL\*|\d\*(?:\D|$)|[\pL\pN]_+(?:[^\pL\pN_]|$)|[.!][*_~]",
+    ]
 )
 
 
-def may_be_narration(start: str, languages: Sequence[Language]) -> bool:
-    """Say whether a sentence that begins with `start` could be hidden. A no is final."""
-    folded = fold(start)
-    return any(_may_announce(folded, language) for language in languages)
+class Judge:
+    """Applies the rules of every language, and an operator's patterns."""
 
+    def __init__(self, patterns: tuple[str, ...]) -> None:
+        self._rules = rules()
+        self._extra = any_of(patterns) if patterns else None
 
-def judge(sentence: str, languages: Sequence[Language]) -> Hide:
-    """Say when a whole sentence is to be hidden. The first announcement that fits it decides."""
-    folded = fold(sentence)
-    verdicts = (_judge(folded, language) for language in languages)
-    return next((hide for hide in verdicts if hide is not Hide.NEVER), Hide.NEVER)
+    def may_hide(self, start: str) -> bool:
+        """Say whether a sentence that begins with `start` could be hidden. A no is final."""
+        return bool(self._extra or self._rules.may_fit(_encode(start)))
 
+    def may_announce(self, text: str) -> bool:
+        """Say whether the first sentence of `text` could be narration. A no is final."""
+        first_words = _STOP.split(text.lstrip(), maxsplit=1)[0]
+        return bool(self._rules.may_fit(_encode(first_words)))
 
-def _may_announce(start: str, language: Language) -> bool:
-    words = words_of(start)
-    for rule in language.announcements:
-        if rule.lead_in is None:
-            if rule.opening.may_open(words):
-                return True
-        elif rule.lead_in.may_open(words):
-            _, rest = _split_lead_in(start, language)
-            if rule.opening.may_open(words_of(rest)):
-                return True
-    return False
-
-
-def _judge(sentence: str, language: Language) -> Hide:
-    words = words_of(sentence)
-    for rule in language.announcements:
-        if not sentence.endswith(rule.ending):
-            continue
-        if rule.lead_in is None:
-            if rule.opening.opens(words):
-                return _weigh("", sentence, rule.hide, language)
-        elif rule.lead_in.opens(words):
-            lead_in, rest = _split_lead_in(sentence, language)
-            if rule.opening.opens(words_of(rest)):
-                return _weigh(lead_in, rest, rule.hide, language)
-    return Hide.NEVER
-
-
-def _split_lead_in(text: str, language: Language) -> tuple[str, str]:
-    """Return the first clause and the rest, which is empty until that clause has ended."""
-    end = language.lead_in_end.search(text)
-    return (text[: end.start()], text[end.end() :]) if end else (text, "")
-
-
-def _weigh(lead_in: str, announcement: str, hide: Hide, language: Language) -> Hide:
-    """Soften a rule's verdict if the sentence does more than announce."""
-    lead_in, announcement = _own_words(lead_in), _own_words(announcement)
-    if (
-        _CONTENT_IN_ANY_LANGUAGE.search(f"{lead_in} {announcement}")
-        or language.lead_in_content.search(lead_in)
-        or language.content.search(announcement)
-    ):
+    def verdict(self, sentence: str) -> Hide:
+        """Say when a whole sentence is to be hidden. The first kind that it belongs to decides."""
+        fitting = self._rules.fits(_encode(sentence))
+        if not (fitting or self._extra):
+            return Hide.NEVER
+        words = _encode(_own_words(sentence))
+        if _content_in_any_language(words):
+            return Hide.NEVER
+        if self._extra and _is_prose(sentence) and self._extra(sentence):
+            return Hide.ALWAYS
+        for index in sorted(fitting or ()):
+            kind = self._rules.kinds[index]
+            if not (_says_more(kind, words) and _says_more(kind, kind.drop_harmless(words))):
+                doubtful = kind.hide is not Hide.AS_FILLER and kind.doubt(words)
+                return Hide.NEXT_TO_TOOL if doubtful else kind.hide
         return Hide.NEVER
-    return Hide.BEFORE_TOOL if language.doubt.search(announcement) else hide
+
+
+def _says_more(kind: Kind, words: bytes) -> bool:
+    return bool(kind.content(words) or kind.unless(words))
+
+
+def _is_prose(sentence: str) -> bool:
+    return sentence[0] != "#" and any(char.isalpha() for char in _LITERAL.sub("", sentence))
 
 
 def _own_words(text: str) -> str:
     """Reduce code, quotations and addresses to a neutral word, and drop emphasis."""
+    if not _MARKUP.search(text):
+        return text
     return _EMPHASIS.sub(lambda emphasis: emphasis[2], _LITERAL.sub("x", text))
+
+
+def _encode(text: str) -> bytes:
+    return text.replace("’", "'").replace("ʼ", "'").encode("utf-8", "replace")

@@ -1,100 +1,74 @@
-"""Loads each language's rules from its file in `rules/`."""
+"""Loads the rules of each language from its file in `rules/`."""
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from apps.narration.phrases import Opening
+from apps.narration.matching import Matcher, anywhere, beginning, eraser, whole
 
 _RULES = Path(__file__).with_name("rules")
-_NO_MATCH = "(?!)"
 _LIST_NAME = re.compile(r"<(\w+)>")
+_BETWEEN_PHRASES = re.compile(r",\s+")
 
 
 class Hide(Enum):
     """When a sentence is hidden."""
 
     NEVER = "never"
+    AS_FILLER = "as_filler"
+    NEXT_TO_TOOL = "next_to_tool"
     BEFORE_TOOL = "before_tool"
     ALWAYS = "always"
 
 
 @dataclass(frozen=True)
-class Announcement:
-    """One kind of sentence that announces a move."""
+class Kind:
+    """One kind of narration in one language. `rules/en.toml` explains the fields."""
 
+    pattern: str
     hide: Hide
-    opening: Opening
-    lead_in: Opening | None
-    ending: str
+    unless: Matcher
+    content: Matcher
+    doubt: Matcher
+    drop_harmless: Callable[[bytes], bytes]
 
 
 @dataclass(frozen=True)
-class Language:
-    """A rule file, compiled. `rules/en.toml` explains each field."""
+class Rules:
+    """The rules of all languages. The matchers return indexes into `kinds`."""
 
-    announcements: Sequence[Announcement]
-    abbreviation: re.Pattern[str]
-    lead_in_end: re.Pattern[str]
-    content: re.Pattern[str]
-    lead_in_content: re.Pattern[str]
-    doubt: re.Pattern[str]
+    kinds: Sequence[Kind]
+    fits: Matcher
+    may_fit: Matcher
+    abbreviations: frozenset[str]
 
 
 @cache
-def languages() -> Sequence[Language]:
-    """Return every language that has a rule file."""
-    return tuple(_load(path) for path in sorted(_RULES.glob("*.toml")))
+def rules() -> Rules:
+    """Return the rule files, compiled."""
+    files = [tomllib.loads(path.read_text("utf-8")) for path in sorted(_RULES.glob("*.toml"))]
+    kinds = [kind for file in files for kind in _kinds(file)]
+    patterns = [rf"(?:{kind.pattern})\s*" for kind in kinds]
+    abbreviations = frozenset(word for file in files for word in file["abbreviations"].split())
+    return Rules(kinds, whole(patterns), beginning(patterns), abbreviations)
 
 
-def _load(path: Path) -> Language:
-    rules = tomllib.loads(path.read_text(encoding="utf-8"))
-    lists = _word_lists(rules["words"])
-    abbreviations = _any_of(map(re.escape, lists["abbreviation"]))
-    return Language(
-        announcements=[_announcement(rule, lists) for rule in rules["announcements"]],
-        abbreviation=re.compile(rf"\b(?:{abbreviations})\Z", re.IGNORECASE),
-        lead_in_end=re.compile(rules["lead_in_end"]),
-        content=_patterns(rules["content"], lists),
-        lead_in_content=_patterns(rules["lead_in_content"], lists),
-        doubt=_patterns(rules["doubt"], lists),
-    )
+def _kinds(file: Mapping[str, Any]) -> Iterator[Kind]:
+    def expand(pattern: str) -> str:
+        return _LIST_NAME.sub(lambda name: any_phrase(file["words"][name[1]]), pattern)
 
+    def any_phrase(phrases: str) -> str:
+        return f"(?:{expand('|'.join(_BETWEEN_PHRASES.split(phrases)))})"
 
-def _word_lists(words: Mapping[str, str]) -> dict[str, list[str]]:
-    """Split each list into phrases, with `<name>` standing for those of an earlier list."""
-    lists: dict[str, list[str]] = {}
-    for name, text in words.items():
-        expanded = _LIST_NAME.sub(lambda other: ",".join(lists[other[1]]), text)
-        lists[name] = [phrase.strip() for phrase in expanded.split(",")]
-    return lists
-
-
-def _announcement(rule: Mapping[str, str], lists: Mapping[str, Sequence[str]]) -> Announcement:
-    return Announcement(
-        hide=Hide(rule["hide"]),
-        opening=Opening(rule["opening"], lists),
-        lead_in=Opening(rule["lead_in"], lists) if "lead_in" in rule else None,
-        ending=rule.get("ending", ""),
-    )
-
-
-def _patterns(patterns: Sequence[str], lists: Mapping[str, Sequence[str]]) -> re.Pattern[str]:
-    """Join patterns into one, in which `<name>` stands for any phrase of that word list."""
-
-    def phrases(name: re.Match[str]) -> str:
-        return rf"(?:{_any_of(map(re.escape, lists[name[1]]))})\b"
-
-    # Testing for the start of a word once, and not in every pattern, is several times faster.
-    words = [pattern.removeprefix(r"\b") for pattern in patterns if pattern.startswith(r"\b")]
-    others = [pattern for pattern in patterns if not pattern.startswith(r"\b")]
-    joined = _any_of([rf"\b(?=\w)(?:{_any_of(words)})", *others])
-    return re.compile(_LIST_NAME.sub(phrases, joined))
-
-
-def _any_of(patterns: Iterable[str]) -> str:
-    return "|".join(patterns) or _NO_MATCH
+    content = anywhere(map(expand, file["content"]))
+    doubt = anywhere(map(expand, file["doubt"]))
+    drop_harmless = eraser(map(expand, file["harmless"]))
+    for kind in file["kinds"]:
+        unless = anywhere(map(expand, kind.get("unless", ())))
+        hide = Hide(kind["hide"])
+        yield Kind(expand(kind["pattern"]), hide, unless, content, doubt, drop_harmless)

@@ -2,19 +2,25 @@
 
 import re
 from collections import deque
-from collections.abc import Sequence
 
 from apps.narration.cursor import Cursor, Reading
 from apps.narration.fences import skip_fence
-from apps.narration.language import Language
+from apps.narration.language import rules
 from apps.narration.spans import Spans
 
 _BLANKS = re.compile(r"[^\S\n]+")
 _LINE = re.compile(r"[^\n]+")
 _BACKTICKS = re.compile("`+")
 # Marks that plainly belong to a word pass with it. `_read_mark` would do nothing with them.
-_WORDS = re.compile(r"""(?:[^\n.!?…`*_()\[\]"'“”‘’«»]++|[.*_](?=\S)|(?<=[^\W_])['’](?=[^\W_]))++""")
-_STOP = re.compile(r"""[.!?…][*_)\]"'”’»]*\Z""")
+_WORDS = re.compile(
+    r"""(?:[^\n.!?…`*_()\[\]"'“”‘’«»。！？（）「」『』]++|[.*_](?=\S)|(?<=[^\W_])['’](?=[^\W_]))++"""
+)
+_STOPS = tuple(".!?…。！？")
+_CLOSERS = "*_)]\"'”’»）」』"
+# Chinese and Japanese put no space after these.
+_WIDE_STOPS = frozenset("。！？")
+_AFTER_WIDE_STOP = frozenset("。！？*_~")
+_COMMAS = frozenset(",，、")
 
 _MARKER = re.compile(r"```|~~~|[>|]|[:-]-|(?:#{1,6}|[-+*•]|\d{1,9}[.)])(?=\s)")
 _PART_OF_MARKER = re.compile(r"`{0,2}|~{1,2}|#{1,6}|[-+*•:]|\d{1,9}[.)]?")
@@ -26,15 +32,16 @@ _TAB_WIDTH = 4
 class Scanner:
     """Reports where sentences lie, as offsets into the block.
 
-    Code, headings, lists, block quotes and tables hold no sentences, so they are never hidden.
+    Code, lists, block quotes and tables hold no sentences, so they are never hidden. A heading is
+    one sentence, with its marker.
     """
 
-    def __init__(self, languages: Sequence[Language]) -> None:
+    def __init__(self) -> None:
         self.sentences: deque[tuple[int, int]] = deque()
         self.unfinished: int | None = None
         """Where the sentence that is still arriving began."""
         self.cursor = Cursor()
-        self._languages = languages
+        self._abbreviations = rules().abbreviations
         self._spans = Spans()
         # A list item, quote or table takes in unmarked lines, up to the next blank one.
         self._in_container = False
@@ -69,7 +76,9 @@ class Scanner:
             return
         indented = indent >= _LIST_INDENT or cursor.behind.endswith("\t")
         marker = yield from cursor.peek(_MARKER, undecided=_PART_OF_MARKER)
-        if marker or indented or self._in_container:
+        if marker.startswith("#") and not indented:
+            yield from self._read_heading()
+        elif marker or indented or self._in_container:
             yield from self._skip_structure(marker, start)
         else:
             yield from self._read_prose()
@@ -77,6 +86,14 @@ class Scanner:
     def _end_paragraph(self) -> None:
         self._end_of_line_above = ""
         self._spans.end_paragraph()
+
+    def _read_heading(self) -> Reading[None]:
+        self._end_paragraph()
+        self._in_container = False
+        self.unfinished = start = self.cursor.offset
+        yield from self.cursor.skip(_LINE)
+        self.sentences.append((start, self.cursor.offset))
+        self.unfinished = None
 
     def _skip_structure(self, marker: str, line_start: int) -> Reading[None]:
         cursor = self.cursor
@@ -95,7 +112,7 @@ class Scanner:
     def _read_prose(self) -> Reading[None]:
         cursor = self.cursor
         above = self._end_of_line_above
-        wrapped = above == "," or (above != "" and cursor.char.islower())
+        wrapped = above in _COMMAS or (above not in ("", "。") and cursor.char.islower())
         while cursor.char not in ("\n", ""):
             self.unfinished = None if wrapped or self._spans.open else cursor.offset
             yield from self._read_sentence()
@@ -112,7 +129,7 @@ class Scanner:
             if (mark := cursor.char) in ("\n", ""):
                 return
             yield from self._read_mark(mark)
-            if cursor.char.isspace() and not self._spans.open and self._at_full_stop():
+            if not self._spans.open and self._ends_sentence(mark):
                 return
 
     def _read_mark(self, mark: str) -> Reading[None]:
@@ -125,8 +142,11 @@ class Scanner:
             yield from cursor.wait()
             self._spans.see_mark(before, mark, cursor.char)
 
-    def _at_full_stop(self) -> bool:
+    def _ends_sentence(self, mark: str) -> bool:
+        if mark in _WIDE_STOPS:
+            return self.cursor.char not in _AFTER_WIDE_STOP
+        if not self.cursor.char.isspace():
+            return False
         text = self.cursor.behind
-        return bool(_STOP.search(text)) and not any(
-            language.abbreviation.search(text) for language in self._languages
-        )
+        last_word = text.rsplit(maxsplit=1)[-1].lstrip("([").lower()
+        return text.rstrip(_CLOSERS).endswith(_STOPS) and last_word not in self._abbreviations

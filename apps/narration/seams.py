@@ -18,7 +18,7 @@ def depends_on(sequel: str, sentence: str) -> bool:
     if _UNDERLINE.match(sequel) or _MARKER_IN_SAME_LINE.match(sequel):
         return True
     following = _SAME_PARAGRAPH.match(sequel)
-    return bool(following and following[1].islower() and sentence[-1] not in ".!…:")
+    return bool(following and following[1].islower() and sentence[-1] not in ".!…:。！：")
 
 
 class Seam:

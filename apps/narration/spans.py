@@ -1,6 +1,6 @@
 """Tracks inline code, quotations and brackets, inside which no sentence starts or ends."""
 
-_CLOSERS = {"(": ")", "[": "]", "“": "”", "«": "»", "‘": "’", '"': '"', "'": "'"}
+_CLOSERS = dict(zip("([“«‘（「『\"'", ")]”»’）」』\"'", strict=True))
 _APOSTROPHES = "'‘’"
 
 
@@ -35,4 +35,4 @@ class Spans:
     def end_paragraph(self) -> None:
         """Forget what was left open, except quoted speech, which may run on."""
         self._backticks = 0
-        self._awaited = [closer for closer in self._awaited[:1] if closer in '"”»']
+        self._awaited = [closer for closer in self._awaited[:1] if closer in '"”»」']

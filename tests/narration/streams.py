@@ -11,9 +11,9 @@ class Result(NamedTuple):
     hidden: list[str]
 
 
-def run(chunks: Iterable[str], *, tool_follows: bool) -> Result:
+def run(chunks: Iterable[str], *, tool_follows: bool, patterns: tuple[str, ...] = ()) -> Result:
     """Filter a reply of one block. A plain string arrives one character at a time."""
-    narration = Filter()
+    narration = Filter(patterns)
     shown = "".join(map(narration.feed, chunks)) + narration.end_block(tool_follows)
     return Result(shown, narration.hidden)
 

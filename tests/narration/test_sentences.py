@@ -44,6 +44,10 @@ ALWAYS_HIDDEN = [
     "Let me check!",
     "Let me check...",
     "Let me check…",
+    "Let me check if that works.",
+    "I'll search for hotels under $300.",
+    "I'll check the queue and let you know.",
+    "Good catch, let me take a closer look.",
 ]
 
 HIDDEN_BEFORE_A_TOOL = [
@@ -56,6 +60,21 @@ HIDDEN_BEFORE_A_TOOL = [
     "To find the port, let's run `ss -l`.",
     "First, I need to verify your account.",
     "Let me get your order number.",
+    "Let me checkpoint the model.",
+    "Now, let's verify the fix works.",
+    "Let me run it again to confirm it's fixed.",
+    "Let's go on with step 2: Split the parser.",
+    "I'll try the mirror, and switch back if needed.",
+    "To size the pool, I need to count the workers.",
+    "Once I have the list, I'll sort it.",
+    "We should open the router next.",
+    "We can use the `du` command to size it.",
+    "Now rerun the suite.",
+    "Reading the manifest to find the entry point.",
+    "Running the tests to confirm the fix works.",
+    "I'm tracing the request through the proxy.",
+    "One moment, please.",
+    "Bear with me while I load the file.",
 ]
 
 NEVER_HIDDEN = [
@@ -102,6 +121,21 @@ NEVER_HIDDEN = [
     "Let me check the logs, metrics, etc. The disk filled up.",
     "Let me check the config.The port moved.",
     "Let me check...nothing there.",
+    "Let me correct myself, the limit is 10.",
+    "I'll refund $50 to your card.",
+    "Based on the log, the disk is full.",
+    "To fix this, we need to add a colon.",
+    "We can use a set to make it faster.",
+    "We should not store the token.",
+    "Running the tests takes four minutes.",
+    "Running it twice corrupts the index.",
+    "Looking at the trace I see two writers.",
+    "Removing that line fixed it.",
+    "Working tree clean.",
+    "I'm running out of disk space.",
+    "Now restart the server on your machine.",
+    "Hold on, that is wrong.",
+    "One second is the default.",
     # Someone else's words.
     'The bot said "Hello. Let me check your order. Goodbye." and hung up.',
     "It prints “Wait. I'll try again. Done.” twice.",
@@ -111,7 +145,7 @@ NEVER_HIDDEN = [
     "`Let me check the logs.`",
     "It holds `a. Let me check it. b` as text.",
     # Words that merely begin alike.
-    "Let me checkpoint the model.",
+    "Let's say the cache holds 10 items.",
     "Nowhere is it set.",
 ]
 
@@ -139,8 +173,37 @@ def test_shows_a_sentence_that_does_more_than_announce(sentence):
         assert run(around(sentence), tool_follows=tool_follows) == (around(sentence), [])
 
 
-def test_an_imperative_is_narration_only_when_it_introduces_the_tool_call():
-    instruction = "Now run the installer:\n\n    ./install"
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "Now run the installer:",
+        "Commit and push:",
+        "Also need to bump the version:",
+        "Now the service layer:",
+        "Now `Cart.total`:",
+        "Trying again:",
+        "I'll make two changes:",
+        "### Step 2: Running the installer",
+        "**Checking the lock file**",
+    ],
+)
+def test_a_lead_in_is_narration_only_when_it_leads_to_the_tool_call(lead):
+    instruction = f"{lead}\n\n    ./install"
 
-    assert run("Now run the installer:", tool_follows=True).shown == ""
-    assert run(instruction, tool_follows=True).shown == instruction
+    assert run(f"It built.\n\n{lead}", tool_follows=True) == ("It built.\n\n", [lead])
+    assert run(instruction, tool_follows=True) == (instruction, [])
+
+
+@pytest.mark.parametrize(
+    "finding",
+    ["Build succeeded:", "Now the tests pass:", "Test output shows the bug:", "## Running is slow"],
+)
+def test_a_finding_stays_even_when_it_leads_to_the_tool_call(finding):
+    assert run(finding, tool_follows=True) == (finding, [])
+
+
+@pytest.mark.parametrize("filler", ["Great!", "Thanks for the trace.", "I can help with that."])
+def test_filler_goes_only_with_an_announcement_before_a_tool_call(filler):
+    assert run(f"{filler} Let me read it.", tool_follows=True).shown == ""
+    assert run(f"{filler} It is 80.", tool_follows=True).hidden == []
+    assert run(f"{filler} I'll add it.", tool_follows=False).hidden == []

@@ -8,7 +8,11 @@ from tests.narration.streams import run
 
 @pytest.mark.parametrize(
     "start",
-    ["Y", "The p", "It", "Let me k", "Now the ", "I'll be ", "To answer that: no, it", "- Let me"],
+    [
+        *("Yo", "The p", "It", "Let me kn", "Now it is", "I'll be ", "To answer that: no, it"),
+        *("- Let me", "## Why", "Great! The p", "`port` holds t"),
+        *("El pu", "A porta", "端口是八零八零，", "这个函数从配置文件中读取", "この関数は値"),
+    ],
 )
 def test_text_passes_as_soon_as_it_cannot_be_narration(start):
     assert Filter().feed(start) == start
@@ -33,7 +37,7 @@ def test_text_after_a_doubtful_sentence_waits_with_it():
     assert narration.end_block(tool_follows=True) == "It is cheap."
 
 
-@pytest.mark.parametrize("start", ["I'll add a guard. ", "Let me check "])
+@pytest.mark.parametrize("start", ["I'll add a guard. ", "Let me check ", "設定を"])
 def test_doubt_ends_in_showing_after_400_characters(start):
     text = start.ljust(400, "x")
     narration = Filter()
@@ -41,6 +45,13 @@ def test_doubt_ends_in_showing_after_400_characters(start):
     assert narration.feed(text) == ""
     assert narration.feed("x") == text + "x"
     assert (narration.end_block(tool_follows=True), narration.hidden) == ("", [])
+
+
+def test_a_japanese_sentence_is_held_until_its_verb():
+    narration = Filter()
+
+    assert narration.feed("設定を確認し") == ""
+    assert narration.feed("ました。") == "設定を確認しました。"
 
 
 def test_a_final_answer_of_narration_alone_is_shown_as_written():
@@ -68,7 +79,16 @@ def test_an_empty_reply_gets_back_the_narration_of_all_its_blocks():
     narration.feed("I'll try it.")
 
     assert narration.end_block(tool_follows=False) == "Let me check it.\n\nI'll try it."
-    assert narration.hidden == []
+    assert (narration.hidden, narration.spans) == ([], [])
+
+
+def test_spans_count_from_the_start_of_the_first_block():
+    narration = Filter()
+    for block in ("Let me check it. Fine.", "Two. I'll try it.\n"):
+        narration.feed(block)
+        narration.end_block(tool_follows=True)
+
+    assert narration.spans == [(0, 16), (27, 39)]
 
 
 def test_each_block_starts_afresh():

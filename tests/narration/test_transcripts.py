@@ -25,12 +25,12 @@ def score(blocks):
 
 
 @pytest.mark.parametrize("half", [0, 1], ids=["studied", "held_out"])
-def test_hides_most_english_narration_and_loses_no_content(half):
+def test_hides_nearly_all_narration_and_loses_no_content(half):
     lines = (shared_data("narration") / "transcripts.jsonl").read_bytes().splitlines()
     blocks = [json.loads(line) for line in lines[half::2]]
 
-    counts = score(block for block in blocks if block["lang"] == "en")
+    counts = score(blocks)
 
     print(dict(counts))
-    assert counts["hidden"] >= 0.65 * counts["narration"]
+    assert counts["hidden"] >= 0.92 * counts["narration"]
     assert counts["lost"] == 0
