@@ -6,6 +6,7 @@ import re
 import secrets
 import tempfile
 from contextlib import suppress
+from decimal import Decimal
 from email.utils import parseaddr
 from io import StringIO
 from pathlib import Path
@@ -16,6 +17,7 @@ from dotenv.parser import parse_stream
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+_PRICE = re.compile(r"([^\s=]+) *= *\$?(\d{1,4}(?:\.\d+)?) */ *\$?(\d{1,4}(?:\.\d+)?)")
 _CURLY_QUOTES = "“”‘’"  # what TextEdit makes of typed ones
 
 
@@ -69,6 +71,17 @@ class Environment:
         if (value := self.text(name).lower()) and value not in choices:
             raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}: {value!r}.")
         return value
+
+    def prices(self, name: str) -> dict[str, tuple[Decimal, Decimal]]:
+        found = {}
+        for item in self.items(name):
+            if not (price := _PRICE.fullmatch(item)):
+                raise ImproperlyConfigured(
+                    f"{name} must list model=input/output, in dollars below 10000 per million "
+                    f"tokens, as in my-model=0.5/2.5, not {item!r}."
+                )
+            found[price[1]] = Decimal(price[2]), Decimal(price[3])
+        return found
 
     def url(self, name: str) -> str:
         return _url(name, self.text(name))

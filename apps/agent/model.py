@@ -1,19 +1,18 @@
-"""Calling the model: the client, the record of each attempt, and the one place that retries."""
+"""Calling the model: the record of each attempt, and the one place that retries."""
 
-import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
-from functools import lru_cache
 from typing import TypeVar
 
 from django.conf import settings
 from django.utils import timezone
 
 from apps import llm
+from apps.agent import facts
 from apps.agent.state import Agent, db
+from apps.contexts import journal
 from apps.contexts.models import Prefix, to_wire
-from apps.installation.keys import api_key
 from apps.runs.models import ModelCall
 from apps.runs.services import drafts
 
@@ -21,26 +20,26 @@ T = TypeVar("T")
 DEFAULT_WINDOW = 200_000
 
 
-async def client() -> llm.Client:
-    if not (key := await db(api_key)):
+async def _key(agent: Agent) -> str:
+    if not (key := await db(agent.world.key)):
         raise llm.ModelError(
             "There is no API key yet. An administrator adds it on the set-up page."
         )
-    return _client(key, settings.ANTHROPIC_BASE_URL, asyncio.get_running_loop())
-
-
-@lru_cache(maxsize=2)
-def _client(key: str, base_url: str, loop: asyncio.AbstractEventLoop) -> llm.Client:
-    """Runs share connections, and connections belong to one event loop."""
-    return llm.Client(key, base_url or None)
+    return key
 
 
 async def window(agent: Agent) -> int:
     """How many tokens the agent's model can read."""
     if not agent.context.window_refused:
-        known = settings.AGENTCHAT_CONTEXT_WINDOW or await (await client()).window(agent.model)
-        agent.context.window = known or DEFAULT_WINDOW
+        agent.context.window = settings.AGENTCHAT_CONTEXT_WINDOW or await _ask_window(agent)
     return agent.context.window
+
+
+async def _ask_window(agent: Agent) -> int:
+    tokens = await agent.world.window(await _key(agent), agent.model) or DEFAULT_WINDOW
+    if not agent.rounds or tokens != agent.context.window:
+        await db(facts.note_window, agent, tokens)
+    return tokens
 
 
 async def aside(agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str) -> str:
@@ -64,7 +63,7 @@ async def attempt(
     listener: llm.Listener | None = None,
 ) -> llm.Reply:
     """Make one call, and record it however it ends."""
-    service, assembler = await client(), llm.Assembler(listener)
+    key, assembler, failure = await _key(agent), llm.Assembler(listener), None
     record = ModelCall(
         run_id=agent.lease.run_id,
         context=agent.context,
@@ -80,26 +79,34 @@ async def attempt(
         else to_wire({"system": request.system, "messages": request.messages}),
     )
     try:
-        reply = await service.stream(request, assembler)
+        reply = await agent.world.stream(key, record, request, assembler)
         record.stop_reason = reply.stop_reason[:100]
         return reply
     except llm.ModelError as error:
-        record.error = str(error)
+        record.error, failure = str(error), error
         raise
     finally:
-        await db(_save, agent, record, assembler)
+        await db(_save, agent, record, assembler, failure)
 
 
-def _save(agent: Agent, record: ModelCall, assembler: llm.Assembler) -> None:
+def _save(
+    agent: Agent, record: ModelCall, assembler: llm.Assembler, failure: llm.ModelError | None
+) -> None:
     record.duration = timezone.now() - record.started_at
     if assembler.first_delta_at:
         record.first_token = assembler.first_delta_at - record.started_at
     record.events_json = to_wire(assembler.events)
-    record.cost_usd = llm.cost(record.model, assembler.usage)
+    record.cost_usd = llm.cost(
+        record.model, assembler.usage, llm.Price.table(settings.AGENTCHAT_PRICES)
+    )
     for name, tokens in asdict(assembler.usage).items():
         setattr(record, name, tokens)
     with agent.lease.changing() as record.saved_revision:
         record.save()
+        if failure:
+            details = {"call": record.pk, "type": type(failure).__name__, **vars(failure)}
+            kind = journal.Kind.MODEL_ERROR
+            journal.note(agent.lease.context_id, record.saved_revision, kind, **details)
 
 
 async def retrying(agent: Agent, call: Callable[[], Awaitable[T]]) -> T:
@@ -114,7 +121,7 @@ async def retrying(agent: Agent, call: Callable[[], Awaitable[T]]) -> T:
             seconds = _delay(error, retry := agent.retries)
             note = f"{error} Retry {retry} of {settings.AGENTCHAT_RETRIES}, after {seconds:.0f} s."
             await db(drafts.discard, agent.lease, note)
-            await asyncio.sleep(seconds)
+            await agent.world.pause(seconds)
 
 
 def _delay(error: llm.Transient, retry: int) -> float:

@@ -1,31 +1,74 @@
 """What the loop holds while it works, and its one way to the database."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.conf import settings
+from django.db import OperationalError, connection
 
 from apps.agent.history import History
+from apps.agent.world import World
 from apps.contexts.models import Context, Message
 from apps.plans.models import Plan, Step
 from apps.profiles.models import GENERAL, Profile
 from apps.runs.leases import Lease
-from apps.runs.models import Ending, ToolCall
+from apps.runs.models import Ending, ToolCall, WriteRetry
 from apps.runs.services import queue
 
 P = ParamSpec("P")
 T = TypeVar("T")
+WRITE_RETRIES = 2
+
+timed_step: ContextVar[Step | None] = ContextVar("timed_step", default=None)
+"""The step to which this task's writes, and those of the tasks that it starts, are charged."""
+_uncounted: list[WriteRetry] = []
+"""Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
 
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a service on the database's thread. Calls run in order, and a Stop cancels none."""
-    call = asyncio.ensure_future(sync_to_async(function)(*args, **kwargs))
+    call = asyncio.ensure_future(sync_to_async(_measured)(lambda: function(*args, **kwargs)))
     # After a Stop nobody awaits it, and asyncio would log what it raises.
     call.add_done_callback(lambda done: done.cancelled() or done.exception())
     return await asyncio.shield(call)
+
+
+def _measured(function: Callable[[], T]) -> T:
+    start, statements = time.perf_counter(), _Statements()
+    with connection.execute_wrapper(statements):
+        result = function()
+    if statements.wrote and (step := timed_step.get()):
+        step.write_seconds += time.perf_counter() - start
+    if statements.wrote and _uncounted:
+        with suppress(OperationalError):
+            WriteRetry.objects.bulk_create(_uncounted)
+            _uncounted.clear()
+    return result
+
+
+class _Statements:
+    """Repeats a BEGIN or a lone statement that met a lock: only those leave nothing half done."""
+
+    wrote = False
+
+    def __call__(
+        self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
+    ) -> Any:
+        self.wrote |= not sql.startswith("SELECT")
+        for _ in range(0 if many or connection.in_atomic_block else WRITE_RETRIES):
+            try:
+                return execute(sql, params, many, context)
+            except OperationalError as error:
+                if "database is locked" not in str(error):
+                    raise
+                _uncounted.append(WriteRetry())
+        return execute(sql, params, many, context)
 
 
 class Waiting(Exception):
@@ -52,6 +95,7 @@ class Agent:
 
     lease: Lease
     context: Context
+    world: World
     work: Callable[["Agent"], Awaitable[Ending]]
     """The loop. It is handed down, since the loop is what starts sub-agents."""
     parent: "Agent | None" = None
@@ -71,7 +115,8 @@ class Agent:
     missing_models: set[str] = field(default_factory=set)
 
     def sub_agent(self, context: Context, step: Step | None = None) -> "Agent":
-        return Agent(self.lease, context, self.work, self, step, missing_models=self.missing_models)
+        missing = self.missing_models
+        return Agent(self.lease, context, self.world, self.work, self, step, missing_models=missing)
 
     @property
     def model(self) -> str:

@@ -1,10 +1,9 @@
 """Doing one step of a plan. Like the loop, it can be taken up again from its rows at any point."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from apps.agent import calls, prompts, reports, subagents
-from apps.agent.state import Agent, Waiting, db
+from apps.agent.state import Agent, Waiting, db, timed_step
 from apps.contexts.services import tell
 from apps.plans.models import Step
 from apps.plans.services import planned_calls, progress
@@ -17,11 +16,15 @@ async def run(parent: Agent, step: Step) -> None:
     """Finish the step, unless it comes to wait for a person."""
     assert step.context, "a step that has started has a context"
     agent = parent.sub_agent(step.context, step)
-    with suppress(Waiting):
+    timed_step.set(step)
+    try:
         result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
         if step.spec.check and not result.is_error:
             check = await _run_planned(agent, step, planned_calls.check, side_by_side=False)
             result = Result(f"{result.text}\n\nCheck: {check.text}", check.is_error)
+    except Waiting:
+        await db(progress.pause_step, agent.lease, step)
+    else:
         status = Step.Status.FAILED if result.is_error else Step.Status.COMPLETED
         await db(progress.finish_step, agent.lease, step, status, result.text)
 

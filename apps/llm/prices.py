@@ -19,6 +19,11 @@ class Price:
     long_prompt: int = 0
     long_factor: Decimal = Decimal(1)
 
+    @classmethod
+    def table(cls, given: Mapping[str, tuple[Decimal, Decimal]]) -> Mapping[str, "Price"]:
+        """The listed prices, with the operator's for input and output on top."""
+        return {**PRICES, **{model: cls(*pair) for model, pair in given.items()}}
+
 
 PRICES: Mapping[str, Price] = {
     "claude-fable-5-2": Price(Decimal(8), Decimal(40)),

@@ -1,9 +1,11 @@
 import uuid
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.contexts.models import Context, Message
@@ -42,9 +44,14 @@ class Plan(models.Model):
     run = models.ForeignKey(
         Run, models.SET_NULL, null=True, related_name="plans", help_text="The one that took it up."
     )
-    created_at = models.DateTimeField(auto_now_add=True)
+    runs = models.ManyToManyField(
+        Run, related_name="worked_on", help_text="All that drafted it or carried it out."
+    )
+    requested_at = models.DateTimeField(null=True, help_text="When the user last spoke before it.")
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
     started_at = models.DateTimeField(null=True, help_text="When it was first set going.")
     finished_at = models.DateTimeField(null=True)
+    write_seconds = models.FloatField(default=0, help_text="Spent on starting and ending steps.")
     revision = models.PositiveBigIntegerField()
 
     class Meta:
@@ -58,6 +65,12 @@ class Plan(models.Model):
 
     def __str__(self) -> str:
         return self.goal
+
+    def save(self, **options: Any) -> None:
+        """Keep each time that it is set going, since Resume replaces the approver."""
+        super().save(**options)
+        if self.status == Plan.Status.RUNNING and not self.run_id:
+            self.starts.get_or_create(revision=self.revision, approver=self.approver)
 
     @property
     def awaits_next_version(self) -> bool:
@@ -88,6 +101,21 @@ class Plan(models.Model):
         ).model_dump_json(exclude_defaults=True)
 
 
+class Start(models.Model):
+    """A plan was set going: the first time by Execute or by itself, and after that by Resume."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="starts")
+    approver = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    revision = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Start {self.pk}"
+
+
 class Step(models.Model):
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -112,6 +140,7 @@ class Step(models.Model):
     )
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    write_seconds = models.FloatField(default=0, help_text="Spent on storing its work.")
     started_revision = models.PositiveBigIntegerField(default=0)
     revision = models.PositiveBigIntegerField()
 

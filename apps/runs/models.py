@@ -62,6 +62,7 @@ class Run(models.Model):
     objects = RunQuerySet.as_manager()
 
     class Meta:
+        permissions = [("stop_run", "Can stop anyone's run")]
         constraints = [
             models.UniqueConstraint(
                 fields=["context"], condition=~Q(status="finished"), name="one_unfinished_run"
@@ -107,11 +108,13 @@ class ModelCall(models.Model):
     revision = models.PositiveBigIntegerField()
     phase = models.CharField(max_length=16, choices=Phase)
     model = models.CharField(max_length=200)
-    started_at = models.DateTimeField()
+    started_at = models.DateTimeField(db_index=True)
     first_token = models.DurationField(null=True, help_text="From the start to the first delta.")
     duration = models.DurationField()
     retries = models.PositiveIntegerField(default=0, help_text="Failed attempts just before it.")
     may_use_tools = models.BooleanField(default=True)
+    max_tokens = models.PositiveIntegerField(null=True, help_text="The most that it could write.")
+    thinks = models.BooleanField(null=True, help_text="Whether it was asked to.")
     aside_json = models.TextField(blank=True, help_text="With no prefix: its system and messages.")
     saved_revision = models.PositiveBigIntegerField(default=0, help_text="When it ended.")
     stop_reason = models.CharField(max_length=100, blank=True)
@@ -127,6 +130,15 @@ class ModelCall(models.Model):
 
     def __str__(self) -> str:
         return f"{self.phase} call {self.pk}"
+
+
+class WriteRetry(models.Model):
+    """A write found the database locked, and was tried again. It outlives any conversation."""
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Write retry {self.pk}"
 
 
 class ToolCallQuerySet(models.QuerySet["ToolCall"]):

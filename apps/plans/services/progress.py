@@ -1,9 +1,13 @@
 """A running plan's steps: which may start, and how they and the plan end."""
 
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from graphlib import TopologicalSorter
+from uuid import UUID
 
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 
 from apps.plans.models import Plan, Step
@@ -15,16 +19,27 @@ Status = Step.Status
 _WILL_NOT_COMPLETE = (Status.FAILED, Status.SKIPPED)
 
 
+@contextmanager
+def _timed(lease: Lease, plan_id: UUID) -> Iterator[int]:
+    """Open a write, whose time up to the commit is added to the plan's."""
+    start = time.perf_counter()
+    with lease.changing() as revision:
+        yield revision
+        seconds = time.perf_counter() - start
+        Plan.objects.filter(pk=plan_id).update(write_seconds=F("write_seconds") + seconds)
+
+
 def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
     """Return the steps that can move now, besides those in `busy`. New ones start together.
 
     A running step that isn't busy was waiting for an answer, or was cut off by a crash.
     """
-    with lease.changing() as revision:
+    with _timed(lease, plan.pk) as revision:
         lease.check_not_stopped()
         if plan.run_id != lease.run_id:
             plan.run_id = lease.run_id
             plan.save(update_fields=["run"])
+            plan.runs.add(lease.run_id)
         steps = list(plan.steps.select_related("context"))
         skip_dependants(steps, revision)
         done = {step.spec.id for step in steps if step.status == Status.COMPLETED}
@@ -62,8 +77,14 @@ def skip_dependants(steps: list[Step], revision: int) -> None:
             end_step(step, revision, Status.SKIPPED, reason)
 
 
+def pause_step(lease: Lease, step: Step) -> None:
+    """The step is read afresh after a person's answer, so what it has measured is stored now."""
+    with lease.changing():
+        step.save(update_fields=["write_seconds"])
+
+
 def finish_step(lease: Lease, step: Step, status: Status, result: str) -> None:
-    with lease.changing() as revision:
+    with _timed(lease, step.plan_id) as revision:
         assert step.context, "a step that has started has a context"
         calls.cancel(step.context.tool_calls.open(), revision, "an earlier call failed")
         end_step(step, revision, status, result)

@@ -1,11 +1,15 @@
 """Putting a plan in front of the user."""
 
+from datetime import datetime
+
 from django.utils import timezone
 
 from apps.contexts.models import Context, Message
 from apps.contexts.services import offer_plans
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import fields
+from apps.runs.models import Run
+from apps.runs.services import queue
 from apps.toolbox import Tools
 from apps.tools.planning import Proposal
 
@@ -23,11 +27,13 @@ def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -
         type=Message.Type.PLAN,
         text=proposal.goal,
     )
+    run = queue.unfinished(context.pk)
     plan = context.plans.create(
         card=card,
         previous=previous,
         version=previous.version + 1 if previous else 1,
         revision=revision,
+        requested_at=run and _requested_at(context, run),
         placeholders=fields.of(proposal.steps, tools),
         **proposal.model_dump(exclude={"steps"}),
     )
@@ -35,8 +41,16 @@ def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -
         Step(plan=plan, number=number, spec_json=step.model_dump_json(), revision=revision)
         for number, step in enumerate(proposal.steps, 1)
     )
+    if run:
+        plan.runs.add(run)
     offer_plans(context)
     return plan
+
+
+def _requested_at(context: Context, run: Run) -> datetime:
+    """A Retry starts a run without a message, and an answer goes on with the run that asked."""
+    said = context.messages.placed().filter(speaker=Message.Speaker.USER, type=Message.Type.TEXT)
+    return max(run.created_at, said.values_list("created_at", flat=True).last() or run.created_at)
 
 
 def start_unasked(plan: Plan) -> None:
