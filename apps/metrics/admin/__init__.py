@@ -1,0 +1,3 @@
+from apps.metrics.admin import contexts, dashboard, plans, runs
+
+__all__ = ["contexts", "dashboard", "plans", "runs"]

@@ -1,0 +1,33 @@
+"""The body that a model call sent, from the rows and by the code that made it."""
+
+import json
+
+from apps import llm
+from apps.agent.history import History
+from apps.llm.models import Abilities
+from apps.llm.request import build_body
+from apps.runs.models import ModelCall
+
+
+def body(call: ModelCall) -> llm.Json:
+    """A call that did not record `max_tokens` and `thinking` gets neither, and not a guess."""
+    rebuilt = build_body(
+        _request(call), Abilities(max_output=call.max_tokens or 0, thinks=bool(call.thinks))
+    )
+    if call.max_tokens is None:
+        del rebuilt["max_tokens"]
+    return rebuilt
+
+
+def is_possible(call: ModelCall) -> bool:
+    return bool(call.prefix_id or call.aside_json)
+
+
+def _request(call: ModelCall) -> llm.Request:
+    if not call.prefix:
+        aside = json.loads(call.aside_json)
+        return llm.Request(call.model, aside["system"], [], aside["messages"])
+    history = History()
+    history.extend(call.context.messages.placed().filter(revision__lte=call.revision))
+    tools, turns = json.loads(call.prefix.tools_json), history.turns(call.prefix_id)
+    return llm.Request(call.model, call.prefix.system, tools, turns, call.may_use_tools)

@@ -1,0 +1,175 @@
+"""Every figure of a period, from the database, so that all processes give the same ones."""
+
+import json
+from collections import defaultdict
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from django.db.models import Count, F, Max, Q, Sum
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from apps.contexts.models import Context, Message
+from apps.errors import Refusal
+from apps.metrics import costs
+from apps.metrics.estimates import Estimates
+from apps.metrics.figures import Share, Spread
+from apps.plans.models import Plan, Step
+from apps.runs.models import ModelCall, Outcome, WriteRetry
+
+PERIODS = {"1": "24 hours", "7": "7 days", "30": "30 days", "90": "90 days"}
+ABANDONED_AFTER = timedelta(hours=1)
+TOKENS = ("input", "cache_read", "cache_write", "output")
+_TOOK = F("finished_at") - F("started_at")
+
+
+class Spend(NamedTuple):
+    day: date
+    user: str
+    calls: int
+    usd: Decimal | None
+    unpriced: int
+    """Tokens of models that have no price."""
+
+
+class Phase(NamedTuple):
+    duration: Spread
+    first_token: Spread
+    prompt_tokens: int
+    failed: int
+    retries: int
+
+
+class Report:
+    def __init__(self, length: timedelta) -> None:
+        self.since = timezone.now() - length
+        self._calls = ModelCall.objects.filter(started_at__gte=self.since)
+        self._plans = Plan.objects.filter(created_at__gte=self.since)
+        self._steps = Step.objects.filter(plan__created_at__gte=self.since)
+
+    @classmethod
+    def of_days(cls, days: str) -> Self:
+        if days not in PERIODS:
+            raise Refusal(f"days must be one of {', '.join(PERIODS)}.")
+        return cls(timedelta(days=int(days)))
+
+    @cached_property
+    def phases(self) -> dict[str, Phase]:
+        """Times are those of calls that ended with a reply, as a refusal is quick."""
+        times = defaultdict(list)
+        answered = self._calls.exclude(stop_reason="")
+        for phase, *pair in answered.values_list("phase", "duration", "first_token"):
+            times[phase].append(pair)
+        totals = self._calls.values_list("phase").annotate(
+            prompt=Sum(costs.PROMPT),
+            failed=Count("pk", filter=~Q(error="")),
+            repeated=Count("pk", filter=Q(retries__gt=0)),
+        )
+        found = {
+            phase: Phase(
+                Spread.of(duration for duration, _ in times[phase]),
+                Spread.of(first_token for _, first_token in times[phase]),
+                prompt,
+                failed,
+                repeated,
+            )
+            for phase, prompt, failed, repeated in totals
+        }
+        return {phase: found[phase] for phase in ModelCall.Phase.values if phase in found}
+
+    @cached_property
+    def tokens(self) -> dict[str, int]:
+        return self._calls.aggregate(**{kind: Sum(f"{kind}_tokens", default=0) for kind in TOKENS})
+
+    @cached_property
+    def cache_hits(self) -> Share:
+        return Share(self.tokens["cache_read"], sum(self.tokens.values()) - self.tokens["output"])
+
+    @cached_property
+    def spend(self) -> list[Spend]:
+        by_user = self._calls.values_list(TruncDate("started_at"), "context__owner__username")
+        rows = by_user.annotate(calls=Count("pk"), **costs.SPEND)
+        return sorted((Spend(*row) for row in rows), key=lambda s: (-s.day.toordinal(), s.user))
+
+    @cached_property
+    def planning_turns(self) -> Share:
+        """A turn is a message from a user, other than the answer to a call's question."""
+        turns = Message.objects.filter(
+            context__in=Context.objects.filter(parent=None, updated_at__gte=self.since),
+            speaker=Message.Speaker.USER,
+            type=Message.Type.TEXT,
+            created_at__gte=self.since,
+        ).exclude(blocks_json="[]")
+        asked = self._plans.filter(requested_at__gte=self.since).values("context", "requested_at")
+        planned = asked.distinct().count()
+        return Share(planned, max(turns.count(), planned))
+
+    @cached_property
+    def one_step_plans(self) -> Share:
+        sizes = list(self._plans.annotate(size=Count("steps")).values_list("size", flat=True))
+        return Share(sizes.count(1), len(sizes))
+
+    @cached_property
+    def fates(self) -> dict[str, int]:
+        undecided = Q(started_at=None, next=None)
+        stale = Q(created_at__lt=timezone.now() - ABANDONED_AFTER)
+        return self._plans.aggregate(
+            executed=Count("started_at"),
+            refined=Count("next"),
+            abandoned=Count("pk", filter=undecided & stale),
+            open=Count("pk", filter=undecided & ~stale),
+        )
+
+    @cached_property
+    def steps(self) -> dict[str, int]:
+        ends = (Step.Status.COMPLETED, Step.Status.FAILED, Step.Status.SKIPPED)
+        return self._steps.aggregate(
+            **{end.value: Count("pk", filter=Q(status=end)) for end in ends}
+        )
+
+    @cached_property
+    def step_success(self) -> Share:
+        return Share(self.steps["completed"], self.steps["completed"] + self.steps["failed"])
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimates]:
+        """A resumed plan is left out, as its time includes the pause."""
+        plans = self._plans.filter(status=Plan.Status.COMPLETED).alias(n=Count("starts"))
+        steps = self._steps.filter(status=Step.Status.COMPLETED).values_list("spec_json", _TOOK)
+        return {
+            "plan": Estimates.of(plans.filter(n=1).values_list("estimated_time", _TOOK)),
+            "step": Estimates.of((json.loads(spec)["estimated_time"], t) for spec, t in steps),
+        }
+
+    @cached_property
+    def latencies(self) -> dict[str, Spread]:
+        to_card = self._plans.values_list(F("created_at") - F("requested_at"), flat=True)
+        answered = self._plans.exclude(approver=None).filter(run__outcome=Outcome.COMPLETED)
+        ends = answered.annotate(pressed=Max("starts__at")).values_list(
+            "pressed", "run__finished_at"
+        )
+        return {
+            "request_to_card": Spread.of(to_card),
+            "execute_to_answer": Spread.of(end - start for start, end in ends if start and end),
+        }
+
+    @cached_property
+    def persistence(self) -> dict[str, Spread]:
+        return {
+            name: Spread.of(
+                rows.filter(write_seconds__gt=0, finished_at__isnull=False).values_list(
+                    "write_seconds", flat=True
+                )
+            )
+            for name, rows in (("step", self._steps), ("executor", self._plans))
+        }
+
+    @cached_property
+    def write_retries(self) -> int:
+        return WriteRetry.objects.filter(at__gte=self.since).count()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.phases or self.one_step_plans.whole or self.write_retries)
