@@ -3,12 +3,15 @@ from django.contrib import admin
 from django.urls import include, path
 
 from apps.api.root import api
+from apps.metrics.views import metrics
 
 admin.site.site_header = admin.site.site_title = "agentchat"
 
 urlpatterns = [
     path("admin/", admin.site.urls),
     path("v1/", api.urls),
+    path("metrics", metrics),
+    path("contexts/<uuid:context_id>/", include("apps.replays.views")),
     path("", include("apps.web.urls")),
 ]
 if settings.DEMO:

@@ -1,10 +1,11 @@
 """Calls that wait for a person: `ask_user`, and effects that need approval."""
 
+from dataclasses import asdict
 from typing import Any
 
-from apps import tools
 from apps.agent import gate
 from apps.agent.state import Agent, db
+from apps.contexts import journal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls, questions
 from apps.text import shorten
@@ -67,8 +68,16 @@ async def still_as_approved(agent: Agent, call: ToolCall, tool: Tool[Any], appro
 
 
 async def _preview(agent: Agent, call: ToolCall, tool: Tool[Any]) -> Result:
-    preview = await tools.preview(tool, call.arguments, agent.context.workspace)
-    return Result(shorten(preview.text, DIFF_CHARACTERS), preview.is_error)
+    preview = await agent.world.preview(call, tool, agent.context.workspace)
+    preview = Result(shorten(preview.text, DIFF_CHARACTERS), preview.is_error)
+    await db(_note_preview, agent, call, preview)
+    return preview
+
+
+def _note_preview(agent: Agent, call: ToolCall, preview: Result) -> None:
+    with agent.lease.changing() as revision:
+        kind = journal.Kind.PREVIEW
+        journal.note(agent.lease.context_id, revision, kind, call=call.pk, **asdict(preview))
 
 
 def _changed_lines(diff: str) -> list[str]:

@@ -8,7 +8,6 @@ from apps.agent import asking, gate, loading, planning, prompts, subagents, todo
 from apps.agent.rights import Rights
 from apps.agent.scheduling import Jobs, until_none_can_move
 from apps.agent.state import Agent, Waiting, db
-from apps.installation import sandboxing
 from apps.plans.placeholders import marks
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls as rows
@@ -53,7 +52,7 @@ async def run(agent: Agent, calls: list[ToolCall]) -> None:
 def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs:
     """Put calls to the gate, in the transaction that starts them: no change slips in between."""
     jobs: Jobs = {}
-    sandbox = sandboxing.sandbox()
+    sandbox = agent.world.sandbox()
     with agent.lease.changing() as revision:
         agent.lease.check_not_stopped()
         rights = Rights.of(agent, sandbox)

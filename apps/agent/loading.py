@@ -6,7 +6,6 @@ from apps.agent import topics
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Context
-from apps.installation import sandboxing
 from apps.runs.models import ToolCall
 from apps.runs.services import calls
 from apps.tools.loading import LOAD_TOOLS
@@ -14,7 +13,7 @@ from apps.tools.loading import LOAD_TOOLS
 
 def for_request(agent: Agent) -> Rights:
     """Return the agent's rights, with the categories that the latest request speaks of."""
-    rights = Rights.of(agent, sandboxing.sandbox())
+    rights = Rights.of(agent, agent.world.sandbox())
     if not rights.unloaded:
         return rights
     return _load(agent, rights, topics.mentioned(agent.history.request, rights.tools.values()))
@@ -23,7 +22,7 @@ def for_request(agent: Agent) -> Rights:
 def on_call(agent: Agent, call: ToolCall) -> None:
     category = LOAD_TOOLS.parse(call.arguments).category.lower()
     with agent.lease.changing() as revision:
-        rights = Rights.of(agent, sandboxing.sandbox())
+        rights = Rights.of(agent, agent.world.sandbox())
         if names := [tool.name for tool in rights.tools.values() if category in tool.categories]:
             _load(agent, rights, {category})
             status, result = ToolCall.Status.DONE, f"Loaded: {', '.join(names)}."

@@ -8,9 +8,10 @@ import logging
 from contextlib import suppress
 
 from apps import llm
-from apps.agent import calls, compaction, execution, limits, planning, turns
+from apps.agent import calls, compaction, execution, facts, limits, planning, turns
 from apps.agent.state import Agent, Waiting, db
 from apps.agent.watch import watched
+from apps.agent.world import LIVE, World
 from apps.plans.models import Plan
 from apps.runs import leases
 from apps.runs.leases import Lease, LeaseLost, StopRequested
@@ -45,14 +46,14 @@ async def work(agent: Agent) -> Ending:
             return ending
 
 
-async def advance(run_id: int) -> None:
+async def advance(run_id: int, world: World = LIVE) -> None:
     """Carry a run to its end, or to a question, unless someone else is doing so."""
     if not (run := await db(leases.claim, run_id)):
         return
     lease = Lease(run.pk, run.context_id, run.generation)
     with suppress(LeaseLost):
         try:
-            ending = await _ending(run, lease)
+            ending = await _ending(run, lease, world)
         except Waiting:
             await db(queue.park, lease)
         else:
@@ -69,14 +70,15 @@ def _finish(lease: Lease, ending: Ending) -> None:
             queue.wake_or_start(lease.context_id)
 
 
-async def _ending(run: Run, lease: Lease) -> Ending:
+async def _ending(run: Run, lease: Lease, world: World) -> Ending:
     """Work, and turn whatever cuts the work short into an ending that the user can read."""
     if run.takeovers > MAX_TAKEOVERS:
         return Ending(Outcome.FAILED, f"The server went down {run.takeovers} times in this run.")
     try:
         if run.takeovers:
             await db(call_rows.recover, lease)
-        agent = Agent(lease, run.context, work)
+        agent = Agent(lease, run.context, world, work)
+        await db(facts.note, agent)
         return await watched(agent, asyncio.create_task(work(agent)))
     except StopRequested:
         return endings.STOPPED

@@ -6,7 +6,6 @@ from apps.agent.rights import Rights
 from apps.agent.state import Agent, db
 from apps.contexts.models import Autonomy, Message, Role
 from apps.contexts.services import add_system_message
-from apps.installation import sandboxing
 from apps.plans import validation
 from apps.plans.models import Plan
 from apps.plans.placeholders import marks
@@ -81,7 +80,7 @@ def _check_not_asking(call: ToolCall) -> None:
 
 
 def _checked(agent: Agent, proposal: Proposal) -> Proposal:
-    return Rights.of(agent, sandboxing.sandbox()).checked(proposal)
+    return Rights.of(agent, agent.world.sandbox()).checked(proposal)
 
 
 def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
@@ -110,7 +109,7 @@ def _hand_over(agent: Agent, error: Exception) -> None:
 
 def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) -> Plan:
     """In Actor, a complete first version runs at once if it only reads, or under `auto`."""
-    rights = Rights.of(agent, sandboxing.sandbox())
+    rights = Rights.of(agent, agent.world.sandbox())
     plan = proposals.propose(agent.context, revision, proposal, rights.tools)
     free = rights.autonomy == Autonomy.AUTO or validation.only_reads(proposal, rights.tools)
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER

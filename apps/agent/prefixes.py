@@ -31,7 +31,7 @@ def current(agent: Agent, rights: Rights) -> Prefix:
 
 def restart(agent: Agent) -> Prefix:
     """Start a prefix like the latest, which leaves out all thinking so far for good."""
-    return _start(agent, Rights.of(agent, sandboxing.sandbox()))
+    return _start(agent, Rights.of(agent, agent.world.sandbox()))
 
 
 def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.conf import settings
 
-from apps import tools
 from apps.agent.state import Agent, db
 from apps.installation import sandboxing
 from apps.runs.models import ToolCall
@@ -33,7 +32,7 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
         call_id=f"{agent.context.root_id}-{call.pk}",
     )
     try:
-        result = await tools.call(tool, call.arguments, environment)
+        result = await agent.world.run(call, tool, environment)
     except Exception:
         logger.exception("tool call %s crashed", call.pk)
         result = Result(f"{tool.name} hit a fault in agentchat. Try another way.", is_error=True)

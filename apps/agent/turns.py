@@ -94,6 +94,8 @@ async def _ask(agent: Agent) -> _Answer:
 
 
 async def _attempt(agent: Agent) -> _Answer:
+    if not agent.parent:
+        await agent.world.before_reply()
     prefix, revision = await db(_begin, agent)
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))

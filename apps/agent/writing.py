@@ -10,7 +10,6 @@ from apps.agent.rights import Rights
 from apps.agent.state import Agent, db
 from apps.contexts import heuristics
 from apps.contexts.models import Json, to_wire
-from apps.installation import sandboxing
 from apps.runs.models import ModelCall
 from apps.runs.services import drafts
 from apps.text import shorten
@@ -30,7 +29,7 @@ async def write(
 
     The writer is told of the `relevant` tools, by default those that the conversation has.
     """
-    rights = await db(lambda: Rights.of(agent, sandboxing.sandbox()))
+    rights = await db(lambda: Rights.of(agent, agent.world.sandbox()))
     tools = filter(relevant or rights.is_loaded, rights.plannable().values())
     system = prompts.text(
         "writing",

@@ -9,7 +9,6 @@ from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
-from apps.installation import sandboxing
 from apps.plans.services import proposals
 from apps.runs.services import questions
 from apps.tools.asking import ASK_USER, AskUser
@@ -35,7 +34,7 @@ def find(agent: Agent, text: str) -> Card | None:
                 fields = found.value | dict.fromkeys(slips)
                 return Card(found.prose, ASK_USER.parse(fields, loosely=True))
     elif {"goal", "steps"} <= found.value.keys() and not agent.parent:
-        rights = Rights.of(agent, sandboxing.sandbox())
+        rights = Rights.of(agent, agent.world.sandbox())
         try:
             proposal = CREATE_PLAN.parse(found.value, loosely=True)
             checked = rights.checked(proposal)

@@ -4,9 +4,11 @@ import re
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 from django.utils.text import Truncator
 
 from apps.accounts.models import User
+from apps.contexts import journal
 from apps.contexts.models import Autonomy, Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal
@@ -34,7 +36,9 @@ def create(
     context.workspace.create()
     try:
         _fill_workspace(context, clean(branch).strip())
-        context.save(force_insert=True)
+        with transaction.atomic():
+            context.save(force_insert=True)
+            journal.note(context.pk, 0, journal.Kind.CREATE, role=role, autonomy=autonomy)
     except BaseException:
         context.workspace.delete()
         raise
@@ -77,7 +81,8 @@ def set_role(context: Context, role: object) -> Role:
     """Return the role that it had. A run in progress is bound from its next call."""
     if role not in Role.values:
         raise Refusal("Invalid role. Must be 'planner' or 'actor'")
-    with changing(context.pk):
+    with changing(context.pk) as revision:
+        journal.note(context.pk, revision, journal.Kind.ROLE, role=role)
         context.refresh_from_db(fields=["role"])
         old, context.role = Role(context.role), str(role)
         context.save(update_fields=["role"])
@@ -87,7 +92,8 @@ def set_role(context: Context, role: object) -> Role:
 def set_autonomy(context: Context, autonomy: str) -> None:
     if autonomy not in Autonomy.values:
         raise Refusal("Invalid autonomy. Must be 'ask', 'guarded' or 'auto'")
-    with changing(context.pk):
+    with changing(context.pk) as revision:
+        journal.note(context.pk, revision, journal.Kind.AUTONOMY, autonomy=autonomy)
         context.autonomy = autonomy
         context.save(update_fields=["autonomy"])
 

@@ -1,1 +1,1 @@
-"""Exporting a conversation, and running its record through today's code."""
+"""Exporting a conversation, and running it again from that record. Start at `player.py`."""

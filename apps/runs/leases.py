@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Case, F, When
 from django.utils import timezone
 
-from apps.contexts import revisions
+from apps.contexts import journal, revisions
 from apps.errors import Missing
 from apps.runs.models import Run, RunQuerySet
 
@@ -51,7 +51,9 @@ class Lease:
 
     def release(self) -> None:
         """Queue the run again, so that the next claim neither waits nor counts as a takeover."""
-        self.update(status=Run.Status.QUEUED, lease_expires_at=None)
+        with self.changing() as revision:
+            self.update(status=Run.Status.QUEUED, lease_expires_at=None)
+            journal.note(self.context_id, revision, journal.Kind.SHUTDOWN)
 
     def check_not_stopped(self) -> None:
         if self._row().exclude(stop_revision=None).exists():
@@ -70,6 +72,7 @@ _claimed: set[Lease] = set()
 def claim(run_id: int) -> Run | None:
     """Take the run, unless someone holds it. A duplicate delivery matches no row."""
     row = Run.objects.filter(pk=run_id)
+    takeovers = row.values_list("takeovers", flat=True).first()
     claimed = row.claimable().update(
         takeovers=F("takeovers") + Case(When(status=Run.Status.RUNNING, then=1), default=0),
         status=Run.Status.RUNNING,
@@ -80,6 +83,8 @@ def claim(run_id: int) -> Run | None:
     if not claimed:
         return None
     run = row.select_related("context__owner").get()
+    if run.takeovers != takeovers:
+        journal.note(run.context_id, run.context.revision, journal.Kind.CRASH)
     _forget_ended()
     _claimed.add(Lease(run.pk, run.context_id, run.generation))
     return run

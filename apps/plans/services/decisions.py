@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.contexts import journal
 from apps.contexts.models import Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import BadValues, Refusal, Stale
@@ -27,6 +28,7 @@ def execute(
         if plan.status != Plan.Status.PROPOSED:
             raise Stale(_too_late(plan))
         _fill_in(plan, _untick(plan, set(skip), revision), values or {})
+        _note(plan, revision, journal.Kind.EXECUTE, skip=sorted(skip), values=dict(values or {}))
         plan.started_at = timezone.now()
         _set_going(plan, approver, revision)
 
@@ -44,6 +46,7 @@ def resume(plan: Plan, approver: User) -> None:
             finished_at=None,
             revision=revision,
         )
+        _note(plan, revision, journal.Kind.RESUME)
         _set_going(plan, approver, revision)
 
 
@@ -58,7 +61,14 @@ def refine(plan: Plan, feedback: str) -> None:
             raise Stale(_too_late(plan))
         plan.status, plan.feedback, plan.revision = Plan.Status.SUPERSEDED, feedback, revision
         plan.save(update_fields=["status", "feedback", "revision"])
-        requests.send(plan.context, feedback, intent=Message.Intent.REFINE)
+        _note(plan, revision, journal.Kind.REFINE, feedback=feedback)
+        speaker, intent = Message.Speaker.USER, Message.Intent.REFINE
+        message = Message(context=plan.context, speaker=speaker, text=feedback, intent=intent)
+        requests.deliver(message, revision)
+
+
+def _note(plan: Plan, revision: int, kind: journal.Kind, **details: object) -> None:
+    requests.note(plan.context, revision, kind, plan=str(plan.pk), **details)
 
 
 def _untick(plan: Plan, skip: set[str], revision: int) -> list[Step]:

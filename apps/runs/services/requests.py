@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from apps.contexts import attachments as media
-from apps.contexts import heuristics
+from apps.contexts import heuristics, journal
 from apps.contexts import services as contexts
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
@@ -62,26 +62,55 @@ def send(
         attachments=list(attachments),
         client_key=client_key,
     )
+    message.blocks = blocks
     with changing(context.pk) as revision:
         if earlier := already_sent(context, client_key):
             return earlier
-        if question := None if intent else _addressed(context, question_id):
-            text = _answer(question, message, revision, on_card=bool(question_id))
-        else:
-            questions.withdraw(context.questions.all(), revision)
-        message.blocks = blocks = [*blocks, {"type": "text", "text": text}] if text else blocks
-        # The reply that is being written was asked for without this message, so it goes first.
-        message.queued, message.revision = bool(blocks and queue.unfinished(context.pk)), revision
-        if message.queued and not intent and _is_shaping_a_plan(context):
-            message.intent = Message.Intent.REFINE
-        message.save()
-        for warning in warnings:
-            contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
-        contexts.name_after(context, message.text or attachments[0])
-        if intent or heuristics.calls_for_a_plan(message.text):
-            contexts.offer_plans(context)
-        queue.wake_or_start(context.pk)
+        note(
+            context,
+            revision,
+            journal.Kind.SEND,
+            text=text,
+            intent=intent,
+            question=str(question_id or ""),
+            attachments=message.attachments,
+            blocks=[block | {"source": {}} if "source" in block else block for block in blocks],
+            warnings=warnings,
+        )
+        deliver(message, revision, question_id, warnings)
     return message
+
+
+def note(context: Context, revision: int, kind: journal.Kind, **details: object) -> None:
+    """Journal an action whose effect depends on whether the model had been asked yet."""
+    run = queue.unfinished(context.pk)
+    mid_reply = bool(run and run.draft_revision)
+    journal.note(context.pk, revision, kind, mid_reply=mid_reply, **details)
+
+
+def deliver(
+    message: Message, revision: int, question_id: UUID | None = None, warnings: Sequence[str] = ()
+) -> None:
+    """Store a checked message, whose blocks so far are its attachments', inside `changing`."""
+    context, text, intent = message.context, message.text, message.intent
+    if question := None if intent else _addressed(context, question_id):
+        text = _answer(question, message, revision, on_card=bool(question_id))
+    else:
+        questions.withdraw(context.questions.all(), revision)
+    if text:
+        message.blocks = [*message.blocks, {"type": "text", "text": text}]
+    # The reply that is being written was asked for without this message, so it goes first.
+    message.queued = bool(message.blocks and queue.unfinished(context.pk))
+    if message.queued and not intent and _is_shaping_a_plan(context):
+        message.intent = Message.Intent.REFINE
+    message.revision = revision
+    message.save()
+    for warning in warnings:
+        contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
+    contexts.name_after(context, message.text or message.attachments[0])
+    if intent or heuristics.calls_for_a_plan(message.text):
+        contexts.offer_plans(context)
+    queue.wake_or_start(context.pk)
 
 
 def _is_shaping_a_plan(context: Context) -> bool:
@@ -118,6 +147,7 @@ def stop(context: Context) -> None:
     """Ask the run to end, if there is one."""
     with changing(context.pk) as revision:
         if run := queue.unfinished(context.pk):
+            note(context, revision, journal.Kind.STOP)
             run.stop_revision = revision
             run.save(update_fields=["stop_revision"])
             queue.wake(run)
@@ -125,13 +155,14 @@ def stop(context: Context) -> None:
 
 def retry(context: Context) -> None:
     """Go on from where the last run failed or reached its limit."""
-    with changing(context.pk):
+    with changing(context.pk) as revision:
         last = context.runs.order_by("id").last()
         if not (last and last.can_retry):
             raise Stale("There is nothing to retry: the conversation has moved on.")
         if last.outcome == Outcome.MAX_ITERATIONS:
             send(context, "Continue.")  # the last call gave an answer, which wants no reply
         else:
+            note(context, revision, journal.Kind.RETRY)
             queue.start(
                 context.pk, wants_summary=last.wants_summary, only_summary=last.only_summary
             )
@@ -139,7 +170,8 @@ def retry(context: Context) -> None:
 
 def summarise(context: Context) -> None:
     """Have the conversation so far summarised, to make room in the model's window."""
-    with changing(context.pk):
+    with changing(context.pk) as revision:
+        note(context, revision, journal.Kind.SUMMARISE)
         said = context.messages.filter(
             Q(speaker=Message.Speaker.ASSISTANT) | Q(topic=Message.Topic.SUMMARY)
         )

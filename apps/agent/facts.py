@@ -1,0 +1,68 @@
+"""What steers the loop besides the conversation itself. It may differ by the time of a replay."""
+
+import json
+
+from django.conf import settings
+
+from apps.agent.state import Agent
+from apps.connectors.models import Connection
+from apps.contexts import journal
+from apps.contexts.models import Json
+from apps.profiles.models import Profile
+
+SETTINGS = (
+    "AGENTCHAT_MODEL",
+    "AGENTCHAT_FAST_MODEL",
+    "AGENTCHAT_STRONG_MODEL",
+    "AGENTCHAT_CONTEXT_WINDOW",
+    "AGENTCHAT_MAX_ITERATIONS",
+    "AGENTCHAT_RETRIES",
+    "AGENTCHAT_RETRY_MAX_SECONDS",
+    "AGENTCHAT_PARALLEL_STEPS",
+    "AGENTCHAT_PROVIDER_TOOLS",
+    "AGENTCHAT_MESSAGE_CHARACTERS",
+    "AGENTCHAT_RESULT_CHARACTERS",
+    "AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM",
+)
+# A profile's prompt is the operator's own, and steers only the model.
+_OF_A_PROFILE = ("name", "model", "tools", "read_only", "max_iterations", "patterns")
+
+
+def note(agent: Agent) -> None:
+    """The owner can download these, so they hold no secret."""
+    owner, sandbox = agent.context.owner, agent.world.sandbox()
+    _note_if_new(
+        agent,
+        journal.Kind.FACTS,
+        has_key=bool(agent.world.key()),
+        sandbox="off" if not sandbox else "confined" if sandbox.confined else "unconfined",
+        network=owner.has_perm("contexts.use_network"),
+        zone=owner.zone.key,
+        shows_narration=owner.shows_narration,
+        settings={name: getattr(settings, name) for name in SETTINGS},
+        profiles=list(Profile.objects.values(*_OF_A_PROFILE)),
+        providers=_providers(owner.pk),
+    )
+
+
+def note_window(agent: Agent, tokens: int) -> None:
+    _note_if_new(agent, journal.Kind.WINDOW, model=agent.model, tokens=tokens)
+
+
+def _note_if_new(agent: Agent, kind: journal.Kind, **details: object) -> None:
+    if not journal.is_latest(agent.lease.context_id, kind, **details):
+        with agent.lease.changing() as revision:
+            journal.note(agent.lease.context_id, revision, kind, **details)
+
+
+def _providers(user_id: int) -> list[Json]:
+    connections = Connection.objects.usable_by(user_id).select_related("provider")
+    return [
+        {
+            "name": connection.provider.name,
+            "categories": connection.provider.categories,
+            "trust_read_only": connection.provider.trust_read_only,
+            "tools": json.loads(connection.tools),
+        }
+        for connection in connections.order_by("provider__name")
+    ]

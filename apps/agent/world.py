@@ -1,0 +1,55 @@
+"""All that the loop takes from outside the database. A replay puts a record in its place."""
+
+import asyncio
+from functools import lru_cache
+from typing import Any
+
+from django.conf import settings
+
+from apps import llm, tools
+from apps.installation import keys, sandboxing
+from apps.runs.models import ModelCall, ToolCall
+from apps.tools.base import Environment, Result, Tool
+from apps.workspaces.sandbox import Sandbox
+from apps.workspaces.workspace import Workspace
+
+
+class World:
+    def sandbox(self) -> Sandbox | None:
+        return sandboxing.sandbox()
+
+    def key(self) -> str:
+        return keys.api_key()
+
+    async def window(self, key: str, model: str) -> int | None:
+        return await _client(key).window(model)
+
+    async def stream(
+        self, key: str, call: ModelCall, request: llm.Request, assembler: llm.Assembler
+    ) -> llm.Reply:
+        return await _client(key).stream(request, assembler)
+
+    async def run(self, call: ToolCall, tool: Tool[Any], environment: Environment) -> Result:
+        return await tools.call(tool, call.arguments, environment)
+
+    async def preview(self, call: ToolCall, tool: Tool[Any], workspace: Workspace) -> Result:
+        return await tools.preview(tool, call.arguments, workspace)
+
+    async def pause(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def before_reply(self) -> None:
+        """The last moment at which a person's message gets into the conversation's next request."""
+
+
+LIVE = World()
+
+
+def _client(key: str) -> llm.Client:
+    return _shared_client(key, settings.ANTHROPIC_BASE_URL, asyncio.get_running_loop())
+
+
+@lru_cache(maxsize=2)
+def _shared_client(key: str, base_url: str, loop: asyncio.AbstractEventLoop) -> llm.Client:
+    """Runs share connections, and connections belong to one event loop."""
+    return llm.Client(key, base_url or None)

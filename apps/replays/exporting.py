@@ -1,0 +1,112 @@
+"""Making a record from a conversation's rows."""
+
+import json
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.db import OperationalError, transaction
+
+from apps.agent import prompts
+from apps.contexts.journal import Kind
+from apps.contexts.models import Context, Entry, Json
+from apps.errors import Missing, Refusal
+from apps.replays import names, transcripts
+from apps.replays.record import Record
+from apps.runs.models import ModelCall, Run, ToolCall
+from apps.tools import SIGNATURES, TOOLS
+
+# The loop carries these out itself, so a replay does too.
+_THE_LOOPS_OWN = SIGNATURES.keys() - TOOLS.keys()
+_NOT_EVENTS = (Kind.CREATE, Kind.WINDOW, Kind.MODEL_ERROR)
+Timed = tuple[int, Json]
+
+
+def by_id(typed: str) -> Record:
+    """For operators' commands, which may read anyone's conversation."""
+    try:
+        conversation = Context.objects.get(pk=UUID(typed.strip()), parent=None)
+    except (ValueError, Context.DoesNotExist):
+        raise Missing(f"There is no conversation with the id {typed[:100]!r}.") from None
+    except OperationalError as error:
+        raise Refusal(f"{error}. Has `agentchat serve` been run yet?") from None
+    return export(conversation)
+
+
+@transaction.atomic
+def export(conversation: Context) -> Record:
+    journal = list(conversation.journal.all())
+    if not journal or journal[0].kind != Kind.CREATE:
+        raise Refusal(
+            "This conversation is older than the recording of actions, so it can't be replayed."
+        )
+    agents = names.agents(conversation)
+    calls = {call.pk: call for call in ToolCall.objects.filter(run__context=conversation)}
+    # A crash is noted at the revision of the last write before it, so the journal goes last.
+    timed = [
+        *_model_answers(conversation, journal, agents),
+        *_tool_answers(calls, agents),
+        *_noted(conversation, journal, calls, agents),
+    ]
+    windows = [entry.details for entry in journal if entry.kind == Kind.WINDOW]
+    working = conversation.runs.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
+    return Record(
+        title=conversation.title,
+        **journal[0].details,
+        windows={window["model"]: window["tokens"] for window in windows},
+        unfinished=working.exists(),
+        events=_in_order(timed),  # type: ignore[arg-type]  # pydantic reads the dicts
+        transcript=transcripts.of(conversation),
+    )
+
+
+def _in_order(timed: list[Timed]) -> list[Json]:
+    """Facts are noted as a run is taken up, and held already for whatever set it going."""
+    events: list[Json] = []
+    for _, event in sorted(timed, key=lambda item: item[0]):
+        events.insert(len(events) - (event["kind"] == Kind.FACTS), event)
+    return events
+
+
+def _model_answers(
+    conversation: Context, journal: list[Entry], agents: dict[UUID, str]
+) -> Iterator[Timed]:
+    errors = (entry.details for entry in journal if entry.kind == Kind.MODEL_ERROR)
+    failures = {details.pop("call"): details for details in errors}
+    for call in ModelCall.objects.filter(run__context=conversation).defer("aside_json"):
+        answer = {
+            "kind": "model",
+            "agent": agents[call.context_id],
+            "phase": call.phase,
+            "events": json.loads(call.events_json),
+            "failure": failures[call.pk] | {"text": call.error} if call.error else None,
+            "interrupted": not (call.error or call.stop_reason),
+        }
+        yield call.saved_revision, answer
+
+
+def _tool_answers(calls: dict[int, ToolCall], agents: dict[UUID, str]) -> Iterator[Timed]:
+    held_back = prompts.text("changed_since")
+    for call in calls.values():
+        ran = call.started_at and call.name not in _THE_LOOPS_OWN and call.result != held_back
+        if ran and call.status in (ToolCall.Status.DONE, ToolCall.Status.FAILED):
+            result = {"kind": "tool", "text": call.result, "is_error": call.went_wrong}
+            yield call.revision, _about(call, agents) | result
+
+
+def _noted(
+    conversation: Context, journal: list[Entry], calls: dict[int, ToolCall], agents: dict[UUID, str]
+) -> Iterator[Timed]:
+    plans, questions = names.plans(conversation), names.questions(conversation)
+    for entry in (entry for entry in journal if entry.kind not in _NOT_EVENTS):
+        event = {"kind": entry.kind, **entry.details}
+        if call := event.pop("call", None):
+            event |= _about(calls[call], agents)
+        if plan := event.pop("plan", None):
+            event["plan"] = plans[UUID(plan)]
+        if question := event.pop("question", None):
+            event["question"] = questions[UUID(question)]
+        yield entry.revision, event
+
+
+def _about(call: ToolCall, agents: dict[UUID, str]) -> Json:
+    return {"agent": agents[call.context_id], "name": call.name, "arguments": call.arguments}

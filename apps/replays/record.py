@@ -1,0 +1,179 @@
+"""What an export holds. Raise VERSION with any change that an older agentchat would misread."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from apps.contexts.models import Autonomy, Json, Role
+
+FORMAT = "agentchat-conversation"
+VERSION = 1
+MAIN = "main"
+"""The conversation's own agent. The others are named like "task 1" and "plan 1 step 2"."""
+
+Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Number = Annotated[Count, Field(ge=1)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ProfileFacts(Part):
+    name: str
+    model: str
+    tools: str
+    read_only: bool
+    max_iterations: Number
+    patterns: str
+
+
+class ProviderFacts(Part):
+    name: str
+    categories: str
+    trust_read_only: bool
+    tools: list[Json]
+
+
+class Facts(Part):
+    kind: Literal["facts"]
+    has_key: bool
+    sandbox: Literal["confined", "unconfined", "off"]
+    network: bool
+    zone: str
+    shows_narration: bool
+    settings: dict[str, bool | Count | str]
+    profiles: list[ProfileFacts]
+    providers: list[ProviderFacts]
+
+
+class Action(Part):
+    mid_reply: bool = False
+    """The main agent had asked the model already, so that reply was written without it."""
+
+
+class Card(Part):
+    agent: str
+    number: Number
+
+
+class TextBlock(Part):
+    type: Literal["text"]
+    text: str
+
+
+class MediaBlock(Part):
+    type: Literal["image", "document"]
+    source: Json
+
+
+class Send(Action):
+    kind: Literal["send"]
+    text: str
+    intent: Literal["", "plan"] = ""
+    question: Card | None = None
+    attachments: list[str] = []
+    blocks: list[TextBlock | MediaBlock] = []
+    """Those of the attachments, without their data."""
+    warnings: list[str] = []
+
+
+class Press(Action):
+    kind: Literal["stop", "retry", "summarise"]
+
+
+class SetRole(Action):
+    kind: Literal["role"]
+    role: Role
+
+
+class SetAutonomy(Action):
+    kind: Literal["autonomy"]
+    autonomy: Autonomy
+
+
+class Decision(Action):
+    kind: Literal["execute", "refine", "resume"]
+    plan: Number
+    skip: list[str] = []
+    values: Json = {}
+    feedback: str = ""
+
+
+class Restart(Part):
+    kind: Literal["crash", "shutdown"]
+
+
+class Failure(Part):
+    type: str
+    text: str
+    retry_after: float | None = None
+    maximum: Count | None = None
+
+
+class ModelAnswer(Part):
+    kind: Literal["model"]
+    agent: str
+    phase: str
+    events: list[Json]
+    failure: Failure | None = None
+    interrupted: bool = False
+
+
+class ToolAnswer(Part):
+    kind: Literal["tool", "preview"]
+    agent: str
+    name: str
+    arguments: Json
+    text: str
+    is_error: bool
+
+
+Answer = ModelAnswer | ToolAnswer
+Event = Annotated[
+    Facts | Send | Press | SetRole | SetAutonomy | Decision | Restart | ModelAnswer | ToolAnswer,
+    Field(discriminator="kind"),
+]
+
+
+class StepOutcome(Part):
+    action: str
+    status: str
+    result: str
+
+
+class PlanOutcome(Part):
+    version: Number
+    status: str
+    proposal: Json
+    fields: list[str]
+    values: Json
+    steps: list[StepOutcome]
+
+
+class Said(Part):
+    speaker: str
+    type: str
+    text: str
+    raw_text: str = ""
+    given: str = ""
+    """What only the model was meant to read: results, and a sub-agent's brief."""
+    plan: PlanOutcome | None = None
+
+
+Transcript = dict[str, list[Said]]
+"""Each agent's messages. How those of different agents interleave is left to chance."""
+
+
+class Record(Part):
+    format: str = FORMAT
+    version: int = VERSION
+    title: str
+    role: Role
+    autonomy: Autonomy
+    windows: dict[str, Number]
+    """What the service said of each model."""
+    unfinished: bool
+    """It was exported while the agent worked, so the last requests have no answer."""
+    events: list[Event]
+    transcript: Transcript

@@ -1,0 +1,140 @@
+"""The world as a record has it. Each request waits until the player hands it its answer."""
+
+import asyncio
+import json
+from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
+
+from apps import llm
+from apps.agent.state import db
+from apps.agent.world import World
+from apps.contexts.models import Context, Json
+from apps.replays import names
+from apps.replays.record import Answer, Facts, Failure, ModelAnswer, ToolAnswer
+from apps.runs.models import ModelCall, ToolCall
+from apps.tools.base import Environment, Result, Tool
+from apps.workspaces.sandbox import Sandbox, Unconfined
+from apps.workspaces.workspace import Workspace
+
+A = TypeVar("A", ModelAnswer, ToolAnswer)
+_ARGUMENT_CHARACTERS = 300
+
+
+class Need(NamedTuple):
+    """What a request asks for, and so which answer fits it."""
+
+    agent: str
+    kind: str
+    name: str
+    arguments: Json = {}
+
+    @classmethod
+    def met_by(cls, answer: Answer) -> "Need":
+        if isinstance(answer, ModelAnswer):
+            return cls(answer.agent, answer.kind, answer.phase)
+        return cls(answer.agent, answer.kind, answer.name, answer.arguments)
+
+    def __str__(self) -> str:
+        if self.kind == "model":
+            return f"a model call ({self.name}) by {self.agent}"
+        what = "a run" if self.kind == "tool" else "a preview"
+        arguments = json.dumps(self.arguments, ensure_ascii=False)[:_ARGUMENT_CHARACTERS]
+        return f"{what} of {self.name} {arguments} by {self.agent}"
+
+
+class _Confined(Unconfined):
+    """The gate only asks whether it confines. Nothing is ever run in it."""
+
+    confined = True
+
+
+class RecordedWorld(World):
+    def __init__(self, conversation: Context, windows: dict[str, int]) -> None:
+        self.facts: Facts | None = None
+        self._conversation, self._windows = conversation, windows
+        self._agents: dict[UUID, str] = {}
+        self._requests: dict[asyncio.Future[Any], Need] = {}
+        self._reply: asyncio.Future[None] | None = None
+
+    @property
+    def needs(self) -> list[Need]:
+        return list(self._requests.values())
+
+    def hand_over(self, answer: Answer) -> bool:
+        """Return whether anything was waiting for it."""
+        for request, need in self._requests.items():
+            if need == Need.met_by(answer):
+                request.set_result(answer)
+                return True
+        return False
+
+    def let_reply_begin(self) -> bool:
+        """Return whether one was about to."""
+        if not self._reply or self._reply.done():
+            return False
+        self._reply.set_result(None)
+        return True
+
+    def sandbox(self) -> Sandbox | None:
+        if not self.facts or self.facts.sandbox == "off":
+            return None
+        return _Confined() if self.facts.sandbox == "confined" else Unconfined()
+
+    def key(self) -> str:
+        return "" if self.facts and not self.facts.has_key else "recorded"
+
+    async def window(self, key: str, model: str) -> int | None:
+        return self._windows.get(model)
+
+    async def stream(
+        self, key: str, call: ModelCall, request: llm.Request, assembler: llm.Assembler
+    ) -> llm.Reply:
+        answer = await self._ask(ModelAnswer, call.context_id, "model", call.phase, {})
+        for event in answer.events:
+            assembler.feed(event)
+        if answer.interrupted:
+            await asyncio.Future()  # until the Stop or restart that interrupted it
+        if answer.failure and not assembler.complete:
+            raise _error(answer.failure)
+        return assembler.finish()
+
+    async def run(self, call: ToolCall, tool: Tool[Any], environment: Environment) -> Result:
+        return await self._result("tool", call)
+
+    async def preview(self, call: ToolCall, tool: Tool[Any], workspace: Workspace) -> Result:
+        return await self._result("preview", call)
+
+    async def pause(self, seconds: float) -> None:
+        pass
+
+    async def before_reply(self) -> None:
+        self._reply = asyncio.Future()
+        await self._reply
+
+    async def _result(self, kind: str, call: ToolCall) -> Result:
+        answer = await self._ask(ToolAnswer, call.context_id, kind, call.name, call.arguments)
+        return Result(answer.text, answer.is_error)
+
+    async def _ask(self, _: type[A], context_id: UUID, kind: str, name: str, arguments: Json) -> A:
+        if context_id not in self._agents:
+            self._agents = await db(names.agents, self._conversation)
+        request: asyncio.Future[A] = asyncio.Future()
+        self._requests[request] = Need(self._agents[context_id], kind, name, arguments)
+        try:
+            return await request
+        finally:
+            del self._requests[request]
+
+
+def _error(failure: Failure) -> llm.ModelError:
+    """Only the classes that the loop tells apart matter."""
+    match failure.type:
+        case "Transient":
+            return llm.Transient(failure.text, failure.retry_after)
+        case "WindowExceeded":
+            return llm.WindowExceeded(failure.maximum)
+        case "ThinkingRejected":
+            return llm.ThinkingRejected(failure.text)
+        case "UnknownModel":
+            return llm.UnknownModel(failure.text)
+    return llm.ModelError(failure.text)

@@ -1,0 +1,117 @@
+"""Where a replay runs: a database in memory, and an event loop that leaves nothing to chance."""
+
+import asyncio
+import selectors
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.utils import ConnectionHandler
+from django.test import override_settings
+
+T = TypeVar("T")
+_SCRATCH = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+_APART = {
+    "AGENTCHAT_DISPATCH": f"{__name__}.ignore",
+    "AGENTCHAT_NOTIFY": f"{__name__}.ignore",
+    "AGENTCHAT_LEASE_SECONDS": 10**6,
+    "CHANNEL_LAYERS": {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}},
+}
+
+
+def ignore(id: object) -> None:
+    """No page is watching, and the player looks for runs itself."""
+
+
+class Stage(asyncio.SelectorEventLoop):
+    """Its clock stands still, and it waits for each call to the database's thread.
+
+    So once no task is ready, none ever will be until the player does something.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(_StopWhenIdle(self.stop))
+        self._database = ThreadPoolExecutor(1, initializer=_connect)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def time(self) -> float:
+        return 0.0
+
+    def run_in_executor(  # type: ignore[override]
+        self, executor: object, func: Callable[..., T], *args: object
+    ) -> asyncio.Future[T]:
+        future: asyncio.Future[T] = self.create_future()
+        try:
+            future.set_result(self.call(func, *args))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def call(self, function: Callable[..., T], *args: object) -> T:
+        """Call a function on the one thread that has the throw-away database."""
+        return self._database.submit(function, *args).result()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(self.create_task(work))
+
+    def settle(self) -> None:
+        """Run until every task waits, and raise what any has raised."""
+        self.run_forever()
+        for task in [task for task in self._tasks if task.done()]:
+            self._tasks.remove(task)
+            if not task.cancelled():
+                task.result()
+
+    def drop_everything(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self.settle()
+
+    def close(self) -> None:
+        self.call(lambda: connection.connection.close())
+        self._database.shutdown()
+        super().close()
+
+
+class _StopWhenIdle(selectors.SelectSelector):
+    def __init__(self, stop: Callable[[], None]) -> None:
+        super().__init__()
+        self._stop = stop
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout != 0:
+            self._stop()
+        return []
+
+
+@contextmanager
+def opened() -> Iterator[Stage]:
+    with (
+        TemporaryDirectory(prefix="agentchat-replay-") as folder,
+        override_settings(AGENTCHAT_DATA_DIR=Path(folder), **_APART),
+    ):
+        stage = Stage()
+        try:
+            stage.call(_create_tables)
+            yield stage
+        finally:
+            stage.drop_everything()
+            stage.close()
+
+
+def _connect() -> None:
+    """Connections belong to threads, so from this one the stored rows are out of reach."""
+    connections[DEFAULT_DB_ALIAS] = ConnectionHandler(_SCRATCH)[DEFAULT_DB_ALIAS]
+
+
+def _create_tables() -> None:
+    """Straight from the models, which is several times as fast as migrating."""
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.managed and not model._meta.proxy:
+                editor.create_model(model)
