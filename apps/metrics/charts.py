@@ -46,7 +46,7 @@ def tiles(report: Report) -> list[Tile]:
     return [
         Tile("Spend", formats.dollars(usd), f"{calls:,} model calls{rest}"),
         _share("Cache hit rate", report.cache_hits, "prompt tokens"),
-        _share("Turns that made a plan", report.planning_turns, "turns"),
+        _share("Turns with a plan", report.planning_turns, "turns"),
         _share("Plans of one step", report.one_step_plans, "plans"),
         _share("Step success", report.step_success, "steps that ran"),
         Tile("Write retries", f"{report.write_retries:,}", "on a locked database"),
@@ -121,7 +121,8 @@ def _counts(title: str, note: str, counts: Mapping[str, int]) -> Chart:
 
 
 def _estimates(report: Report) -> Chart:
-    spreads, overruns = {}, []
+    spreads: dict[str, Spread] = {}
+    overruns = []
     for name, (estimated, actual, overran) in report.estimates.items():
         spreads |= {f"{name}s, estimated": estimated, f"{name}s, actual": actual}
         overruns.append(f"{overran:,} of {actual.samples:,} {name}s")

@@ -76,12 +76,13 @@ def _places(grouped: list[list[Step]]) -> Iterator[tuple[Step, int, int]]:
 
 
 def _edge(start: Node, end: Node, across: bool) -> str:
+    """Straight past any stages in between, and then a curve into the step."""
     bend = _BETWEEN_STAGES // 2
     if across:
         x, y, to_x, to_y = start.x + WIDTH, start.y + HEIGHT // 2, end.x, end.y + HEIGHT // 2
-        return f"M{x} {y}C{x + bend} {y} {to_x - bend} {to_y} {to_x - 6} {to_y}h6"
+        return f"M{x} {y}H{to_x - 2 * bend}c{bend} 0 {bend} {to_y - y} {2 * bend - 6} {to_y - y}h6"
     x, y, to_x, to_y = start.x + WIDTH // 2, start.y + HEIGHT, end.x + WIDTH // 2, end.y
-    return f"M{x} {y}C{x} {y + bend} {to_x} {to_y - bend} {to_x} {to_y - 6}v6"
+    return f"M{x} {y}V{to_y - 2 * bend}c0 {bend} {to_x - x} {bend} {to_x - x} {2 * bend - 6}v6"
 
 
 def timeline(steps: list[Step]) -> Timeline:

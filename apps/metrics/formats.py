@@ -20,14 +20,14 @@ def span(length: timedelta | float | None) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
     if seconds < 3600:
-        return "{} min {} s".format(*divmod(round(seconds), 60))
+        return "{} min {} s".format(*divmod(round(seconds), 60)).removesuffix(" 0 s")
     return "{} h {} min".format(*divmod(round(seconds / 60), 60))
 
 
 def dollars(usd: Decimal | None) -> str:
     if usd is None:
         return UNKNOWN
-    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}"
+    return f"${usd:,.2f}" if usd >= Decimal("0.1") else f"${usd:.4f}"
 
 
 def spend(usd: Decimal | None, unpriced_tokens: int | None) -> str:
@@ -37,7 +37,7 @@ def spend(usd: Decimal | None, unpriced_tokens: int | None) -> str:
 
 
 def percent(ratio: float | None) -> str:
-    return UNKNOWN if ratio is None else f"{ratio:.0%}"
+    return UNKNOWN if ratio is None else f"{ratio:.1%}"
 
 
 def readable(value: object) -> str:

@@ -14,6 +14,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {
     "/healthz",
     "/favicon.ico",
+    "/metrics",  # it asks for a token itself
     "/accounts/login/",
     "/accounts/first/<str:code>/",
     "/calendar/feed/<str:secret>.ics",

@@ -1,11 +1,11 @@
 from django.contrib import admin
-from django.db.models import QuerySet
-from django.db.models.functions import Left
+from django.db.models import Case, QuerySet, When
+from django.db.models.functions import Coalesce, Left
 from django.http import HttpRequest
 
 from apps.contexts.models import Context, Message
 from apps.metrics import costs
-from apps.metrics.admin.columns import EXCERPT, block, cost, excerpt, owner
+from apps.metrics.admin.columns import EXCERPT, block, cost, excerpt
 from apps.metrics.admin.history import HistoryAdmin
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, Question, Run, ToolCall
@@ -25,7 +25,7 @@ class ContextAdmin(HistoryAdmin[Context]):
     list_defer = ("todos", "parent__todos")
     search_fields = ["title", "owner__username"]
     ordering = ["-updated_at"]
-    fields = [
+    page_fields = [
         "id",
         "owner",
         "parent",
@@ -51,7 +51,10 @@ class ContextAdmin(HistoryAdmin[Context]):
     }
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Context]:
-        return super().get_queryset(request).annotate(**costs.per_row("context"))
+        """A conversation's cost is that of its runs, and so includes its sub-agents'."""
+        whole, own = costs.per_row("run__context"), costs.per_row("context")
+        totals = {name: Coalesce(whole[name], own[name]) for name in whole}
+        return super().get_queryset(request).annotate(**totals)
 
 
 @admin.register(Message)
@@ -63,11 +66,10 @@ class MessageAdmin(HistoryAdmin[Message]):
         "type",
         "topic",
         "context",
-        owner,
         "created_at",
     ]
     list_filter = ["speaker", "type", "topic"]
-    list_select_related = ["context__owner"]
+    list_select_related = ["context"]
     list_defer = (
         "blocks_json",
         "text",
@@ -80,13 +82,12 @@ class MessageAdmin(HistoryAdmin[Message]):
     sortable_by = ["id"]
     search_fields = ["text"]
     ordering = ["-id"]
-    fields = [
+    page_fields = [
         "context",
         "speaker",
         "type",
         "topic",
         "intent",
-        "queued",
         "created_at",
         block("text", "Shown"),
         block("raw_text", "Before the filter"),
@@ -97,4 +98,6 @@ class MessageAdmin(HistoryAdmin[Message]):
     related = {Plan: "card", Question: "card", ToolCall: "reply"}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Message]:
-        return super().get_queryset(request).annotate(start=Left("text", EXCERPT + 1))
+        """A message that is only for the model is shown by its blocks."""
+        said = Case(When(text="", then="blocks_json"), default="text")
+        return super().get_queryset(request).annotate(start=Left(said, EXCERPT + 1))

@@ -1,6 +1,6 @@
 """The base of every page of history: it can be read, and nobody can change it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from apps.metrics import formats
+from apps.metrics.admin.columns import Column
 
 M = TypeVar("M", bound=Model)
 
@@ -35,12 +36,11 @@ class HistoryAdmin(admin.ModelAdmin[M]):
     show_full_result_count = False
     view_on_site = False
 
+    page_fields: Sequence[str | Column] = ()
     list_defer: tuple[str, ...] = ()
     """Big columns that the list doesn't show."""
     related: Mapping[type[Model], str] = {}
     """The lists that a row's page links to, each with its lookup for that row."""
-    lookups: tuple[str, ...] = ()
-    """The lookups across tables by which other pages link to this list."""
 
     class Media:
         css = {"all": ["metrics/admin.css"]}
@@ -57,11 +57,15 @@ class HistoryAdmin(admin.ModelAdmin[M]):
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return _Slim
 
-    def get_readonly_fields(self, request: HttpRequest, obj: M | None = None) -> list[Any]:
-        return list(self.fields or ())
+    def get_fields(self, request: HttpRequest, obj: M | None = None) -> list[Any]:
+        return list(self.page_fields)
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return lookup in self.lookups or super().lookup_allowed(lookup, value, request)
+    get_readonly_fields = get_fields
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Besides its filters, a list takes the lookups by which other pages link to it."""
+        linked = (page.related.get(self.model) for page in HistoryAdmin.__subclasses__())
+        return lookup in linked or super().lookup_allowed(lookup, value, request)
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

@@ -30,7 +30,6 @@ class PlanAdmin(HistoryAdmin[Plan]):
     list_defer = ("strategy", "risks", "prerequisites", "placeholders", "values", "feedback")
     search_fields = ["goal", "context__title", "context__owner__username"]
     ordering = ["-created_at"]
-    fields = ["context"]
     related = {
         Step: "plan",
         Run: "worked_on",
@@ -88,11 +87,10 @@ class StepAdmin(HistoryAdmin[Step]):
     list_defer = ("result", "plan__strategy", "plan__values")
     search_fields = ["plan__goal"]
     ordering = ["-id"]
-    fields = [
+    page_fields = [
         "plan",
         "context",
         "status",
-        "unticked",
         "started_at",
         span("took", "Duration"),
         span("write_seconds", "Persistence time"),

@@ -22,7 +22,7 @@ from apps.runs.services import requests
 class RunAdmin(HistoryAdmin[Run]):
     change_form_template = "metrics/run.html"
     list_display = [
-        "__str__",
+        "id",
         "context",
         owner,
         "status",
@@ -37,7 +37,7 @@ class RunAdmin(HistoryAdmin[Run]):
     search_fields = ["context__title", "context__owner__username"]
     ordering = ["-id"]
     actions = ["stop"]
-    fields = [
+    page_fields = [
         "context",
         owner,
         "status",
@@ -91,8 +91,7 @@ class ModelCallAdmin(HistoryAdmin[ModelCall]):
     list_defer = ("aside_json", "events_json", "context__todos")
     search_fields = ["model", "error"]
     ordering = ["-id"]
-    lookups = ("run__worked_on", "context__step")
-    fields = [
+    page_fields = [
         "context",
         "run",
         "model",
@@ -164,8 +163,7 @@ class ToolCallAdmin(HistoryAdmin[ToolCall]):
     list_defer = ("result", "context__todos")
     search_fields = ["name"]
     ordering = ["-id"]
-    lookups = ("context__step", "context__step__plan")
-    fields = [
+    page_fields = [
         "context",
         "run",
         "reply",
@@ -198,8 +196,7 @@ class QuestionAdmin(HistoryAdmin[Question]):
     list_defer = ("background", "options", "diff", "context__todos")
     search_fields = ["text"]
     ordering = ["-card_id"]
-    lookups = ("context__step", "context__step__plan")
-    fields = [
+    page_fields = [
         "context",
         "run",
         "call",

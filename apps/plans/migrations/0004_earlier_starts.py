@@ -4,8 +4,9 @@ from django.db import migrations
 
 def record(apps: Apps, _: object) -> None:
     """Of a plan that has run already, only the first time and the last approver are known."""
-    for plan in apps.get_model("plans", "Plan").objects.exclude(started_at=None):
-        plan.starts.create(approver_id=plan.approver_id, at=plan.started_at, revision=plan.revision)
+    for plan in apps.get_model("plans", "Plan").objects.all():
+        if at := plan.started_at:
+            plan.starts.create(approver_id=plan.approver_id, at=at, revision=plan.revision)
         if plan.run_id:
             plan.runs.add(plan.run_id)
 

@@ -33,7 +33,7 @@ def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -
         previous=previous,
         version=previous.version + 1 if previous else 1,
         revision=revision,
-        requested_at=run and _requested_at(context, run),
+        requested_at=_requested_at(context, run) if run else None,
         placeholders=fields.of(proposal.steps, tools),
         **proposal.model_dump(exclude={"steps"}),
     )
