@@ -44,7 +44,8 @@ class _Player:
                 self._play(event)
             except Refusal as problem:
                 return f"At event {number} of {len(events)} ({event.kind}): {problem}"
-            self._settle()
+            self._stage.settle()
+        self._settle()
         while self._move_on():
             pass
         if self._world.needs and not self._record.unfinished:
@@ -56,6 +57,7 @@ class _Player:
             case Facts():
                 self._restore(event)
             case Restart():
+                self._settle()
                 self._stage.drop_everything()
                 self._stage.call(_give_up_lease, event)
             case Action():
@@ -70,9 +72,11 @@ class _Player:
         self._world.facts = facts
 
     def _act(self, action: Action) -> None:
-        if action.mid_reply:
+        if action.moment != "queued":
+            self._settle()
+        if action.moment == "mid_reply":
             self._let_reply_begin()
-        else:
+        elif not action.moment:
             self._let_stop_land()
         self._stage.call(actions.perform, self.conversation, action)
         # A Stop takes a moment, in which more answers may come, so its nudge is kept back.
@@ -80,6 +84,7 @@ class _Player:
             self._stage.start(live.send_nudge(run.pk))
 
     def _answer(self, answer: Answer) -> None:
+        self._settle()
         while not self._world.hand_over(answer):
             if not self._move_on():
                 raise Refusal(f"The record has {Need.met_by(answer)}, but {self._wanted()}.")
@@ -100,6 +105,7 @@ class _Player:
         return self._run() != run
 
     def _settle(self) -> None:
+        """Take up the runs that are queued, too."""
         self._stage.settle()
         while run := self._stage.call(Run.objects.claimable().first):
             self._stage.start(advance(run.pk, self._world))

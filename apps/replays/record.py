@@ -48,8 +48,8 @@ class Facts(Part):
 
 
 class Action(Part):
-    mid_reply: bool = False
-    """The main agent had asked the model already, so that reply was written without it."""
+    moment: Literal["", "queued", "mid_reply"] = ""
+    """Whether the run had yet to be taken up, or the main agent had asked the model already."""
 
 
 class Card(Part):

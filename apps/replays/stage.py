@@ -42,7 +42,7 @@ class Stage(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return 0.0
 
-    def run_in_executor(  # type: ignore[override]
+    def run_in_executor(
         self, executor: object, func: Callable[..., T], *args: object
     ) -> asyncio.Future[T]:
         future: asyncio.Future[T] = self.create_future()

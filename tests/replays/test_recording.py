@@ -60,6 +60,7 @@ def test_an_export_has_the_facts_of_its_time_and_no_secret(owner, model, setting
 
 
 def test_downloads_are_the_owners_and_text_stays_text(chat, owner, stranger, model):
+    model.say(Reply("Let me check the colour.", Call("list_dir")))
     model.say(Reply("Red \x1b[31m\u202e ![a](https://example.com/a.png) ```"))
     chat.ask("Which colour?\n```")
 
@@ -67,10 +68,11 @@ def test_downloads_are_the_owners_and_text_stays_text(chat, owner, stranger, mod
         assert chat.url + name in chat.page()
         assert stranger.browser.get(chat.url + name).status_code == 404
     shown = "Red \\x1b[31m\\u202e ![a](https://example.com/a.png) ```"
-    assert download(owner, chat, "transcript.md").endswith(
-        f"**User**\n\n> Which colour?\n> ```\n\n**Assistant**\n\n````text\n{shown}\n````\n"
-    )
-    assert run("replay", chat.id)[0].endswith(f"Assistant:\n  {shown}\n")
+    markdown, printed = download(owner, chat, "transcript.md"), run("replay", chat.id)[0]
+    assert "**User**\n\n> Which colour?\n> ```\n\n" in markdown
+    assert markdown.endswith(f"**Assistant**\n\n````text\n{shown}\n````\n")
+    assert printed.endswith(f"Assistant:\n  {shown}\n")
+    assert "Let me check" not in markdown + printed
 
 
 def test_what_cannot_be_exported(chat):

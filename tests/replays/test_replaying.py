@@ -1,10 +1,8 @@
 import json
-import os
-import subprocess
-import sys
 from importlib.resources import files
 
 import pytest
+from django.db import connection
 
 from apps.narration import language
 from apps.replays import files as exports
@@ -54,24 +52,19 @@ def test_the_check_fails_when_the_filters_rules_change(monkeypatch, tmp_path, re
     assert error == "The replay differs from the record."
 
 
-def test_a_file_replays_with_no_database_and_raw_has_the_narration(tmp_path):
-    done = subprocess.run(
-        [sys.executable, "manage.py", "replay", APPROVALS, "--raw"],
-        env=os.environ | {"AGENTCHAT_DATA_DIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "Assistant:\n  Let me check the notes.\n" in done.stdout
-    assert [path.name for path in tmp_path.iterdir()] == ["secret_key"]
-    assert "Let me check" not in run("replay", APPROVALS)[0]
+def test_a_file_needs_no_stored_data_and_raw_has_the_narration(tmp_path, settings):
+    settings.AGENTCHAT_DATA_DIR = tmp_path
+    with connection.execute_wrapper(lambda _, sql, *rest: pytest.fail(sql)):
+        printed, error = run("replay", APPROVALS, "--raw")
+    assert "Assistant:\n  Let me check the notes.\n" in printed
+    assert (error, list(tmp_path.iterdir())) == ("", [])
 
 
 @pytest.mark.parametrize(
     ("edit", "said"),
     [
-        (lambda r: r["events"].pop(), "has ended, but today's code asks for a model call (turn)"),
-        (lambda r: r["events"].append(r["events"][-1]), "today's code asks for nothing more"),
+        (lambda r: r.update(events=r["events"][:2]), "has ended, but today's code asks for a"),
+        (lambda r: r["events"].pop(1), "today's code asks for nothing more"),
         (lambda r: r.update(autonomy="auto"), "today's code asks for a run of create_file"),
         (lambda r: first(r, "facts")["settings"].update(SECRET_KEY="a"), "can't set SECRET_KEY"),
         (lambda r: first(r, "facts").update(zone="Mars"), "not a time zone"),

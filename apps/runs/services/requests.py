@@ -13,7 +13,7 @@ from apps.contexts import services as contexts
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale, TooLarge
-from apps.runs.models import Outcome, Question
+from apps.runs.models import Outcome, Question, Run
 from apps.runs.services import questions, queue
 from apps.text import clean
 
@@ -82,10 +82,12 @@ def send(
 
 
 def note(context: Context, revision: int, kind: journal.Kind, **details: object) -> None:
-    """Journal an action whose effect depends on whether the model had been asked yet."""
-    run = queue.unfinished(context.pk)
-    mid_reply = bool(run and run.draft_revision)
-    journal.note(context.pk, revision, kind, mid_reply=mid_reply, **details)
+    """Journal an action whose effect depends on how far the run has come."""
+    if (run := queue.unfinished(context.pk)) and run.status == Run.Status.QUEUED:
+        details["moment"] = "queued"
+    elif run and run.draft_revision:
+        details["moment"] = "mid_reply"
+    journal.note(context.pk, revision, kind, **details)
 
 
 def deliver(
