@@ -36,6 +36,7 @@ ANTHROPIC_BASE_URL = _env.url("ANTHROPIC_BASE_URL")
 AGENTCHAT_MODEL = _env.text("AGENTCHAT_MODEL", "claude-sonnet-5-6")
 AGENTCHAT_FAST_MODEL = _env.text("AGENTCHAT_FAST_MODEL", "claude-haiku-5-5")
 AGENTCHAT_STRONG_MODEL = _env.text("AGENTCHAT_STRONG_MODEL", "claude-opus-5-6")
+AGENTCHAT_PRICES = _env.prices("AGENTCHAT_PRICES")
 AGENTCHAT_CONTEXT_WINDOW = _env.number("AGENTCHAT_CONTEXT_WINDOW", 0)
 AGENTCHAT_MAX_ITERATIONS = _env.number("AGENTCHAT_MAX_ITERATIONS", 0)
 AGENTCHAT_RETRIES = _env.number("AGENTCHAT_RETRIES", 4)
@@ -165,6 +166,8 @@ INSTALLED_APPS = [
     *(["apps.demo"] if DEMO else []),
     "apps.web",
     "apps.workers",
+    "apps.replays",
+    "apps.metrics",
     "apps.profiles",
     "apps.plans",
     "apps.calendars",
