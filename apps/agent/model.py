@@ -95,6 +95,8 @@ def _save(
     record.duration = timezone.now() - record.started_at
     if assembler.first_delta_at:
         record.first_token = assembler.first_delta_at - record.started_at
+    if abilities := assembler.abilities:
+        record.max_tokens, record.thinks = abilities.max_output, abilities.thinks
     record.events_json = to_wire(assembler.events)
     record.cost_usd = llm.cost(
         record.model, assembler.usage, llm.Price.table(settings.AGENTCHAT_PRICES)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from .drafts import PIECE_FIELDS, Stretch, assemble
 from .errors import UNREADABLE, Complaint, ModelError, Transient, classify
+from .models import Abilities
 from .reply import Reply, Usage, join_text
 from .settle import settle
 from .values import Json, clean_json
@@ -36,6 +37,8 @@ class Assembler:
         self.usage = Usage()
         self.complete = False
         self.first_delta_at: datetime | None = None
+        self.abilities: Abilities | None = None
+        """Those that shaped the request, once it has been sent."""
         self._listener = listener
         self._log: list[Json | Stretch] = []
         self._kinds: dict[int, str] = {}

@@ -63,7 +63,7 @@ class Client:
         await self._service.aclose()
 
     async def _attempt(self, request: Request, abilities: Abilities, assembler: Assembler) -> Reply:
-        body = build_body(request, abilities)
+        body, assembler.abilities = build_body(request, abilities), abilities
         try:
             await self._service.stream("/v1/messages", body, assembler.feed)
         except Transient:

@@ -77,9 +77,7 @@ def test_each_request_is_rebuilt_as_it_was_received(root, history):
 
     assert {call.phase for call in calls} == set(ModelCall.Phase.values)
     assert any("tool_choice" in body for body in rebuilt)
-    unrecorded = ("max_tokens", "thinking")
-    received = [{k: v for k, v in body.items() if k not in unrecorded} for body in history.bodies]
-    assert list(map(json.dumps, rebuilt)) == list(map(json.dumps, received))
+    assert list(map(json.dumps, rebuilt)) == list(map(json.dumps, history.bodies))
 
 
 def test_not_even_a_superuser_changes_history_and_staff_see_only_what_they_may(root, staff):

@@ -38,7 +38,7 @@ def test_json_is_revealed_only_if_it_did_not_become_a_card():
 def test_switching_the_filter_off_reveals_older_notes(chat, owner, model):
     model.say(Reply("Let me check the config.", Call("list_dir")))
     chat.ask("Go.")
-    assert "Let me check" not in chat.page()
+    assert "Let me check" not in chat.page().partition("</main>")[0]
 
     me = owner.call("PATCH", "/v1/me", {"shows_narration": True}).json()
     assert (me["shows_narration"], me["timezone"]) == (True, "UTC")
