@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope
 INSTALLED := .venv/installed
 WORKS := $(shell test -f $(INSTALLED) && $(BIN)/pip --version 2>/dev/null)
 
-.PHONY: demo run test check format constraints broken
+.PHONY: demo run test test-slow check format constraints broken
 
 run: $(INSTALLED)
 	$(BIN)/agentchat serve $(ARGS)
@@ -12,9 +13,12 @@ demo: $(INSTALLED)
 	$(BIN)/agentchat serve --demo $(ARGS)
 
 # The tests start agentchat many times, and each start would compile it again.
-test: export PYTHONDONTWRITEBYTECODE =
+test test-slow: export PYTHONDONTWRITEBYTECODE =
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=3 --dist=loadscope $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -m slow $(ARGS)
 
 # The checks load the settings, which must not touch anyone's real data folder.
 check: export AGENTCHAT_DATA_DIR = $(CURDIR)/.venv/data

@@ -22,7 +22,7 @@ from tests.support import Reply, StandIn  # noqa: E402
 from tests.support.plans import plan_call, shell  # noqa: E402
 from tests.support.product import Product  # noqa: E402
 
-# Each is a chain of steps that sleep for so many seconds. Run in waves, they would take 8.5 s.
+# Each is a chain of steps that sleep for so many seconds. Run in waves, they would take 9 s.
 CHAINS = [[4], [1, 3], [3, 1], [1, 1, 1, 1], [0.5, 0.5, 0.5], [2], [1], [0.5]]
 ROUNDS = 5
 LOG_IN = """

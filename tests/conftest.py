@@ -97,3 +97,8 @@ def propose(owner, model):
         return chat.plan()
 
     return propose
+
+
+def pytest_itemcollected(item):
+    if item.path.parent.name == "browser":
+        item.add_marker("slow")

@@ -9,8 +9,11 @@ from apps import typed
 from apps.errors import Refusal
 from apps.metrics.figures import Spread
 
-_HEDGE = re.compile(r"^(~|<|about|around|roughly|under)\s*", re.IGNORECASE)
-_RANGE_START = re.compile(r"^[\d.]+\s*(-|–|to)\s*")
+_HEDGE = re.compile(
+    r"^(~|<|about|approx(imately|\.)?|around|less than|roughly|under|up to)\s*", re.IGNORECASE
+)
+_RANGE_START = re.compile(r"^[\d.]+\s*[a-z]{0,7}\s*(-|–|to )\s*")
+_ONE = re.compile(r"^an? ")
 
 
 class Estimates(NamedTuple):
@@ -31,7 +34,7 @@ class Estimates(NamedTuple):
 
 def seconds(estimate: str) -> float | None:
     """A range counts as its upper end. A number with no unit could mean anything."""
-    text = _RANGE_START.sub("", _HEDGE.sub("", estimate.strip()))
+    text = _RANGE_START.sub("", _ONE.sub("1 ", _HEDGE.sub("", estimate.strip())))
     try:
         return (
             float(typed.length(text, timedelta(seconds=1))) if re.search("[a-zA-Z]", text) else None

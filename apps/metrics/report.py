@@ -17,6 +17,7 @@ from apps.metrics import costs
 from apps.metrics.estimates import Estimates
 from apps.metrics.figures import Share, Spread
 from apps.plans.models import Plan, Step
+from apps.plans.services.progress import CUT_SHORT
 from apps.runs.models import ModelCall, Outcome, WriteRetry
 
 PERIODS = {"1": "24 hours", "7": "7 days", "30": "30 days", "90": "90 days"}
@@ -113,11 +114,15 @@ class Report:
 
     @cached_property
     def fates(self) -> dict[str, int]:
-        undecided = Q(started_at=None, next=None)
+        # A plan that comes long after one that nobody answered is a new start, not its revision.
+        refined = Q(next__created_at__lt=F("created_at") + ABANDONED_AFTER) | (
+            Q(next__isnull=False) & ~Q(feedback="")
+        )
+        undecided = Q(started_at=None) & (Q(next=None) | ~refined)
         stale = Q(created_at__lt=timezone.now() - ABANDONED_AFTER)
         return self._plans.aggregate(
             executed=Count("started_at"),
-            refined=Count("next"),
+            refined=Count("pk", filter=refined),
             abandoned=Count("pk", filter=undecided & stale),
             open=Count("pk", filter=undecided & ~stale),
         )
@@ -125,7 +130,8 @@ class Report:
     @cached_property
     def steps(self) -> dict[str, int]:
         ends = (Step.Status.COMPLETED, Step.Status.FAILED, Step.Status.SKIPPED)
-        return self._steps.aggregate(
+        stopped = Q(plan__status=Plan.Status.STOPPED, result=CUT_SHORT)
+        return self._steps.exclude(stopped).aggregate(
             **{end.value: Count("pk", filter=Q(status=end)) for end in ends}
         )
 

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 from uuid import UUID
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 
 from apps.agent import prompts
 from apps.contexts.journal import Kind
 from apps.contexts.models import Context, Entry, Json
 from apps.errors import Missing, Refusal
 from apps.replays import names, transcripts
+from apps.replays.masking import masked
 from apps.replays.record import Record
 from apps.runs.models import ModelCall, Run, ToolCall
 from apps.tools import SIGNATURES, TOOLS
@@ -32,8 +35,26 @@ def by_id(typed: str) -> Record:
     return export(conversation)
 
 
-@transaction.atomic
 def export(conversation: Context) -> Record:
+    with _snapshot():
+        record = _read(conversation)
+    return Record.model_validate_json(masked(record.model_dump_json(), conversation))
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Read the rows as of one moment. The usual transaction would hold up every writer."""
+    connection.ensure_connection()
+    sqlite: Any = connection
+    usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        sqlite.transaction_mode = usual
+
+
+def _read(conversation: Context) -> Record:
     journal = list(conversation.journal.all())
     if not journal or journal[0].kind != Kind.CREATE:
         raise Refusal(

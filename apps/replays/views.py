@@ -12,6 +12,7 @@ from apps.accounts.models import User
 from apps.contexts import access, downloads
 from apps.contexts.models import Context
 from apps.replays import exporting, files, printing, transcripts
+from apps.replays.masking import masked
 
 
 class Request(HttpRequest):
@@ -27,7 +28,8 @@ def export(request: Request, context_id: UUID) -> StreamingHttpResponse:
 @require_GET
 def transcript(request: Request, context_id: UUID) -> StreamingHttpResponse:
     context = access.context(request.user, context_id)
-    return _download(context, "md", printing.markdown(str(context), transcripts.of(context)))
+    text = printing.markdown(str(context), transcripts.of(context))
+    return _download(context, "md", masked(text, context))
 
 
 def _download(context: Context, suffix: str, text: str) -> StreamingHttpResponse:

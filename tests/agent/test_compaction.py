@@ -15,6 +15,7 @@ def summarise(chat, model):
     return chat.settle()
 
 
+@pytest.mark.slow
 def test_three_hundred_rounds_in_a_small_window_end_with_the_right_answer(owner, model, settings):
     settings.AGENTCHAT_MAX_ITERATIONS = 1000
     model.window = settings.AGENTCHAT_CONTEXT_WINDOW = 16_000

@@ -102,6 +102,7 @@ def test_a_paused_turn_is_sent_back_as_it_is(chat, model):
     assert (last["role"], last["content"][-1]["type"]) == ("assistant", "server_tool_use")
 
 
+@pytest.mark.slow
 def test_every_recorded_stream_leaves_a_history_that_is_accepted(owner, model):
     for path in sorted(shared_data("recorded").glob("*.sse")):
         chat = owner.chat()

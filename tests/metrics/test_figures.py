@@ -140,6 +140,12 @@ def test_percentiles_are_values_that_were_measured():
 
 def test_estimates_are_read_as_models_write_them():
     read = {"30 s": 30, "~5 min": 300, "1–2 minutes": 120, "5": None, "a while": None, "": None}
+    read |= {
+        "30 sec - 1 min": 60,
+        "less than a minute": 60,
+        "approx. 5 min": 300,
+        "2 to 3 h": 10800,
+    }
     assert {text: estimates.seconds(text) for text in read} == read
 
 

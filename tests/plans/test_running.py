@@ -66,6 +66,7 @@ def test_a_failure_skips_only_its_dependants_and_is_reported_once(propose, model
     assert plan.chat.shown() == ["One step failed."]
 
 
+@pytest.mark.slow
 def test_a_hundred_long_results_fit_one_report(propose, model):
     steps = [exact(str(n), "read_file", path="long.txt") for n in range(99)]
     plan = propose(*steps, WRITE, files={"long.txt": b"a line of text\n" * 1000})

@@ -32,6 +32,7 @@ def installed(tmp_path):
     return folder / "bin/agentchat"
 
 
+@pytest.mark.slow
 def test_wheel_serves_a_whole_turn_outside_the_checkout(installed, tmp_path, model):
     model.say(
         Reply("Let me check the sum.", Call("execute_command", command="echo $((6 * 7))")),

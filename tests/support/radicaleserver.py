@@ -37,6 +37,8 @@ class Site:
         self.requests.append(environ["REQUEST_METHOD"])
         if self.intercept and (answer := self.intercept(environ)):
             status, headers, body = answer
+            # Closing with the request unread would reset the connection, and lose the answer.
+            environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
             start_response(status, list(headers.items()))
             return body
         return self._application(environ, start_response)

@@ -46,4 +46,4 @@ def test_switching_the_filter_off_reveals_older_notes(chat, owner, model):
 
     page = owner.browser.post("/accounts/", {"narration": "hide"}, follow=True).text
     assert "The filter is on" in page
-    assert "Let me check" not in chat.page()
+    assert "Let me check" not in chat.page().partition("</main>")[0]

@@ -10,6 +10,8 @@ from tests.support.product import Product
 from tests.support.waiting import eventually
 from tests.workers.visitor import Visitor
 
+pytestmark = pytest.mark.slow
+
 ANSWER = "The total is wrong because the discount is applied twice. " * 3
 
 

@@ -16,6 +16,7 @@ from apps.runs.models import Question
 from apps.runs.services import calls
 
 Status = Step.Status
+CUT_SHORT = "It was cut short, so it may be partly done."
 _WILL_NOT_COMPLETE = (Status.FAILED, Status.SKIPPED)
 
 
@@ -109,6 +110,6 @@ def end_plan(plan: Plan, revision: int, *, stopped: bool = False) -> None:
     else:
         plan.status = Plan.Status.COMPLETED
     for step in plan.steps.filter(status=Status.RUNNING):
-        end_step(step, revision, Status.FAILED, "It was cut short, so it may be partly done.")
+        end_step(step, revision, Status.FAILED, CUT_SHORT)
     plan.finished_at, plan.revision = timezone.now(), revision
     plan.save(update_fields=["status", "finished_at", "revision"])

@@ -1,0 +1,24 @@
+"""Keeping the secrets that this server knows out of what leaves it."""
+
+import json
+
+from django.conf import settings
+
+from apps.accounts.encryption import decrypt
+from apps.connectors.models import Connection
+from apps.contexts.models import Context
+from apps.installation.keys import api_key
+
+_MASK = "[secret]"
+# Local model servers take any key, and masking one such as "x" would only garble the text.
+_SHORTEST = 8
+
+
+def masked(text: str, conversation: Context) -> str:
+    """A file that the agent read, or a message, may have held one."""
+    stored = Connection.objects.filter(user=conversation.owner_id)
+    credentials = map(decrypt, stored.values_list("encrypted_credential", flat=True))
+    for secret in (api_key(), settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, *credentials):
+        if len(secret) >= _SHORTEST:
+            text = text.replace(json.dumps(secret)[1:-1], _MASK).replace(secret, _MASK)
+    return text

@@ -1,0 +1,12 @@
+from tests.support import Call, Reply
+
+
+def test_the_servers_key_is_in_no_download_even_if_the_agent_read_it(owner, model, settings):
+    key = settings.ANTHROPIC_API_KEY
+    chat = owner.chat({"notes.txt": f"key={key}".encode()})
+    model.say(Reply(Call("read_file", path="notes.txt")), Reply(f"The key is {key}."))
+    chat.ask("Read the notes.")
+
+    for name in ("export.json", "transcript.md"):
+        text = content_of(owner.browser.get(chat.url + name)).decode()
+        assert (key in text, "The key is [secret]." in text) == (False, True)
