@@ -24,7 +24,8 @@ from tests.support.product import Product  # noqa: E402
 
 # Each is a chain of steps that sleep for so many seconds. Run in waves, they would take 9 s.
 CHAINS = [[4], [1, 3], [3, 1], [1, 1, 1, 1], [0.5, 0.5, 0.5], [2], [1], [0.5]]
-ROUNDS = 5
+SCALES = (1, 3)
+ROUNDS = 3
 LOG_IN = """
 from django.test import Client
 from apps.accounts.models import User
@@ -34,13 +35,13 @@ print(client.cookies.output(attrs=[], header=""))
 """
 
 
-def steps():
+def steps(scale):
     for c, chain in enumerate(CHAINS):
         for n, seconds in enumerate(chain):
-            yield shell(f"{c}.{n}", f"sleep {seconds}", [f"{c}.{n - 1}"] if n else [])
+            yield shell(f"{c}.{n}", f"sleep {seconds * scale}", [f"{c}.{n - 1}"] if n else [])
 
 
-def measure(product, model, token, cookie):
+def measure(product, model, token, cookie, scale):
     """Return the seconds from sending Execute to the model's receiving the report."""
 
     def post(path, **body):
@@ -50,7 +51,7 @@ def measure(product, model, token, cookie):
             return json.load(r)
 
     model.reset()
-    model.say(Reply(plan_call(*steps())))
+    model.say(Reply(plan_call(*steps(scale))))
     id = post("/v1/contexts", role="planner")["id"]
     post(f"/v1/contexts/{id}/messages", text="Plan it.")
     while post(f"/v1/contexts/{id}")["status"] != "waiting":
@@ -76,9 +77,11 @@ def main():
         product.add_user("bench")
         token = product.command("create_token", "bench").stdout.strip()
         cookie = product.command("shell", "-v0", "-c", LOG_IN).stdout.strip()
-        times = [measure(product, model, token, cookie) for _ in range(ROUNDS)]
-    ratios = [seconds / max(map(sum, CHAINS)) for seconds in times]
-    print(f"median {statistics.median(ratios):.3f}, worst {max(ratios):.3f} × the critical path")
+        for scale in SCALES:
+            path = scale * max(map(sum, CHAINS))
+            times = [measure(product, model, token, cookie, scale) for _ in range(ROUNDS)]
+            median, worst = statistics.median(times) / path, max(times) / path
+            print(f"critical path {path} s: median {median:.2f}, worst {worst:.2f} times that")
 
 
 if __name__ == "__main__":

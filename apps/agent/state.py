@@ -24,9 +24,11 @@ from apps.runs.services import queue
 P = ParamSpec("P")
 T = TypeVar("T")
 WRITE_RETRIES = 2
+_LULL_SECONDS = 0.005
 
 timed_step: ContextVar[Step | None] = ContextVar("timed_step", default=None)
 """The step to which this task's writes, and those of the tasks that it starts, are charged."""
+_in_flight: set[asyncio.Future[Any]] = set()
 _uncounted: list[WriteRetry] = []
 """Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
 
@@ -36,7 +38,18 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     call = asyncio.ensure_future(sync_to_async(_measured)(lambda: function(*args, **kwargs)))
     # After a Stop nobody awaits it, and asyncio would log what it raises.
     call.add_done_callback(lambda done: done.cancelled() or done.exception())
+    _in_flight.add(call)
+    call.add_done_callback(_in_flight.discard)
     return await asyncio.shield(call)
+
+
+async def lull(seconds: float) -> None:
+    """Wait, at most this long, until the agents leave the database's thread alone."""
+    deadline, quiet = time.monotonic() + seconds, 0
+    # Between two of its calls an agent has none in flight, so one look would not do.
+    while quiet < 2 and time.monotonic() < deadline:
+        await asyncio.sleep(_LULL_SECONDS)
+        quiet = 0 if _in_flight else quiet + 1
 
 
 def _measured(function: Callable[[], T]) -> T:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import sys
 from collections.abc import Callable
 from importlib import import_module
 
@@ -27,6 +28,8 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
         on_listening()
 
     _warm_up()
+    # By default the database's thread can keep the event loop waiting 5 ms at each system call.
+    sys.setswitchinterval(0.001)
     (endpoint,) = build_endpoint_description_strings(host=host, port=port)
     application = import_string(settings.ASGI_APPLICATION)
     server = Server(application, [f"{endpoint}:backlog=1024"], ready_callable=ready)

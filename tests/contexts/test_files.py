@@ -1,7 +1,6 @@
 from urllib.parse import quote
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.support.gitserver import put
@@ -9,9 +8,7 @@ from tests.support.gitserver import put
 LIMIT = 25 * 2**20
 
 
-@async_to_sync
-async def body(response):
-    return b"".join([chunk async for chunk in response.streaming_content])
+from tests.support.downloads import body
 
 
 def upload(chat, files, path=""):

@@ -1,4 +1,5 @@
 from tests.support import Call, Reply
+from tests.support.downloads import body
 
 
 def test_the_servers_key_is_in_no_download_even_if_the_agent_read_it(owner, model, settings):
@@ -8,5 +9,5 @@ def test_the_servers_key_is_in_no_download_even_if_the_agent_read_it(owner, mode
     chat.ask("Read the notes.")
 
     for name in ("export.json", "transcript.md"):
-        text = content_of(owner.browser.get(chat.url + name)).decode()
+        text = body(owner.browser.get(chat.url + name)).decode()
         assert (key in text, "The key is [secret]." in text) == (False, True)

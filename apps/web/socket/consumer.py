@@ -19,6 +19,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.agent.state import lull
 from apps.contexts import access, live
 from apps.contexts.models import Context
 from apps.errors import Missing
@@ -28,6 +29,7 @@ from apps.web.socket.draft import DraftView
 LOGGED_OUT = 4401
 GONE = 4404
 REST_SECONDS = 0.1
+GIVE_WAY_SECONDS = 0.25
 
 
 class LoggedOut(Exception):
@@ -74,6 +76,7 @@ class ContextConsumer(AsyncWebsocketConsumer):
         if (rest := self.rested_at - time.monotonic()) > 0:
             self.reminder = asyncio.create_task(self._remind(rest))
         else:
+            await lull(GIVE_WAY_SECONDS)
             await self.catch_up()
             self.rested_at = time.monotonic() + REST_SECONDS
 
