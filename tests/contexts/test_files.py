@@ -3,12 +3,10 @@ from urllib.parse import quote
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.support.downloads import body
 from tests.support.gitserver import put
 
 LIMIT = 25 * 2**20
-
-
-from tests.support.downloads import body
 
 
 def upload(chat, files, path=""):
