@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from apps.agent import gate
-from apps.agent.state import Agent, db
+from apps.agent.database import db
+from apps.agent.state import Agent
 from apps.contexts import journal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls, questions

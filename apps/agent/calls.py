@@ -5,9 +5,10 @@ from functools import partial
 from itertools import takewhile
 
 from apps.agent import asking, gate, loading, planning, prompts, subagents, todos, tool_runs
+from apps.agent.database import db
 from apps.agent.rights import Rights
 from apps.agent.scheduling import Jobs, until_none_can_move
-from apps.agent.state import Agent, Waiting, db
+from apps.agent.state import Agent, Waiting
 from apps.plans.placeholders import marks
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls as rows

@@ -4,7 +4,8 @@ from functools import partial
 
 from apps import llm
 from apps.agent import handover, model, prefixes, prompts, sizes, transcript
-from apps.agent.state import Agent, db
+from apps.agent.database import db
+from apps.agent.state import Agent
 from apps.contexts.models import Context, Message
 from apps.contexts.services import add_system_message
 from apps.runs.models import ModelCall, Run

@@ -8,8 +8,9 @@ from django.db.models import Q
 
 from apps import llm
 from apps.agent import model, prompts, reports, steps
+from apps.agent.database import db
 from apps.agent.scheduling import Jobs, until_none_can_move
-from apps.agent.state import Agent, Waiting, db
+from apps.agent.state import Agent, Waiting
 from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
 from apps.plans.models import Plan

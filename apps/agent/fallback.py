@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from apps import llm, toolbox
 from apps.agent import planning, topics, writing
-from apps.agent.state import Agent, db
+from apps.agent.database import db
+from apps.agent.state import Agent
 from apps.plans.models import Plan
 from apps.toolbox import Tools
 from apps.tools.base import ToolError

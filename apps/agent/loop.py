@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from apps import llm
 from apps.agent import calls, compaction, execution, facts, limits, planning, turns
-from apps.agent.state import Agent, Waiting, db
+from apps.agent.database import db
+from apps.agent.state import Agent, Waiting
 from apps.agent.watch import watched
 from apps.agent.world import LIVE, World
 from apps.plans.models import Plan

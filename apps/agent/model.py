@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from apps import llm
 from apps.agent import facts
-from apps.agent.state import Agent, db
+from apps.agent.database import db
+from apps.agent.state import Agent
 from apps.contexts import journal
 from apps.contexts.models import Prefix, to_wire
 from apps.runs.models import ModelCall

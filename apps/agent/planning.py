@@ -4,8 +4,9 @@ from itertools import takewhile
 
 from apps import llm
 from apps.agent import prompts, writing
+from apps.agent.database import db
 from apps.agent.rights import Rights
-from apps.agent.state import Agent, db
+from apps.agent.state import Agent
 from apps.contexts.models import Autonomy, Message, Role
 from apps.contexts.services import add_system_message
 from apps.plans import validation
@@ -14,12 +15,10 @@ from apps.plans.placeholders import marks
 from apps.plans.services import proposals
 from apps.runs.models import ToolCall
 from apps.runs.services import calls
-from apps.text import shorten
 from apps.tools.asking import ASK_USER
 from apps.tools.base import ToolError
 from apps.tools.planning import CREATE_PLAN, Proposal
 
-_GOAL_CHARACTERS = 200
 _ENDED = "a plan ended your turn"
 
 
@@ -57,7 +56,7 @@ def on_placeholders(agent: Agent, call: ToolCall) -> None:
         "action": ", ".join(dict.fromkeys(c.name.replace("_", " ") for c in lacking)).capitalize(),
         "calls": [{"tool": c.name, "arguments": c.arguments} for c in lacking],
     }
-    goal = shorten(agent.history.request, _GOAL_CHARACTERS) or step["action"]
+    goal = writing.goal_of(agent) or step["action"]
     try:
         proposal = _checked(agent, CREATE_PLAN.parse({"goal": goal, "steps": [step]}))
     except ToolError as error:

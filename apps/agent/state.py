@@ -1,16 +1,10 @@
-"""What the loop holds while it works, and its one way to the database."""
+"""What the loop holds while it works."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, ParamSpec, TypeVar
 
-from asgiref.sync import sync_to_async
 from django.conf import settings
-from django.db import OperationalError, connection
 
 from apps.agent.history import History
 from apps.agent.world import World
@@ -18,70 +12,8 @@ from apps.contexts.models import Context, Message
 from apps.plans.models import Plan, Step
 from apps.profiles.models import GENERAL, Profile
 from apps.runs.leases import Lease
-from apps.runs.models import Ending, ToolCall, WriteRetry
+from apps.runs.models import Ending, ToolCall
 from apps.runs.services import queue
-
-P = ParamSpec("P")
-T = TypeVar("T")
-WRITE_RETRIES = 2
-_LULL_SECONDS = 0.005
-
-timed_step: ContextVar[Step | None] = ContextVar("timed_step", default=None)
-"""The step to which this task's writes, and those of the tasks that it starts, are charged."""
-_in_flight: set[asyncio.Future[Any]] = set()
-_uncounted: list[WriteRetry] = []
-"""Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
-
-
-async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call a service on the database's thread. Calls run in order, and a Stop cancels none."""
-    call = asyncio.ensure_future(sync_to_async(_measured)(lambda: function(*args, **kwargs)))
-    # After a Stop nobody awaits it, and asyncio would log what it raises.
-    call.add_done_callback(lambda done: done.cancelled() or done.exception())
-    _in_flight.add(call)
-    call.add_done_callback(_in_flight.discard)
-    return await asyncio.shield(call)
-
-
-async def lull(seconds: float) -> None:
-    """Wait, at most this long, until the agents leave the database's thread alone."""
-    deadline, quiet = time.monotonic() + seconds, 0
-    # Between two of its calls an agent has none in flight, so one look would not do.
-    while quiet < 2 and time.monotonic() < deadline:
-        await asyncio.sleep(_LULL_SECONDS)
-        quiet = 0 if _in_flight else quiet + 1
-
-
-def _measured(function: Callable[[], T]) -> T:
-    start, statements = time.perf_counter(), _Statements()
-    with connection.execute_wrapper(statements):
-        result = function()
-    if statements.wrote and (step := timed_step.get()):
-        step.write_seconds += time.perf_counter() - start
-    if statements.wrote and _uncounted:
-        with suppress(OperationalError):
-            WriteRetry.objects.bulk_create(_uncounted)
-            _uncounted.clear()
-    return result
-
-
-class _Statements:
-    """Repeats a BEGIN or a lone statement that met a lock: only those leave nothing half done."""
-
-    wrote = False
-
-    def __call__(
-        self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
-    ) -> Any:
-        self.wrote |= not sql.startswith("SELECT")
-        for _ in range(0 if many or connection.in_atomic_block else WRITE_RETRIES):
-            try:
-                return execute(sql, params, many, context)
-            except OperationalError as error:
-                if "database is locked" not in str(error):
-                    raise
-                _uncounted.append(WriteRetry())
-        return execute(sql, params, many, context)
 
 
 class Waiting(Exception):

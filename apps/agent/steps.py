@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from apps.agent import calls, prompts, reports, subagents
-from apps.agent.state import Agent, Waiting, db, timed_step
+from apps.agent.database import db, timed_step
+from apps.agent.state import Agent, Waiting
 from apps.contexts.services import tell
 from apps.plans.models import Step
 from apps.plans.services import planned_calls, progress

@@ -5,7 +5,8 @@ from contextlib import suppress
 from django.conf import settings
 
 from apps import llm
-from apps.agent.state import Agent, Waiting, db
+from apps.agent.database import db
+from apps.agent.state import Agent, Waiting
 from apps.contexts.models import Context, Message
 from apps.contexts.services import tell
 from apps.profiles.models import ROLES, Profile

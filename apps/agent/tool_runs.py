@@ -6,7 +6,8 @@ from typing import Any
 
 from django.conf import settings
 
-from apps.agent.state import Agent, db
+from apps.agent.database import db
+from apps.agent.state import Agent
 from apps.installation import sandboxing
 from apps.runs.models import ToolCall
 from apps.runs.services import calls as rows

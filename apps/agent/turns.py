@@ -19,8 +19,9 @@ from apps.agent import (
     situation,
     topics,
 )
+from apps.agent.database import db
 from apps.agent.draft import Draft, open_fence, published
-from apps.agent.state import Agent, db
+from apps.agent.state import Agent
 from apps.contexts.models import Prefix
 from apps.contexts.services import add_system_message
 from apps.runs.models import Ending, ModelCall, Outcome

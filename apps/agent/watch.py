@@ -6,7 +6,8 @@ from typing import NoReturn, TypeVar
 
 from django.conf import settings
 
-from apps.agent.state import Agent, db
+from apps.agent.database import db
+from apps.agent.state import Agent
 from apps.contexts import live
 from apps.runs.leases import Lease
 

@@ -6,8 +6,9 @@ from typing import Any
 from django.conf import settings
 
 from apps.agent import catalogue, model, prompts, situation, trailing_json, transcript
+from apps.agent.database import db
 from apps.agent.rights import Rights
-from apps.agent.state import Agent, db
+from apps.agent.state import Agent
 from apps.contexts import heuristics
 from apps.contexts.models import Json, to_wire
 from apps.runs.models import ModelCall
@@ -20,6 +21,11 @@ from apps.tools.planning import CREATE_PLAN, Proposal
 THE_REQUEST = Proposal(goal="Do what the user's last message asks.")
 _TRANSCRIPT_TOKENS = 40_000
 _GOAL_CHARACTERS = 200
+
+
+def goal_of(agent: Agent) -> str:
+    """For a plan that names none: the request, cut to a heading."""
+    return shorten(agent.history.request, _GOAL_CHARACTERS)
 
 
 async def write(
@@ -41,7 +47,7 @@ async def write(
     written = await _ask(agent, system, outline, await db(situation.facts, agent, rights))
     given = outline.model_dump(exclude_defaults=True)
     if outline is THE_REQUEST:
-        given["goal"] = shorten(agent.history.request, _GOAL_CHARACTERS) or outline.goal
+        given["goal"] = goal_of(agent) or outline.goal
     proposal = CREATE_PLAN.parse(given | _in_our_shape(written, rights.tools), loosely=True)
     return await db(rights.checked, proposal)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 from apps import llm
-from apps.agent.state import db
+from apps.agent.database import db
 from apps.agent.world import World
 from apps.contexts.models import Context, Json
 from apps.replays import names

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from django.db import DatabaseError
 
+from apps.agent.database import db
 from apps.agent.loop import advance
-from apps.agent.state import db
 from apps.contexts import live
 from apps.runs import leases
 from apps.runs.models import Run

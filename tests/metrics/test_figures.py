@@ -12,8 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from agentchat.environment import Environment
 from apps.accounts.models import User
-from apps.agent import state
-from apps.agent.state import WRITE_RETRIES
+from apps.agent import database
+from apps.agent.database import WRITE_RETRIES
 from apps.contexts.models import Context
 from apps.metrics import estimates
 from apps.metrics.figures import Spread
@@ -125,8 +125,8 @@ def test_a_write_that_meets_a_lock_is_retried_a_few_times_and_happens_once(
 
     with closing(other):
         with pytest.raises(OperationalError, match="locked"):
-            event_thread.run(state.db(write, "lost", WRITE_RETRIES + 1))
-        event_thread.run(state.db(write, "kept", WRITE_RETRIES))
+            event_thread.run(database.db(write, "lost", WRITE_RETRIES + 1))
+        event_thread.run(database.db(write, "kept", WRITE_RETRIES))
 
     names = User.objects.values_list("username", flat=True)
     assert sorted(names) == ["before kept", "before lost", "kept"]

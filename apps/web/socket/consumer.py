@@ -19,7 +19,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.agent.state import lull
+from apps.agent.database import lull
 from apps.contexts import access, live
 from apps.contexts.models import Context
 from apps.errors import Missing

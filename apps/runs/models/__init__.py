@@ -1,0 +1,18 @@
+from apps.runs.models.model_calls import ModelCall, ModelCallQuerySet
+from apps.runs.models.questions import Question, QuestionQuerySet
+from apps.runs.models.runs import Ending, Outcome, Run, RunQuerySet, WriteRetry
+from apps.runs.models.tool_calls import ToolCall, ToolCallQuerySet
+
+__all__ = [
+    "Ending",
+    "ModelCall",
+    "ModelCallQuerySet",
+    "Outcome",
+    "Question",
+    "QuestionQuerySet",
+    "Run",
+    "RunQuerySet",
+    "ToolCall",
+    "ToolCallQuerySet",
+    "WriteRetry",
+]

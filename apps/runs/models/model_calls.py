@@ -1,0 +1,60 @@
+from django.db import models
+from django.db.models import Sum
+
+from apps.contexts.models import Context, Json, Prefix
+from apps.runs.models.runs import Run
+
+
+class ModelCallQuerySet(models.QuerySet["ModelCall"]):
+    def usage(self) -> Json:
+        """Totals, with cached tokens counted as input. A model with no price adds no cost."""
+        sent = sum(
+            map(models.F, ["cache_read_tokens", "cache_write_tokens"]), models.F("input_tokens")
+        )
+        totals = self.aggregate(sent=Sum(sent), received=Sum("output_tokens"), usd=Sum("cost_usd"))
+        return {
+            "input_tokens": totals["sent"] or 0,
+            "output_tokens": totals["received"] or 0,
+            "cost_usd": float(totals["usd"] or 0),
+        }
+
+
+class ModelCall(models.Model):
+    """One attempt. Its request is not stored: it is the prefix and the messages to `revision`."""
+
+    class Phase(models.TextChoices):
+        TURN = "turn"
+        STEP = "step"
+        SUB_AGENT = "sub_agent"
+        PLAN_WRITING = "plan_writing"
+        SYNTHESIS = "synthesis"
+        COMPACTION = "compaction"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="model_calls")
+    context = models.ForeignKey(Context, models.CASCADE, related_name="model_calls")
+    prefix = models.ForeignKey(Prefix, models.CASCADE, null=True, related_name="+")
+    revision = models.PositiveBigIntegerField()
+    phase = models.CharField(max_length=16, choices=Phase)
+    model = models.CharField(max_length=200)
+    started_at = models.DateTimeField(db_index=True)
+    first_token = models.DurationField(null=True, help_text="From the start to the first delta.")
+    duration = models.DurationField()
+    retries = models.PositiveIntegerField(default=0, help_text="Failed attempts just before it.")
+    may_use_tools = models.BooleanField(default=True)
+    max_tokens = models.PositiveIntegerField(null=True, help_text="The most that it could write.")
+    thinks = models.BooleanField(null=True, help_text="Whether it was asked to.")
+    aside_json = models.TextField(blank=True, help_text="With no prefix: its system and messages.")
+    saved_revision = models.PositiveBigIntegerField(default=0, help_text="When it ended.")
+    stop_reason = models.CharField(max_length=100, blank=True)
+    error = models.TextField(blank=True)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cache_read_tokens = models.PositiveIntegerField(default=0)
+    cache_write_tokens = models.PositiveIntegerField(default=0)
+    cost_usd = models.DecimalField(max_digits=14, decimal_places=8, null=True)
+    events_json = models.TextField()
+
+    objects = ModelCallQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.phase} call {self.pk}"

@@ -1,0 +1,85 @@
+import uuid
+from typing import Self
+
+from django.db import models
+
+from apps.contexts.models import Context, Message
+from apps.runs.models.runs import Run
+from apps.runs.models.tool_calls import ToolCall
+
+
+class QuestionQuerySet(models.QuerySet["Question"]):
+    def open(self) -> Self:
+        return self.filter(status=Question.Status.OPEN)
+
+    def shown_in(self, conversation: Context) -> Self:
+        """Its own, and its sub-agents'."""
+        return self.filter(run__context=conversation)
+
+
+class Question(models.Model):
+    """What only a person can settle. Its run waits for as long as it is open."""
+
+    class Kind(models.TextChoices):
+        CLARIFY = "clarify"
+        APPROVE = "approve"
+
+    class Severity(models.TextChoices):
+        CRITICAL = "critical"
+        MAJOR = "major"
+        MINOR = "minor"
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        WITHDRAWN = "withdrawn"
+
+    ALLOW, DENY = "allow", "deny"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="questions")
+    context = models.ForeignKey(
+        Context, models.CASCADE, related_name="questions", help_text="The one that asks."
+    )
+    card = models.OneToOneField(Message, models.CASCADE, related_name="question")
+    call = models.ForeignKey(ToolCall, models.CASCADE, null=True, related_name="questions")
+    kind = models.CharField(max_length=16, choices=Kind)
+    text = models.TextField()
+    background = models.TextField(blank=True)
+    severity = models.CharField(max_length=16, choices=Severity)
+    options = models.JSONField(default=list, help_text="Each has a value, label and description.")
+    default = models.TextField(blank=True)
+    allow_custom = models.BooleanField()
+    diff = models.TextField(blank=True, help_text="What the call would change.")
+    status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    answer = models.TextField(blank=True, help_text="An option's value, or the user's own words.")
+    answered_at = models.DateTimeField(null=True)
+    revision = models.PositiveBigIntegerField()
+
+    objects = QuestionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["card_id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def value_of(self, typed: str) -> str:
+        """Return the value of the option that this text names, or ""."""
+        names = {o[key].casefold(): o["value"] for key in ("label", "value") for o in self.options}
+        exact = {option["value"]: option["value"] for option in self.options}
+        return str(exact.get(typed.strip()) or names.get(typed.strip().casefold(), ""))
+
+    @property
+    def answer_label(self) -> str:
+        return next((o["label"] for o in self.options if o["value"] == self.answer), self.answer)
+
+    @property
+    def answer_in_full(self) -> str:
+        """The answer as the model is given it."""
+        label = self.answer_label
+        return self.answer if label == self.answer else f"{label} ({self.answer})"
+
+    @property
+    def exchange(self) -> str:
+        return f"The user was asked: {self.text}\nThey answered: {self.answer_in_full}"
