@@ -4,15 +4,18 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from django.utils.safestring import SafeString
 
 from apps.web.exact import reveal
+from apps.web.highlighting import exact_lines
 
 _FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _CUT = re.compile(r"\[… [\d,]+ characters left out …\]")
+_MODES = {"100755": "executable", "120000": "a link", "160000": "a repository"}
 _CLASSES = {"+": "add", "-": "remove", " ": "same"}
 
 
@@ -26,6 +29,8 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Diff:
     lines: list[Line]
+    path: str = ""
+    """Picks the colours."""
 
     @property
     def added(self) -> int:
@@ -41,18 +46,29 @@ class Diff:
 
     @property
     def rows(self) -> SafeString:
-        return SafeString("".join(map(_row, self.lines)))
+        hunks = (list(lines) for _, lines in groupby(self.lines, key=lambda line: not line.sign))
+        return SafeString("".join(row for hunk in hunks for row in _rows(hunk, self.path)))
 
 
-def parse(unified: str) -> Diff:
+def parse(unified: str, path: str = "") -> Diff:
     body = _FILE_NAMES.sub("", unified).removesuffix("\n")
-    return Diff(list(_numbered(body.split("\n"))) if body else [])
+    return Diff(list(_numbered(body.split("\n"))) if body else [], path)
 
 
 def between(before: str, after: str) -> Diff:
     old, new = (text.split("\n") if text else [] for text in (before, after))
     lines = list(difflib.unified_diff(old, new, n=len(old)))[3:]  # one hunk, less its headers
     return Diff([Line(line[0], line[1:]) for line in lines])
+
+
+def mode_note(file: "FileDiff") -> str:
+    """Say in words what git says in a mode."""
+    old, new = (_MODES.get(mode, "") for mode in (file.old_mode, file.new_mode))
+    if file.kind in ("added", "deleted"):
+        return (old or new).capitalize()
+    if old == new:
+        return ""
+    return f"Now {new}" if new else f"No longer {old}"
 
 
 def _numbered(lines: list[str]) -> Iterator[Line]:
@@ -70,10 +86,19 @@ def _numbered(lines: list[str]) -> Iterator[Line]:
             counting = False
 
 
-def _row(line: Line) -> str:
-    if not line.sign:
-        return f'<tr class="hunk"><td colspan="3">{reveal(line.text)}</td></tr>'
-    return (
-        f'<tr class="{_CLASSES[line.sign]}"><td class="line">{line.number or ""}</td>'
-        f'<td class="sign">{line.sign}</td><td>{reveal(line.text)}</td></tr>'
+def _rows(hunk: list[Line], path: str) -> Iterator[str]:
+    """Each side is coloured as the text that it is, so a string may span lines."""
+    old, new = (
+        iter(exact_lines([line.text for line in hunk if line.sign in signs], path))
+        for signs in ((" ", "-"), (" ", "+"))
     )
+    for line in hunk:
+        if not line.sign:
+            yield f'<tr class="hunk"><td colspan="3">{reveal(line.text)}</td></tr>'
+            continue
+        before = next(old) if line.sign != "+" else ""
+        html = next(new) if line.sign != "-" else before
+        yield (
+            f'<tr class="{_CLASSES[line.sign]}"><td class="line">{line.number or ""}</td>'
+            f'<td class="sign">{line.sign}</td><td>{html}</td></tr>'
+        )

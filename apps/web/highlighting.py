@@ -20,6 +20,8 @@ from pygments.token import (
 )
 from pygments.util import ClassNotFound
 
+from apps.web.exact import reveal
+
 MAX_CHARACTERS = 50_000
 MAX_LINE = 1000  # some lexers take quadratic time on one long line
 _CLASSES = {
@@ -40,14 +42,34 @@ _CLASSES = {
 
 def highlight(code: str, name: str) -> SafeString:
     """`name` is a language or a file name."""
-    lexer = _lexer(name[-100:])
-    if not lexer or len(code) > MAX_CHARACTERS or max(map(len, code.split("\n"))) > MAX_LINE:
+    if not (lexer := _lexer_for(code, name)):
         return escape(code)
     parts = []
     for css, run in groupby(lexer.get_tokens(code), key=lambda token: _css_class(token[0])):
         text = escape("".join(value for _, value in run))
         parts.append(f'<span class="{css}">{text}</span>' if css else text)
     return SafeString("".join(parts))
+
+
+def exact_lines(lines: list[str], name: str) -> list[str]:
+    """Return the HTML of each line, in which every character can be seen."""
+    code = "".join(f"{line}\n" for line in lines)
+    lexer = _lexer_for(code, name)
+    # `get_tokens` would rewrite line ends, and even so a few lexers drop or add text.
+    tokens = [token[1:] for token in lexer.get_tokens_unprocessed(code)] if lexer else []
+    if "".join(value for _, value in tokens) != code:
+        return [reveal(line) for line in lines]
+    parts = []
+    for css, run in groupby(tokens, key=lambda token: _css_class(token[0])):
+        pieces = reveal("".join(value for _, value in run)).split("\n")
+        parts.append("\n".join(f'<span class="{css}">{p}</span>' if css else p for p in pieces))
+    return "".join(parts).split("\n")[: len(lines)]
+
+
+def _lexer_for(code: str, name: str) -> Lexer | None:
+    if len(code) > MAX_CHARACTERS or max(map(len, code.split("\n"))) > MAX_LINE:
+        return None
+    return _lexer(name[-100:])
 
 
 @lru_cache(maxsize=128)

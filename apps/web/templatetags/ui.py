@@ -1,5 +1,6 @@
 """Tags and filters that every template has."""
 
+import hashlib
 import json
 from datetime import timedelta
 from functools import cache
@@ -25,6 +26,7 @@ register.filter("shorten", shorten)
 register.filter("reveal", exact.reveal)
 register.filter("diff", diffs.parse)
 register.filter("diff_to", diffs.between)
+register.filter("mode_note", diffs.mode_note)
 
 
 @register.simple_tag
@@ -53,6 +55,12 @@ def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
 @register.filter
 def at(mapping: dict[object, object], key: object) -> object:
     return mapping[key]
+
+
+@register.filter
+def digest(text: str) -> str:
+    """Fit for an element's id, whatever the text."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 @register.filter
