@@ -14,6 +14,7 @@ from apps.workspaces.workspace import Workspace
 Json = dict[str, Any]
 MAX_QUERY = 200
 MAX_QUERY_WORDS = 10
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 
 
 def to_wire(value: object) -> str:
@@ -70,6 +71,10 @@ class Context(models.Model):
         default=False, help_text="`window` comes from a refusal, and so outranks the settings."
     )
     source = models.TextField(blank=True)
+    origin = models.TextField(blank=True, help_text="Where `source` led, past links and redirects.")
+    cloned_commit = models.CharField(max_length=64, blank=True)
+    cloned_branch = models.TextField(blank=True)
+    disk_bytes = models.PositiveBigIntegerField(default=0, help_text="When it was last measured.")
     revision = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now_add=True)
@@ -94,8 +99,24 @@ class Context(models.Model):
         return Workspace(settings.AGENTCHAT_DATA_DIR / "workspaces" / str(self.root_id))
 
     @property
+    def is_clone(self) -> bool:
+        return bool(_URL.match(self.source))
+
+    @property
     def source_name(self) -> str:
         return self.source.rstrip("/").removesuffix(".git").rpartition("/")[2]
+
+
+class Upload(models.Model):
+    """A file that a person put in. It is recorded first, so no command is ever blamed for it."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="uploads")
+    path = models.TextField()
+    blob = models.CharField(max_length=40, help_text="Git's id for the bytes.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class Prefix(models.Model):

@@ -1,6 +1,5 @@
 """Creating and changing conversations, and appending to them."""
 
-import re
 from uuid import UUID
 
 from django.conf import settings
@@ -8,7 +7,7 @@ from django.db import transaction
 from django.utils.text import Truncator
 
 from apps.accounts.models import User
-from apps.contexts import journal
+from apps.contexts import journal, quota
 from apps.contexts.models import Autonomy, Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal
@@ -18,7 +17,6 @@ from apps.workspaces import sources
 from apps.workspaces.sources.rules import unquoted
 
 MAX_TITLE = 200
-_URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 
 
 def create(
@@ -33,10 +31,13 @@ def create(
     """Make a conversation with its workspace. A refused source leaves nothing behind."""
     source = unquoted(clean(source))
     context = Context(owner=owner, title=_title(title), role=role, autonomy=autonomy, source=source)
+    quota.check(owner.pk)
     context.workspace.create()
     try:
         _fill_workspace(context, clean(branch).strip())
+        context.disk_bytes = quota.size(context.workspace)
         with transaction.atomic():
+            quota.check(owner.pk, context.disk_bytes)
             context.save(force_insert=True)
             journal.note(context.pk, 0, journal.Kind.CREATE, role=role, autonomy=autonomy)
     except BaseException:
@@ -47,7 +48,7 @@ def create(
 
 def _fill_workspace(context: Context, branch: str) -> None:
     max_bytes = settings.AGENTCHAT_SOURCE_MB * settings.MB
-    if _URL.match(context.source):
+    if context.is_clone:
         sources.clone(
             context.workspace,
             context.source,

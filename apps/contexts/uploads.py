@@ -1,5 +1,6 @@
 """Files that people put into a workspace."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain, count
@@ -10,6 +11,7 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
+from apps.contexts import quota
 from apps.contexts.models import Context
 from apps.errors import Missing, TooLarge
 from apps.text import clean
@@ -30,7 +32,10 @@ def read(name: str, stream: BinaryIO | HttpRequest) -> bytes:
 def put(context: Context, path: str, stream: HttpRequest) -> None:
     """Store a request's body, replacing any file that is there."""
     _check_name(path)
-    files.write(context.workspace, path, read(path, stream), overwrite=True)
+    data = read(path, stream)
+    quota.check(context.owner_id, len(data))
+    _store(context, path, data, overwrite=True)
+    quota.record(context.pk, quota.size(context.workspace))
 
 
 def save(context: Context, folder: str, uploads: Sequence[UploadedFile[bytes]]) -> list[str]:
@@ -39,13 +44,24 @@ def save(context: Context, folder: str, uploads: Sequence[UploadedFile[bytes]]) 
     for name, upload in named:
         _check_name(name)
         _check_size(name, upload.size or 0)
+    if not named:
+        return []
+    quota.check(context.owner_id, sum(upload.size or 0 for upload in uploads))
     saved = []
     with ExitStack() as undo:
         for name, upload in named:
             saved.append(_save(context, PurePosixPath(folder, name), upload.read()))
             undo.callback(_discard, context, saved[-1])
         undo.pop_all()
+    quota.record(context.pk, quota.size(context.workspace))
     return saved
+
+
+def _store(context: Context, path: str, data: bytes, *, overwrite: bool) -> None:
+    inside = files.writable(context.workspace, path, overwrite=overwrite)
+    blob = hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+    context.uploads.create(path=clean(str(inside)), blob=blob)
+    files.write(context.workspace, path, data, overwrite=overwrite)
 
 
 def _name(upload: UploadedFile[bytes]) -> str:
@@ -79,7 +95,7 @@ def _save(context: Context, path: PurePosixPath, data: bytes) -> str:
     while True:
         # Another upload, or a command, may have taken the name since the folder was listed.
         with suppress(Exists):
-            files.write(context.workspace, chosen := str(next(free)), data, overwrite=False)
+            _store(context, chosen := str(next(free)), data, overwrite=False)
             return chosen
 
 

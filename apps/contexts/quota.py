@@ -1,0 +1,48 @@
+"""How much disk one user's conversations may take.
+
+Sizes are measured after something has been written and then stored, so a check costs one query.
+"""
+
+import subprocess
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Sum
+
+from apps.contexts.models import Context
+from apps.errors import TooLarge
+from apps.workspaces.workspace import Workspace
+
+
+def limit() -> int:
+    return int(settings.AGENTCHAT_QUOTA_MB * settings.MB)
+
+
+def used(owner_id: int) -> int:
+    return Context.objects.filter(owner=owner_id).aggregate(all=Sum("disk_bytes"))["all"] or 0
+
+
+def check(owner_id: int, adding: int = 0) -> None:
+    """Raise TooLarge if the user is over the quota, or would be with `adding` more bytes."""
+    if (use := used(owner_id)) + adding > limit():
+        more = f", and this needs {_megabytes(adding)} more" if adding else ""
+        raise TooLarge(
+            f"Your disk quota is {settings.AGENTCHAT_QUOTA_MB:,} MB. Your conversations take "
+            f"{_megabytes(use)}{more}. Delete one, or ask an administrator to raise the quota."
+        )
+
+
+def size(workspace: Workspace) -> int:
+    """Measure the disk taken by files, home, logs and snapshots. Blocks, and needs no database."""
+    # Unlike os.walk, du copes with any depth. It gives a total even if files vanish meanwhile.
+    done = subprocess.run(["du", "-sk", workspace.base.absolute()], capture_output=True)
+    return int(done.stdout.split()[0]) * 1024 if done.stdout else 0
+
+
+def record(context_id: UUID, size: int) -> None:
+    """Store a workspace's size, by the id of its conversation and never of a sub-agent's."""
+    Context.objects.filter(pk=context_id, parent=None).update(disk_bytes=size)
+
+
+def _megabytes(size: int) -> str:
+    return f"{max(size / settings.MB, 0.1 if size else 0):,.1f} MB"
