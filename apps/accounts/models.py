@@ -40,3 +40,20 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class GitToken(models.Model):
+    """What a user clones private repositories with, and pushes with, on one host."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="git_tokens")
+    host = models.CharField(max_length=300)
+    username = models.CharField(max_length=200, blank=True)
+    encrypted_token = models.TextField()
+    saved_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["host"]
+        constraints = [models.UniqueConstraint(fields=["user", "host"], name="one_token_per_host")]
+
+    def __str__(self) -> str:
+        return self.host

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.text import Truncator
 
+from apps.accounts import git_tokens
 from apps.accounts.models import User
 from apps.contexts import journal, quota
 from apps.contexts.models import Autonomy, Context, Message, Role
@@ -49,25 +50,29 @@ def create(
 def _fill_workspace(context: Context, branch: str) -> None:
     max_bytes = settings.AGENTCHAT_SOURCE_MB * settings.MB
     if context.is_clone:
-        sources.clone(
+        cloned = sources.clone(
             context.workspace,
             context.source,
             branch or None,
             hosts=settings.AGENTCHAT_GIT_HOSTS,
             max_bytes=max_bytes,
             seconds=settings.AGENTCHAT_CLONE_SECONDS,
+            login=git_tokens.login(context.owner, context.source),
         )
+        context.origin = cloned.url
+        context.cloned_commit, context.cloned_branch = cloned.commit, clean(cloned.branch)
     elif branch:
         raise Refusal("A branch goes with an https URL. A folder is copied as it stands.")
     elif context.source:
         bounds = roots.bounds(context.owner, context.source)
-        sources.copy_folder(
+        folder = sources.copy_folder(
             context.workspace,
             context.source,
             roots=bounds.roots,
             private=bounds.private,
             max_bytes=max_bytes,
         )
+        context.origin = clean(str(folder))
 
 
 def rename(context: Context, title: str) -> None:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from django.contrib.auth.models import Group
 from django.db import models
 
@@ -22,9 +24,14 @@ class SourceRoot(models.Model):
     path = models.TextField()
     # Deleting the group must close the folder, not open it to everyone.
     group = models.ForeignKey(Group, models.CASCADE, null=True, blank=True)
+    writable = models.BooleanField(default=False, help_text="Apply may write to it.")
 
     class Meta:
         ordering = ["path"]
 
     def __str__(self) -> str:
         return self.path
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.path)

@@ -1,11 +1,11 @@
-"""The folders that workspaces may be copied from, and those that they never may."""
+"""The folders that workspaces may be copied from and applied to, and those that they never may."""
 
 import os
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import Group
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.accounts.models import User
 from apps.errors import Refusal
@@ -18,14 +18,23 @@ def private_paths() -> list[Path]:
 
 
 def every_root() -> list[Path]:
-    return [*settings.AGENTCHAT_SOURCE_ROOTS, *(Path(r.path) for r in SourceRoot.objects.all())]
+    return [*settings.AGENTCHAT_SOURCE_ROOTS, *(row.folder for row in SourceRoot.objects.all())]
 
 
 def open_to(user: User) -> list[Path]:
+    stored = (row.folder for row in _rows_for(user))
+    return list(dict.fromkeys([*settings.AGENTCHAT_SOURCE_ROOTS, *stored]))
+
+
+def writable_to(user: User) -> list[Path]:
+    """Roots that Apply may write in, wherever the user may also copy from."""
+    stored = (row.folder for row in _rows_for(user).filter(writable=True))
+    return [*settings.AGENTCHAT_WRITABLE_ROOTS, *stored]
+
+
+def _rows_for(user: User) -> QuerySet[SourceRoot]:
     rows = SourceRoot.objects.all()
-    if not user.is_superuser:
-        rows = rows.filter(Q(group=None) | Q(group__user=user))
-    return list(dict.fromkeys([*settings.AGENTCHAT_SOURCE_ROOTS, *(Path(r.path) for r in rows)]))
+    return rows if user.is_superuser else rows.filter(Q(group=None) | Q(group__user=user))
 
 
 def closed_to(user: User) -> list[Path]:
@@ -64,6 +73,10 @@ def checked(typed: str) -> Path:
 
 def add(typed: str, group: Group | None) -> None:
     SourceRoot.objects.get_or_create(path=str(checked(typed)), group=group)
+
+
+def set_writable(root_id: int, writable: bool) -> None:
+    SourceRoot.objects.filter(pk=root_id).update(writable=writable)
 
 
 def remove(root_id: int) -> None:

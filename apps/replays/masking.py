@@ -5,6 +5,7 @@ import json
 from django.conf import settings
 
 from apps.accounts.encryption import decrypt
+from apps.accounts.models import GitToken
 from apps.connectors.models import Connection
 from apps.contexts.models import Context
 from apps.installation.keys import api_key
@@ -16,8 +17,12 @@ _SHORTEST = 8
 
 def masked(text: str, conversation: Context) -> str:
     """A file that the agent read, or a message, may have held one."""
-    stored = Connection.objects.filter(user=conversation.owner_id)
-    credentials = map(decrypt, stored.values_list("encrypted_credential", flat=True))
+    owner = conversation.owner_id
+    stored = [
+        *Connection.objects.filter(user=owner).values_list("encrypted_credential", flat=True),
+        *GitToken.objects.filter(user=owner).values_list("encrypted_token", flat=True),
+    ]
+    credentials = map(decrypt, stored)
     for secret in (api_key(), settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, *credentials):
         if len(secret) >= _SHORTEST:
             text = text.replace(json.dumps(secret)[1:-1], _MASK).replace(secret, _MASK)

@@ -11,6 +11,8 @@ account_patterns = [
     path("first/<str:code>/", accounts.first_administrator, name="first_administrator"),
     path("tokens/", accounts.create_token, name="create_token"),
     path("tokens/<int:token_id>/revoke/", accounts.revoke_token, name="revoke_token"),
+    path("git-tokens/", accounts.save_git_token, name="save_git_token"),
+    path("git-tokens/remove/", accounts.remove_git_token, name="remove_git_token"),
 ]
 
 setup_patterns = [
@@ -18,6 +20,7 @@ setup_patterns = [
     path("key/", setup.save_key, name="save_key"),
     path("roots/", setup.add_root, name="add_root"),
     path("roots/<int:root_id>/remove/", setup.remove_root, name="remove_root"),
+    path("roots/<int:root_id>/writable/", setup.set_writable, name="set_writable"),
     path("sandbox/", setup.allow_unsandboxed, name="allow_unsandboxed"),
 ]
 

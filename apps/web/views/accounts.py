@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm
@@ -9,9 +10,13 @@ from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from apps.accounts import services
+from apps.accounts import git_tokens, services
+from apps.contexts import quota
+from apps.contexts.models import Context
 from apps.web.forms import FirstAdministratorForm, TokenForm, cleaned
 from apps.web.http import Request
+
+LARGEST_SHOWN = 5
 
 
 @login_not_required
@@ -32,7 +37,15 @@ def account(request: Request) -> HttpResponse:
     if request.method == "POST":
         services.show_narration(request.user, request.POST.get("narration") == "show")
         return redirect("account")
-    return render(request, "accounts/account.html", {"token_form": TokenForm()})
+    measured = Context.objects.owned_by(request.user).exclude(disk_bytes=0)
+    values = {
+        "token_form": TokenForm(),
+        "git_hosts": settings.AGENTCHAT_GIT_HOSTS,
+        "disk_used": quota.used(request.user.pk),
+        "disk_limit": quota.limit(),
+        "largest": measured.order_by("-disk_bytes")[:LARGEST_SHOWN],
+    }
+    return render(request, "accounts/account.html", values)
 
 
 class PasswordChange(SuccessMessageMixin[PasswordChangeForm], PasswordChangeView):
@@ -51,3 +64,20 @@ def create_token(request: Request) -> HttpResponse:
 def revoke_token(request: Request, token_id: int) -> HttpResponse:
     services.revoke_token(request.user, token_id)
     return render(request, "accounts/tokens.html", {"token_form": TokenForm()})
+
+
+@require_POST
+def save_git_token(request: Request) -> HttpResponse:
+    host, token, username = (request.POST.get(name, "") for name in ("host", "token", "username"))
+    git_tokens.save(request.user, host, token, username)
+    return _git_tokens(request)
+
+
+@require_POST
+def remove_git_token(request: Request) -> HttpResponse:
+    git_tokens.remove(request.user, request.POST.get("host", ""))
+    return _git_tokens(request)
+
+
+def _git_tokens(request: Request) -> HttpResponse:
+    return render(request, "accounts/git_tokens.html", {"git_hosts": settings.AGENTCHAT_GIT_HOSTS})

@@ -34,6 +34,13 @@ def add_root(request: Request) -> HttpResponse:
 
 
 @require_POST
+def set_writable(request: Request, root_id: int) -> HttpResponse:
+    _check_administrator(request)
+    roots.set_writable(root_id, request.POST.get("writable") == "yes")
+    return _render(request, "setup/roots.html")
+
+
+@require_POST
 def remove_root(request: Request, root_id: int) -> HttpResponse:
     _check_administrator(request)
     roots.remove(root_id)
@@ -60,6 +67,7 @@ def _render(request: Request, template: str) -> HttpResponse:
         "model": settings.AGENTCHAT_MODEL,
         "root_form": RootForm(),
         "fixed_roots": settings.AGENTCHAT_SOURCE_ROOTS,
+        "fixed_writable": settings.AGENTCHAT_WRITABLE_ROOTS,
         "roots": SourceRoot.objects.select_related("group"),
         "detection": sandboxing.detection(),
         "sandbox": sandboxing.sandbox(),

@@ -22,20 +22,21 @@ def copy_folder(
     roots: Sequence[Path],
     private: Sequence[Path],
     max_bytes: int,
-) -> None:
+) -> Path:
     """Copy a folder's unignored files and, if it is the top of a repository, its history.
 
     The folder must lie in one of `roots`, and nothing in `private` is ever copied. The original
-    is only read, and the size is checked before the first byte is copied.
+    is only read, and the size is checked before the first byte is copied. Return its real path.
     """
     bounds = Bounds(roots, private)
     workspace.create()
     try:
         with paths.explained(unquoted(folder)):
-            _copy(workspace, _locate(unquoted(folder), bounds), bounds, max_bytes)
+            _copy(workspace, source := _locate(unquoted(folder), bounds), bounds, max_bytes)
     except WorkspaceError:
         workspace.clear()
         raise
+    return source
 
 
 def _locate(typed: str, bounds: Bounds) -> Path:

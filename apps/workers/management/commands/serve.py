@@ -21,7 +21,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         source = parser.add_mutually_exclusive_group()
-        source.add_argument("folder", nargs="?", help="a folder that workspaces may be copied from")
+        source.add_argument("folder", nargs="?", help="a folder to copy from, and to apply to")
         source.add_argument("--demo", action="store_true", help="a guided tour that needs no key")
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
@@ -31,7 +31,8 @@ class Command(BaseCommand):
             raise CommandError("Start the demo with exactly: agentchat serve --demo")
         try:
             if folder:
-                settings.AGENTCHAT_SOURCE_ROOTS.append(roots.checked(folder))
+                settings.AGENTCHAT_SOURCE_ROOTS.append(root := roots.checked(folder))
+                settings.AGENTCHAT_WRITABLE_ROOTS.append(root)
             # First, so that a second start fails before it can migrate under the running one.
             port = _free_port(host, port)
             if backup := database.prepare():
