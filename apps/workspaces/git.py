@@ -3,8 +3,11 @@
 import os
 import stat
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from apps.text import clean
 from apps.workspaces import paths
@@ -14,6 +17,16 @@ from apps.workspaces.workspace import Workspace
 _SECONDS = 120
 # These outrank a repository's own configuration.
 _OVERRIDES = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+# No ref leads to a snapshot, so git would take them all for garbage.
+_OWN_CONFIG = """\
+[core]
+bare = true
+[gc]
+auto = 0
+pruneExpire = never
+[maintenance]
+auto = false
+"""
 
 
 class GitError(WorkspaceError):
@@ -60,6 +73,28 @@ def run(git_dir: Path, *arguments: str | Path, cwd: Path | None = None, check: b
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
+@contextmanager
+def output(git_dir: Path, *arguments: str | Path) -> Iterator[IO[bytes]]:
+    """Yield git's exact output, of any size, in a temporary file."""
+    with tempfile.TemporaryFile(dir=git_dir) as file:
+        try:
+            done = subprocess.run(
+                command(f"--git-dir={git_dir.absolute()}", *arguments),
+                cwd="/",
+                env=environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=subprocess.PIPE,
+                timeout=_SECONDS,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise GitError(f"git did not finish in {_SECONDS} seconds.") from error
+        if done.returncode:
+            raise GitError(f"git failed: {complaint(os.fsdecode(done.stderr))}")
+        file.seek(0)
+        yield file
+
+
 def complaint(errors: str) -> str:
     """Pick the line that says why git gave up."""
     lines = errors.splitlines()
@@ -70,9 +105,17 @@ def complaint(errors: str) -> str:
 def own_repository(workspace: Workspace) -> Path:
     """Return the server's git folder for this workspace, which no command can reach."""
     git_dir = workspace.base / "git"
+    ready = git_dir / "ready"
+    if ready.exists():
+        return git_dir
     with workspace.locked():
-        if not (git_dir / "objects").is_dir():
-            run(git_dir, "init", "--bare", "--template=")
+        if not ready.exists():
+            # What `git init --bare` makes, without the cost of a process.
+            for folder in ("refs/heads", "objects"):
+                (git_dir / folder).mkdir(parents=True, exist_ok=True)
+            (git_dir / "HEAD").write_text("ref: refs/heads/master\n")
+            (git_dir / "config").write_text(_OWN_CONFIG)
+            ready.touch()
     return git_dir
 
 

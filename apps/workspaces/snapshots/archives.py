@@ -1,0 +1,37 @@
+"""A snapshot as a zip. `git archive` would obey the tree's own .gitattributes."""
+
+import os
+import re
+import tempfile
+import time
+import zipfile
+from contextlib import ExitStack
+from typing import BinaryIO
+
+from apps.workspaces.snapshots import objects, trees
+from apps.workspaces.workspace import Workspace
+
+_UNIX = 3
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def archive(workspace: Workspace, tree: str) -> BinaryIO:
+    """Return a zip in a temporary file, to be closed. A name's bytes that aren't UTF-8 are %XX."""
+    with objects.opened(workspace) as store, ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile(dir=store.git_dir))
+        with zipfile.ZipFile(file, "w") as zipped:
+            for path, version in trees.files(store, tree).items():
+                entry = zipfile.ZipInfo(_spell(path), time.localtime()[:6])
+                entry.create_system, entry.external_attr = _UNIX, int(version.mode, 8) << 16
+                entry.compress_type = zipfile.ZIP_DEFLATED
+                entry.file_size = store.size(version.blob)
+                with zipped.open(entry, "w") as member:
+                    member.writelines(store.chunks(version.blob))
+        file.seek(0)
+        on_failure.pop_all()
+        return file
+
+
+def _spell(path: str) -> str:
+    text = os.fsencode(path).decode(errors="surrogateescape")
+    return _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)

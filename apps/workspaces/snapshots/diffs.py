@@ -1,0 +1,143 @@
+"""Deltas as a patch for `git apply`, and as diffs for pages.
+
+Git compares two trees that hold only the files in question. The repository is bare, so no
+.gitattributes has a say.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import IO, Literal
+
+from apps.text import clean
+from apps.workspaces import git
+from apps.workspaces.errors import TooLarge
+from apps.workspaces.snapshots import objects, trees
+from apps.workspaces.snapshots.deltas import PLAIN, Delta, Version, net
+from apps.workspaces.snapshots.objects import Store
+from apps.workspaces.workspace import Workspace
+
+MAX_PATCH_BYTES = 200 * 2**20
+MAX_COMPARED_BYTES = 20 * 2**20
+"""The lines of a larger file are not counted or shown."""
+MAX_DIFF_BYTES = 500_000
+MAX_DIFFS_BYTES = 10_000_000
+
+_RENAMES = ("--find-renames", "--no-rename-empty")
+_Kind = Literal["added", "deleted", "changed", "renamed"]
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    old_path: str
+    kind: _Kind
+    binary: bool
+    added: int
+    removed: int
+    old_mode: str
+    """Empty where there is no file, like `new_mode`."""
+    new_mode: str
+    text: str = ""
+    too_large: bool = False
+    """There are lines to show, but `text` leaves them out."""
+
+
+def patch(workspace: Workspace, deltas: Iterable[Delta]) -> bytes:
+    """Return the deltas' net effect. Raise TooLarge past MAX_PATCH_BYTES."""
+    if not (changes := net(deltas)):
+        return b""
+    options = ("--patch", "--binary", "--full-index", *_RENAMES)
+    with objects.opened(workspace) as store, _compare(store, changes, *options) as output:
+        if os.fstat(output.fileno()).st_size > MAX_PATCH_BYTES:
+            raise TooLarge(f"The patch is over {MAX_PATCH_BYTES // 2**20} MB. Download a zip.")
+        return output.read()
+
+
+def describe(
+    workspace: Workspace, deltas: Iterable[Delta], *, max_lines: int = 2000, max_files: int = 500
+) -> list[FileDiff]:
+    """Describe each file of the deltas' net effect, with two processes at most."""
+    if not (changes := net(deltas)):
+        return []
+    with objects.opened(workspace) as store:
+        counted = list(_count(store, changes))
+        wanted = [
+            Delta(str(number), _as_plain(delta.before), _as_plain(delta.after))
+            for number, (diff, delta) in enumerate(counted[:max_files])
+            if 0 < diff.added + diff.removed <= max_lines
+        ]
+        hunks = _hunks(store, wanted) if wanted else {}
+    return [_with_text(diff, hunks.get(number)) for number, (diff, _) in enumerate(counted)]
+
+
+def _compare(store: Store, deltas: list[Delta], *options: str) -> AbstractContextManager[IO[bytes]]:
+    old = trees.build(store, {path: before for path, before, _ in deltas if before})
+    new = trees.build(store, {path: after for path, _, after in deltas if after})
+    threshold = f"core.bigFileThreshold={MAX_COMPARED_BYTES}"
+    return git.output(store.git_dir, "-c", threshold, "diff-tree", "-r", *options, old, new)
+
+
+def _count(store: Store, changes: list[Delta]) -> Iterator[tuple[FileDiff, Delta]]:
+    """Yield each file without its text, and with the two versions that were compared."""
+    by_path = {delta.path: delta for delta in changes}
+    with _compare(store, changes, "--numstat", "-z", *_RENAMES) as output:
+        fields = iter(os.fsdecode(output.read()).split("\0")[:-1])
+    for field in fields:
+        added, removed, path = field.split("\t", 2)
+        old_path, path = (path, path) if path else (next(fields), next(fields))
+        before, after = by_path[old_path].before, by_path[path].after
+        uncounted = added == "-"
+        sides = [side.blob for side in (before, after) if side]
+        binary = uncounted and any(b"\0" in next(store.chunks(blob))[:8000] for blob in sides)
+        diff = FileDiff(
+            path=clean(path),
+            old_path=clean(old_path),
+            kind="renamed" if path != old_path else _kind(before, after),
+            binary=binary,
+            added=0 if uncounted else int(added),
+            removed=0 if uncounted else int(removed),
+            old_mode=before.mode if before else "",
+            new_mode=after.mode if after else "",
+            too_large=uncounted and not binary,
+        )
+        yield diff, Delta(path, before, after)
+
+
+def _kind(before: Version | None, after: Version | None) -> _Kind:
+    return "changed" if before and after else "added" if after else "deleted"
+
+
+def _as_plain(version: Version | None) -> Version | None:
+    # Git would make two diffs of a file that became a link.
+    return Version(PLAIN, version.blob) if version else None
+
+
+def _hunks(store: Store, numbered: list[Delta]) -> dict[int, bytes]:
+    """Return the hunks of files that are named by numbers, less those past the limits in bytes."""
+    spans: dict[int, tuple[int, int]] = {}
+    with _compare(store, numbered, "--patch", "--no-renames") as output:
+        number, position, at_start = 0, 0, True
+        while piece := output.readline(objects.CHUNK_BYTES):
+            if at_start and piece.startswith(b"diff --git "):
+                number = int(piece.rpartition(b"/")[2])
+            elif number in spans or piece.startswith(b"@@ "):
+                spans[number] = spans.get(number, (position,))[0], position + len(piece)
+            position, at_start = position + len(piece), piece.endswith(b"\n")
+        hunks, room = {}, MAX_DIFFS_BYTES
+        for number, (start, end) in sorted(spans.items()):
+            if end - start <= min(MAX_DIFF_BYTES, room):
+                output.seek(start)
+                hunks[number] = output.read(end - start)
+                room -= end - start
+        return hunks
+
+
+def _with_text(diff: FileDiff, hunks: bytes | None) -> FileDiff:
+    if hunks is None:
+        return replace(diff, too_large=diff.too_large or diff.added + diff.removed > 0)
+    old = f"a/{diff.old_path}" if diff.old_mode else "/dev/null"
+    new = f"b/{diff.path}" if diff.new_mode else "/dev/null"
+    names = "".join(line.replace("\n", "\\n") + "\n" for line in (f"--- {old}", f"+++ {new}"))
+    return replace(diff, text=names + clean(hunks.decode(errors="replace")))

@@ -1,0 +1,56 @@
+"""Storing one file as it is on disk, while a command may be changing it."""
+
+import errno
+import os
+import stat
+
+from apps.workspaces import paths
+from apps.workspaces.snapshots.deltas import EXECUTABLE, LINK, PLAIN, Version
+from apps.workspaces.snapshots.objects import Shrank, Store
+
+MAX_FILE_BYTES = 2**31
+MAX_DEPTH = 200
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+# Forbidden, or swapped for something of another kind since it was listed.
+UNREADABLE = {errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR}
+UNREADABLE |= {errno.EISDIR, errno.ENXIO, errno.EINVAL, errno.EAGAIN}
+
+
+class Unreadable(Exception):
+    """Something is there, but there is no telling what it holds."""
+
+
+def open_regular(folder: int, name: str) -> int:
+    descriptor = os.open(name, _FILE_FLAGS, dir_fd=folder)
+    try:
+        paths.require_regular(os.fstat(descriptor))
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Version | None:
+    """Store the file or link whose `lstat` was `found`. Return None if it has gone since."""
+    try:
+        if stat.S_ISLNK(found.st_mode):
+            target = os.readlink(os.fsencode(name), dir_fd=folder)
+            return Version(LINK, store.add(target))
+        paths.require_regular(found)
+        descriptor = open_regular(folder, name)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        if error.errno in UNREADABLE:
+            raise Unreadable from error
+        raise
+    with os.fdopen(descriptor, "rb") as file:
+        now = os.fstat(descriptor)
+        if now.st_size > MAX_FILE_BYTES:
+            raise Unreadable
+        try:
+            blob = store.add_file(file, now.st_size)
+        except Shrank as error:
+            raise Unreadable from error
+    return Version(EXECUTABLE if now.st_mode & stat.S_IXUSR else PLAIN, blob)

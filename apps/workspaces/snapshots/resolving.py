@@ -1,0 +1,140 @@
+"""Deciding what deltas would make of the files in a folder, before any of them is touched."""
+
+import errno
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+
+from apps import errors
+from apps.text import clean
+from apps.workspaces import paths
+from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.snapshots import disk, merging, objects
+from apps.workspaces.snapshots.deltas import Delta, Version
+from apps.workspaces.snapshots.objects import Store
+from apps.workspaces.workspace import Workspace
+
+_MAX_NAMED = 20
+_ABSENT = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP}
+
+
+class Conflict(WorkspaceError, errors.Stale):
+    """Some files are no longer as the deltas expect."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.paths = sorted(map(clean, paths))
+        names = ", ".join(self.paths[:_MAX_NAMED])
+        if len(self.paths) > _MAX_NAMED:
+            names += f" and {len(self.paths) - _MAX_NAMED:,} more"
+        super().__init__(f"Nothing was changed, as this conflicts with other changes to {names}.")
+
+
+def resolve(
+    workspace: Workspace, root: Path, deltas: Iterable[Delta], *, merge: bool
+) -> list[Delta]:
+    """Return what to write under `root` for the deltas to hold, in order. Raise Conflict if not.
+
+    Each `before` is the file as it was found, which is stored, so it can serve as a backup.
+    """
+    histories = defaultdict(list)
+    for delta in deltas:
+        histories[delta.path].append(delta)
+    resolved, conflicts = [], []
+    with objects.opened(workspace) as store:
+        for path, history in sorted(histories.items()):
+            try:
+                found = _found(store, root, inside(path))
+                wanted = _outcome(store, found, history, merge)
+            except (disk.Unreadable, merging.Clash):
+                conflicts.append(path)
+                continue
+            if wanted != found:
+                resolved.append(Delta(path, found, wanted))
+        outcomes = {delta.path: delta.after for delta in resolved}
+        conflicts += [path for path in outcomes if not _has_room(root, path, outcomes)]
+    if conflicts:
+        raise Conflict(conflicts)
+    return resolved
+
+
+def inside(path: str) -> PurePosixPath:
+    """Refuse a path that no snapshot could hold."""
+    if "\0" in path or {"", ".", "..", ".git"} & set(path.casefold().split("/")):
+        raise WorkspaceError(f"{clean(path)} is outside the folder or inside .git.")
+    return PurePosixPath(path)
+
+
+def _found(store: Store, root: Path, path: PurePosixPath) -> Version | None:
+    if not (found := _status(root, path)) or stat.S_ISDIR(found.st_mode):
+        return None
+    with paths.open_folder(root, path.parent) as folder:
+        return disk.capture(store, folder, path.name, found)
+
+
+def _status(root: Path, path: PurePosixPath) -> os.stat_result | None:
+    try:
+        return paths.status(root, path)
+    except OSError as error:
+        if error.errno in _ABSENT:
+            return None
+        raise disk.Unreadable from error
+
+
+def _outcome(
+    store: Store, current: Version | None, history: list[Delta], merge: bool
+) -> Version | None:
+    def after_each(version: Version | None, deltas: list[Delta]) -> Version | None:
+        for _, before, after in deltas:
+            if version in (before, after):
+                version = after
+            elif before != after:
+                if not merge:
+                    raise merging.Clash
+                version = merging.merge(store, version, before, after)
+        return version
+
+    if len(history) == 1 or any(one.after != other.before for one, other in pairwise(history)):
+        return after_each(current, history)
+    # An unbroken history may be part done already, and its steps may clash where its sum doesn't.
+    if any(current in (delta.before, delta.after) for delta in history):
+        return history[-1].after
+    try:
+        return after_each(current, history)
+    except merging.Clash:
+        return after_each(current, [history[0]._replace(after=history[-1].after)])
+
+
+def _has_room(root: Path, path: str, outcomes: dict[str, Version | None]) -> bool:
+    """Say whether no file or link that stays is above a file to be written, or below it."""
+    if not outcomes[path]:
+        return True
+    place = PurePosixPath(path)
+    for parent in place.parents[:-1]:
+        if str(parent) in outcomes:
+            if outcomes[str(parent)]:
+                return False
+        elif (found := _status(root, parent)) and not stat.S_ISDIR(found.st_mode):
+            return False
+    found = _status(root, place)
+    return not (found and stat.S_ISDIR(found.st_mode)) or _empties(root, place, outcomes)
+
+
+def _empties(root: Path, top: PurePosixPath, outcomes: dict[str, Version | None]) -> bool:
+    waiting = [top]
+    while waiting:
+        place = waiting.pop()
+        if place.name.casefold() == ".git" or len(place.parts) > disk.MAX_DEPTH:
+            return False
+        try:
+            with paths.open_folder(root, place) as folder, os.scandir(folder) as listing:
+                for item in listing:
+                    if item.is_dir(follow_symlinks=False):
+                        waiting.append(place / item.name)
+                    elif outcomes.get(str(place / item.name), True):
+                        return False
+        except PermissionError:
+            return False
+    return True

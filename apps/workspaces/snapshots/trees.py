@@ -1,0 +1,74 @@
+"""Git's tree objects. They are made without an index, which refuses some names."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from apps.workspaces.snapshots import objects
+from apps.workspaces.snapshots.deltas import Delta, Version
+from apps.workspaces.snapshots.objects import Store
+from apps.workspaces.workspace import Workspace
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_FOLDER = "40000"
+_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+
+
+def build(store: Store, files: Mapping[str, Version]) -> str:
+    """Store the tree that holds these files, and return its id."""
+    folders: defaultdict[str, dict[str, Version]] = defaultdict(dict)
+    for path, version in files.items():
+        folder, _, name = path.rpartition("/")
+        folders[folder][name] = version
+    for folder in list(folders):
+        while (folder := folder.rpartition("/")[0]) not in folders:
+            folders[folder] = {}
+    for folder in sorted(folders.keys() - {""}, key=len, reverse=True):
+        parent, _, name = folder.rpartition("/")
+        folders[parent][f"{name}/"] = Version(_FOLDER, _add(store, folders[folder]))
+    return _add(store, folders[""])
+
+
+def entries(store: Store, tree: str) -> dict[str, Version]:
+    """Return what is directly in a tree. A folder's name ends in a slash."""
+    if tree == EMPTY_TREE:
+        return {}
+    found = {}
+    for mode, name, blob in _ENTRY.findall(store.read(tree)):
+        version = Version(mode.decode(), blob.hex())
+        found[os.fsdecode(name) + "/" * (version.mode == _FOLDER)] = version
+    return found
+
+
+def files(store: Store, tree: str, prefix: str = "") -> dict[str, Version]:
+    return {path: after for path, _, after in _compare(store, EMPTY_TREE, tree, prefix) if after}
+
+
+def between(workspace: Workspace, before_tree: str, after_tree: str) -> list[Delta]:
+    """Return the files that differ, in the order of their paths. A rename is two deltas."""
+    if before_tree == after_tree:
+        return []
+    with objects.opened(workspace) as store:
+        return list(_compare(store, before_tree, after_tree, ""))
+
+
+def _compare(store: Store, before_tree: str, after_tree: str, prefix: str) -> Iterator[Delta]:
+    old, new = entries(store, before_tree), entries(store, after_tree)
+    for name in sorted({name for name, _ in old.items() ^ new.items()}):
+        before, after = old.get(name), new.get(name)
+        if name.endswith("/"):
+            first, second = (side.blob if side else EMPTY_TREE for side in (before, after))
+            yield from _compare(store, first, second, prefix + name)
+        else:
+            yield Delta(prefix + name, before, after)
+
+
+def _add(store: Store, folder: dict[str, Version]) -> str:
+    # Git orders entries by their bytes, as if a folder's name ended in a slash.
+    ordered = sorted((os.fsencode(name), version) for name, version in folder.items())
+    lines = [
+        b"%b %b\0%b" % (mode.encode(), name.rstrip(b"/"), bytes.fromhex(blob))
+        for name, (mode, blob) in ordered
+    ]
+    return store.add(b"".join(lines), "tree")
