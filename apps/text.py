@@ -1,6 +1,7 @@
 """Making outside text safe to store and small enough to send."""
 
 import re
+from collections.abc import Sequence
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -17,3 +18,9 @@ def shorten(text: str, limit: int) -> str:
     note = "\n[… {:,} characters left out …]\n"
     half = max(limit - len(note.format(len(text))), 0) // 2
     return (text[:half] + note.format(len(text) - 2 * half) + text[len(text) - half :])[:limit]
+
+
+def listing(names: Sequence[str], limit: int = 20) -> str:
+    """Join the first few names, and count the rest."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

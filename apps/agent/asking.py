@@ -1,6 +1,5 @@
 """Calls that wait for a person: `ask_user`, and effects that need approval."""
 
-from dataclasses import asdict
 from typing import Any
 
 from apps.agent import gate
@@ -10,14 +9,10 @@ from apps.contexts import journal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls, questions
 from apps.text import shorten
-from apps.tools.asking import ASK_USER, AskUser
+from apps.tools.asking import ASK_USER
 from apps.tools.base import Result, Tool
 
 DIFF_CHARACTERS = 500_000
-_CHOICES = [
-    {"value": Question.ALLOW, "label": "Allow"},
-    {"value": Question.DENY, "label": "Deny"},
-]
 _TITLES = {
     "create_file": "Allow writing {}?",
     "update_file": "Allow a change to {}?",
@@ -49,17 +44,18 @@ async def request_approval(agent: Agent, call: ToolCall, verdict: gate.Ask) -> N
 
 def _put_approval(agent: Agent, call: ToolCall, verdict: gate.Ask, diff: str) -> None:
     title = _TITLES.get(call.name, f"Allow {call.name}?").format(call.subject)
-    form = AskUser.model_validate(
-        {
-            "question": title,
-            "context": verdict.reason,
-            "severity": verdict.severity.value,
-            "options": _CHOICES,
-        }
-    )
+    form = questions.approval(title, verdict.reason, verdict.severity)
     with agent.lease.changing() as revision:
-        kind = Question.Kind.APPROVE
-        questions.ask(agent.lease, revision, agent.context, form, kind=kind, call=call, diff=diff)
+        questions.ask(
+            agent.lease,
+            revision,
+            agent.context,
+            form,
+            kind=Question.Kind.APPROVE,
+            about=verdict.about,
+            call=call,
+            diff=diff,
+        )
 
 
 async def still_as_approved(agent: Agent, call: ToolCall, tool: Tool[Any], approved: str) -> bool:
@@ -77,8 +73,8 @@ async def _preview(agent: Agent, call: ToolCall, tool: Tool[Any]) -> Result:
 
 def _note_preview(agent: Agent, call: ToolCall, preview: Result) -> None:
     with agent.lease.changing() as revision:
-        kind = journal.Kind.PREVIEW
-        journal.note(agent.lease.context_id, revision, kind, call=call.pk, **asdict(preview))
+        kind, details = journal.Kind.PREVIEW, {"text": preview.text, "is_error": preview.is_error}
+        journal.note(agent.lease.context_id, revision, kind, call=call.pk, **details)
 
 
 def _changed_lines(diff: str) -> list[str]:

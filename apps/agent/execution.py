@@ -26,6 +26,7 @@ async def carry_out(agent: Agent, plan: Plan) -> None:
         ready = await db(progress.take_ready, agent.lease, plan, busy)
         return {step.pk: partial(steps.run, agent, step) for step in ready}
 
+    await agent.checkpoints.before_plan(plan)
     await until_none_can_move(agent.nudged, take_ready)
     if not await db(progress.is_over, plan):
         raise Waiting

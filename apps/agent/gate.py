@@ -4,18 +4,20 @@ What the model was offered is a convenience. The gate judges each call when it i
 by the rows as they are then.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from apps.agent import prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Autonomy
+from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks
+from apps.plans.scope import Scope, commands_in_words, writes_in_words
 from apps.runs.models import Question, ToolCall
-from apps.tools import SIGNATURES
+from apps.tools import SIGNATURES, TOOLS, writing
 from apps.tools.base import Permission, Signature, ToolError
-from apps.tools.commands import ExecuteCommand
+from apps.tools.commands import EXECUTE_COMMAND, ExecuteCommand
 
 _DELETING = [
     name for name, tool in SIGNATURES.items() if Permission.DELETE_FILES in tool.permissions
@@ -34,6 +36,7 @@ class Ask:
     tool: Signature[Any]
     reason: str
     severity: Question.Severity = Question.Severity.MAJOR
+    about: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,40 @@ def _for_effect(
         return Allow(tool, approval.diff) if allowed else Refuse(prompts.text("denied"))
     if unfilled:
         return Ask(tool, "The text has what looks like a placeholder. Allow keeps it as written.")
-    if call.is_planned and agent.step and agent.step.plan.approver_id:
+    approved = bool(agent.step and agent.step.plan.approver_id)
+    if approved and call.is_planned:
         return Allow(tool)
-    return _by_autonomy(rights, call, tool, network)
+    risk = _risk(rights, tool, network)
+    if not approved and _follows_a_plan(call):
+        reason = "The plan has ended, and this was not part of it."
+        return _also(risk, Ask(tool, reason, about=Question.About.EXTRA))
+    in_scope = _in_scope(agent, agent.step, call) if agent.step and not call.is_planned else None
+    if agent.step and in_scope is False:
+        reason = (commands_in_words if tool is EXECUTE_COMMAND else writes_in_words)(agent.step)
+        return _also(risk, Ask(tool, reason, about=Question.About.SCOPE))
+    if rights.autonomy == Autonomy.AUTO:
+        return Allow(tool)
+    return risk or (Allow(tool) if approved and in_scope else _by_autonomy(rights, call, tool))
+
+
+def _in_scope(agent: Agent, step: Step, call: ToolCall) -> bool | None:
+    """None where the step names no scope for such a call."""
+    scope = Scope.of(step)
+    if call.name == EXECUTE_COMMAND.name:
+        return None if scope.commands is None else scope.may_run(call.arguments["command"])
+    if call.name not in TOOLS or scope.writes is None:
+        return None
+    path = writing.target(call.name, call.arguments, agent.context.workspace)
+    return path is not None and scope.may_write(path)
+
+
+def _follows_a_plan(call: ToolCall) -> bool:
+    return Plan.objects.filter(run=call.run_id).exclude(status=Plan.Status.RUNNING).exists()
+
+
+def _also(risk: Ask | None, ask: Ask) -> Ask:
+    """One card gives both reasons."""
+    return replace(risk, reason=f"{ask.reason} {risk.reason}", about=ask.about) if risk else ask
 
 
 def _overtaken(call: ToolCall) -> bool:
@@ -102,9 +136,8 @@ def _overtaken(call: ToolCall) -> bool:
     return not call.is_planned and withdrawn.filter(call__reply=call.reply_id).exists()
 
 
-def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any], network: bool) -> Verdict:
-    if rights.autonomy == Autonomy.AUTO:
-        return Allow(tool)
+def _risk(rights: Rights, tool: Signature[Any], network: bool) -> Ask | None:
+    """What no scope waives, since no snapshot can take it back."""
     if Permission.EXECUTE_COMMANDS in tool.permissions and not rights.sandboxed:
         reason = "This command has no sandbox: it can reach all that the server's account can."
         return Ask(tool, reason, Question.Severity.CRITICAL)
@@ -113,6 +146,10 @@ def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any], network: 
         return Ask(tool, reason, Question.Severity.CRITICAL)
     if Permission.WRITE_EXTERNAL in tool.permissions:
         return Ask(tool, "This changes something outside the workspace.")
+    return None
+
+
+def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any]) -> Verdict:
     if rights.autonomy == Autonomy.ASK:
         return Ask(tool, "This conversation asks before every change and command.")
     if tool.name in _DELETING and _has_deleted(call):

@@ -8,7 +8,7 @@ import logging
 from contextlib import suppress
 
 from apps import llm
-from apps.agent import calls, compaction, execution, facts, limits, planning, turns
+from apps.agent import calls, compaction, execution, facts, limits, planning, strays, turns
 from apps.agent.database import db
 from apps.agent.state import Agent, Waiting
 from apps.agent.watch import watched
@@ -31,6 +31,8 @@ async def work(agent: Agent) -> Ending:
         state = await db(agent.look)
         if state.wants_summary:
             await compaction.on_request(agent)
+        elif state.strays:
+            await strays.settle(agent)
         elif state.open_calls:
             await calls.run(agent, calls.next_batch(state.open_calls))
         elif state.asking:
@@ -52,40 +54,44 @@ async def advance(run_id: int, world: World = LIVE) -> None:
     if not (run := await db(leases.claim, run_id)):
         return
     lease = Lease(run.pk, run.context_id, run.generation)
+    agent = Agent(lease, run.context, world, world.checkpoints(lease, run.context), work)
     with suppress(LeaseLost):
-        try:
-            ending = await _ending(run, lease, world)
-        except Waiting:
-            await db(queue.park, lease)
-        else:
+        ending = await _ending(run, agent)
+        await agent.checkpoints.close()
+        if ending:
             await db(_finish, lease, ending)
             logger.info("run %s: %s", run_id, ending.outcome)
+        else:
+            await db(queue.park, lease)
 
 
 def _finish(lease: Lease, ending: Ending) -> None:
-    with lease.changing():
+    with lease.changing() as revision:
         execution.interrupt(lease)
+        # A plan's report lists what was asked for after it.
+        Plan.objects.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)
         # Execute may have been pressed just as the run was ending.
         if Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING).exists():
             queue.wake_or_start(lease.context_id)
 
 
-async def _ending(run: Run, lease: Lease, world: World) -> Ending:
-    """Work, and turn whatever cuts the work short into an ending that the user can read."""
+async def _ending(run: Run, agent: Agent) -> Ending | None:
+    """Work, and turn whatever cuts that short into an ending. None is a wait for a person."""
     if run.takeovers > MAX_TAKEOVERS:
         return Ending(Outcome.FAILED, f"The server went down {run.takeovers} times in this run.")
     try:
         if run.takeovers:
-            await db(call_rows.recover, lease)
-        agent = Agent(lease, run.context, world, work)
+            await db(call_rows.recover, agent.lease)
         await db(facts.note, agent)
         return await watched(agent, asyncio.create_task(work(agent)))
+    except Waiting:
+        return None
     except StopRequested:
         return endings.STOPPED
     except llm.ModelError as error:
         return Ending(Outcome.FAILED, str(error))
-    except (LeaseLost, Waiting):
+    except LeaseLost:
         raise
     except Exception:
         logger.exception("run %s crashed", run.pk)

@@ -6,28 +6,41 @@ from collections.abc import Sequence
 from django.conf import settings
 
 from apps.agent import prompts, sizes
+from apps.changes import report
 from apps.plans.models import Plan, Step
-from apps.text import shorten
+from apps.text import listing, shorten
 
 # All the results in one message may be as long as this many tool results.
 _RESULTS_IN_ALL = 4
 _ACTION_CHARACTERS = 500
+_DEVIATION_CHARACTERS = 2000
 
 
 def for_the_model(plan: Plan, synthesis: str) -> str:
     next_move = "report_stopped" if plan.status == Plan.Status.STOPPED else "report_closing"
-    report = prompts.text(
+    text = prompts.text(
         "report",
         version=plan.version,
         status=plan.status,
         next_move=prompts.text(next_move),
         results=results(plan),
     )
-    return f"{report}\n\nA synthesis of the results:\n{synthesis}" if synthesis else report
+    return f"{text}\n\nA synthesis of the results:\n{synthesis}" if synthesis else text
 
 
 def results(plan: Plan) -> str:
-    return _as_json({"goal": plan.goal, "steps": _entries(list(plan.steps.all()))})
+    done = report.of(plan).steps
+    entries = zip(_entries([each.step for each in done]), done, strict=True)
+    return _as_json({"goal": plan.goal, "steps": [entry | _evidence(d) for entry, d in entries]})
+
+
+def _evidence(done: report.StepReport) -> dict[str, str]:
+    evidence = {
+        "check": done.step.check_status,
+        "files_changed": listing(done.files),
+        "deviations": shorten("\n".join(done.deviations), _DEVIATION_CHARACTERS),
+    }
+    return {name: text for name, text in evidence.items() if text}
 
 
 def brief(step: Step) -> str:

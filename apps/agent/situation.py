@@ -5,8 +5,12 @@ from django.utils import timezone
 from apps.agent import limits, prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
-from apps.contexts.models import Message
-from apps.text import clean
+from apps.changes import works
+from apps.changes.models import Change, paths_of
+from apps.contexts.models import Context, Message
+from apps.text import clean, listing
+
+_UNDONE_WORKS = 50
 
 
 def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
@@ -20,11 +24,24 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
         if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
+    if not agent.parent and (undone := _undone(agent.context)):
+        notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if found := workspace.instructions():
         notes[Message.Topic.INSTRUCTIONS] = prompts.text(
             "instructions", name=found[0], text=found[1]
         )
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
+
+
+def _undone(context: Context) -> str:
+    touched = Change.objects.made_in(context).exclude(status=Change.Status.MADE)
+    lines = []
+    for work in works.of(context) if touched.exists() else []:
+        if any(change.status != Change.Status.MADE for change in work.changes):
+            what = "; ".join(s.spec.action for s in work.steps) or f"the turn “{work.request}”"
+            state = "Undone" if work.undone else "Made again"
+            lines.append(f"- {state}: {what[:200]} ({listing(paths_of(work.deltas))})")
+    return "\n".join(lines[-_UNDONE_WORKS:])
 
 
 def facts(agent: Agent, rights: Rights) -> str:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
+from apps.agent.checkpoints import Checkpoints
 from apps.agent.history import History
 from apps.agent.world import World
 from apps.contexts.models import Context, Message
 from apps.plans.models import Plan, Step
 from apps.profiles.models import GENERAL, Profile
 from apps.runs.leases import Lease
-from apps.runs.models import Ending, ToolCall
+from apps.runs.models import Ending, Question, ToolCall
 from apps.runs.services import queue
 
 
@@ -25,6 +26,8 @@ class State:
     """What there is to do, most urgent first. What comes after the first may be left unread."""
 
     wants_summary: bool = False
+    strays: bool = False
+    """A command has left the step's scope, and that is not settled yet."""
     open_calls: list[ToolCall] = field(default_factory=list)
     asking: bool = False
     """A question is open that no call waits for."""
@@ -41,6 +44,7 @@ class Agent:
     lease: Lease
     context: Context
     world: World
+    checkpoints: Checkpoints
     work: Callable[["Agent"], Awaitable[Ending]]
     """The loop. It is handed down, since the loop is what starts sub-agents."""
     parent: "Agent | None" = None
@@ -62,8 +66,8 @@ class Agent:
     missing_models: set[str] = field(default_factory=set)
 
     def sub_agent(self, context: Context, step: Step | None = None) -> "Agent":
-        missing = self.missing_models
-        return Agent(self.lease, context, self.world, self.work, self, step, missing_models=missing)
+        shared = (self.world, self.checkpoints, self.work)
+        return Agent(self.lease, context, *shared, self, step, missing_models=self.missing_models)
 
     @property
     def model(self) -> str:
@@ -77,14 +81,16 @@ class Agent:
         self.read_history()
         context, history, run = self.context, self.history, self.lease.run_id
         wants_summary = context.runs.filter(pk=run, wants_summary=True).exists()
+        if self.step and context.questions.unsettled(Question.About.STRAYS).exists():
+            return State(strays=True)
         if (open_calls := list(context.tool_calls.open())) and self.profile.name:
-            return State(wants_summary, open_calls)
+            return State(wants_summary, open_calls=open_calls)
         self.read_profile()
         self.rounds = context.model_calls.filter(run=run, error="").exclude(prefix=None).count()
         queued = context.messages.queued().values_list("intent", flat=True).last()
         return State(
             wants_summary,
-            open_calls,
+            open_calls=open_calls,
             asking=context.questions.open().filter(call=None).exists(),
             plan=context.plans.filter(status=Plan.Status.RUNNING).first(),
             wants_plan=history.wants_plan() if queued is None else queued == Message.Intent.PLAN,

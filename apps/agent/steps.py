@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from apps.agent import calls, prompts, reports, subagents
+from apps.agent import calls, prompts, reports, strays, subagents
 from apps.agent.database import db, timed_step
 from apps.agent.state import Agent, Waiting
 from apps.contexts.services import tell
@@ -12,6 +12,8 @@ from apps.runs.leases import Lease
 from apps.runs.models import ToolCall
 from apps.tools.base import Result
 
+CHECK_RETRIES = 2
+
 
 async def run(parent: Agent, step: Step) -> None:
     """Finish the step, unless it comes to wait for a person."""
@@ -19,15 +21,37 @@ async def run(parent: Agent, step: Step) -> None:
     agent = parent.sub_agent(step.context, step)
     timed_step.set(step)
     try:
-        result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
-        if step.spec.check and not result.is_error:
-            check = await _run_planned(agent, step, planned_calls.check, side_by_side=False)
-            result = Result(f"{result.text}\n\nCheck: {check.text}", check.is_error)
+        result = await _until_checked(agent, step)
     except Waiting:
         await db(progress.pause_step, agent.lease, step)
     else:
         status = Step.Status.FAILED if result.is_error else Step.Status.COMPLETED
         await db(progress.finish_step, agent.lease, step, status, result.text)
+
+
+async def _until_checked(agent: Agent, step: Step) -> Result:
+    """Only the check says that a step is done. A sub-agent gets its output, and tries again."""
+    while True:
+        result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
+        if result.is_error or not step.spec.check:
+            return result
+        check = await _run_planned(agent, step, planned_calls.check, side_by_side=False)
+        await strays.settle(agent)
+        if not await db(_hand_back, agent, step):
+            return Result(f"{result.text}\n\nCheck: {check.text}", check.is_error)
+
+
+def _hand_back(agent: Agent, step: Step) -> bool:
+    """Record the check, and return whether the sub-agent has been given another try."""
+    with agent.lease.changing() as step.revision:
+        step.check_call = check = agent.context.tool_calls.filter(reply=None).latest("id")
+        left = 0 if step.spec.calls else CHECK_RETRIES - step.check_tries
+        if again := check.status == ToolCall.Status.FAILED and left > 0:
+            step.check_tries += 1
+            details = {"left": left, "command": step.spec.check, "output": check.result}
+            tell(agent.context, step.revision, prompts.text("check_failed", **details))
+        step.save(update_fields=["check_call", "check_tries", "revision"])
+    return again
 
 
 async def _exactly(agent: Agent, step: Step) -> Result:

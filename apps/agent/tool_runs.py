@@ -6,11 +6,15 @@ from typing import Any
 
 from django.conf import settings
 
+from apps.agent import strays
 from apps.agent.database import db
 from apps.agent.state import Agent
+from apps.errors import Refusal
 from apps.installation import sandboxing
+from apps.runs.leases import LeaseLost
 from apps.runs.models import ToolCall
 from apps.runs.services import calls as rows
+from apps.tools import TOOLS
 from apps.tools.base import Environment, Result, Tool
 from apps.workspaces.sandbox import Sandbox
 
@@ -32,15 +36,32 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
         user_id=agent.context.owner_id,
         call_id=f"{agent.context.root_id}-{call.pk}",
     )
+    strayed = ""
     try:
+        if is_tracked := tool.name in TOOLS and not tool.read_only:
+            await agent.checkpoints.before(call)
         result = await agent.world.run(call, tool, environment)
+        if is_tracked:
+            strayed = await agent.checkpoints.after(call)
+    except Refusal as refusal:
+        result = Result(str(refusal), is_error=True)
+    except LeaseLost:
+        raise
     except Exception:
         logger.exception("tool call %s crashed", call.pk)
         result = Result(f"{tool.name} hit a fault in agentchat. Try another way.", is_error=True)
     finally:
         await output.close()
+    await db(_finish, agent, call, result, strayed)
+
+
+def _finish(agent: Agent, call: ToolCall, result: Result, strayed: str) -> None:
     status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
-    await db(rows.finish, agent.lease, call, status, result.text)
+    call.exit_code = result.exit_code
+    with agent.lease.changing() as revision:
+        rows.close(call, revision, status, result.text)
+        if strayed:
+            strays.ask(agent, revision, call, strayed)
 
 
 class _LiveOutput:

@@ -7,7 +7,10 @@ from typing import Any
 from django.conf import settings
 
 from apps import llm, tools
+from apps.agent.checkpoints import Checkpoints
+from apps.contexts.models import Context
 from apps.installation import keys, sandboxing
+from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, ToolCall
 from apps.tools.base import Environment, Result, Tool
 from apps.workspaces.sandbox import Sandbox
@@ -34,6 +37,9 @@ class World:
 
     async def preview(self, call: ToolCall, tool: Tool[Any], workspace: Workspace) -> Result:
         return await tools.preview(tool, call.arguments, workspace)
+
+    def checkpoints(self, lease: Lease, context: Context) -> Checkpoints:
+        return Checkpoints(lease, context)
 
     async def pause(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -13,6 +13,7 @@ from apps.api.schemas import (
     RoleChange,
     RoleChanged,
 )
+from apps.changes import baseline
 from apps.contexts import access, services
 from apps.contexts.models import Context, Json, Message
 from apps.plans.status import with_status
@@ -27,7 +28,8 @@ def _described(context: Context) -> Context:
 
 @router.post("", response={201: ContextOut})
 def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -> Status[Context]:  # noqa: B008
-    return Status(201, _described(services.create(request.auth, **body.dict(exclude_none=True))))
+    context = baseline.create_context(request.auth, **body.dict(exclude_none=True))
+    return Status(201, _described(context))
 
 
 @router.get("", response=Page[ContextOut])

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
 
 from ninja import Body, Field, Query, Router, Schema, Status
@@ -7,6 +8,7 @@ from pydantic import ConfigDict
 from apps.api.auth import ApiRequest
 from apps.api.pages import Page, Position, page
 from apps.api.schemas import Text
+from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access
 from apps.plans.models import Plan, Step
@@ -40,8 +42,15 @@ class StepOut(Schema):
     tools: list[str]
     writes: list[str]
     commands: list[str]
+    any_file: bool = Field(description="It names no `writes`.")
+    any_command: bool = Field(description="It names no `commands`.")
     complex: bool
     check: str
+    check_status: Literal["unchecked", "pending", "passed", "failed"]
+    check_exit_code: int | None
+    check_output: str
+    files_changed: list[str]
+    deviations: list[str]
     status: Step.Status
     result: str
     started_at: datetime | None
@@ -67,13 +76,25 @@ class PlanOut(Schema):
 
     @staticmethod
     def resolve_steps(plan: Plan) -> list[Json]:
-        progress = ("status", "result", "started_at", "finished_at")
-        return [
-            step.spec.model_dump()
-            | {"tools": step.spec.tool_names}
-            | {name: getattr(step, name) for name in progress}
-            for step in plan.steps.all()
-        ]
+        return [_described(done) for done in report.of(plan).steps]
+
+
+def _described(done: report.StepReport) -> Json:
+    step, spec, check = done.step, done.step.spec, done.step.check_call
+    progress = ("status", "result", "started_at", "finished_at", "check_status")
+    return {
+        **spec.model_dump(),
+        **{name: getattr(step, name) for name in progress},
+        "tools": spec.tool_names,
+        "writes": spec.writes or [],
+        "commands": spec.commands or [],
+        "any_file": spec.writes is None,
+        "any_command": spec.commands is None,
+        "check_exit_code": check.exit_code if check else None,
+        "check_output": check.result if check else "",
+        "files_changed": done.files,
+        "deviations": done.deviations,
+    }
 
 
 @router.get("", response=Page[PlanOut])

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.parser import Parser
 
-from apps.api import calendar, contexts, errors, files, me, plans
+from apps.api import calendar, changes, contexts, errors, files, me, plans
 from apps.api.auth import Bearer, Session
 
 
@@ -28,6 +28,7 @@ api = NinjaAPI(
 )
 api.add_router("/contexts", contexts.router)
 api.add_router("/contexts", files.router)
+api.add_router("/contexts", changes.router)
 api.add_router("/plans", plans.router)
 api.add_router("", me.router)
 api.add_router("", calendar.router)

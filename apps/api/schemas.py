@@ -60,6 +60,7 @@ class Usage(Schema):
 class QuestionOut(Schema):
     id: UUID
     kind: Question.Kind
+    about: str
     question: str = Field(alias="text")
     context: str = Field(alias="background")
     severity: Question.Severity

@@ -173,6 +173,7 @@ class Message(models.Model):
         SUMMARY = "summary"
         PLAN = "plan"
         REPORT = "report"
+        UNDO = "undo"
         LIMIT = "limit"
         INFO = "info"
         WARNING = "warning"

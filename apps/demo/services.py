@@ -9,7 +9,7 @@ from django.contrib.auth.hashers import make_password
 from django.utils.crypto import constant_time_compare
 
 from apps.accounts.models import User
-from apps.contexts import services as contexts
+from apps.changes import baseline
 from apps.contexts.models import Context, Role
 from apps.errors import Missing
 from apps.workspaces import git
@@ -49,7 +49,7 @@ def admit(code: str) -> User:
 
 
 def start_tour(user: User) -> Context:
-    return contexts.create(
+    return baseline.create_context(
         user, title="A tour of agentchat", role=Role.PLANNER, source=str(sample())
     )
 

@@ -102,8 +102,8 @@ def _step_fields(spec: PlannedStep, names: Mapping[str, str]) -> dict[str, str]:
         "Calls": "\n".join(map(_call_text, spec.calls)),
         "Order of calls": "Side by side" if spec.parallel else "",
         "Tools": ", ".join(sorted(spec.tools or [])),
-        "Expects to change": "\n".join(spec.writes),
-        "Expects to run": "\n".join(spec.commands),
+        "May change": _scope(spec.writes, "no file"),
+        "May run": _scope(spec.commands, "no command"),
         "Model": "The strongest" if spec.complex else "",
         "Check": spec.check,
     }
@@ -113,3 +113,7 @@ def _call_text(call: PlannedCall) -> str:
     lines = [f"{name}: {value}" for name, value in call.arguments.items()]
     lines.sort(key=lambda line: ("\n" in line, line))
     return "\n  ".join([call.tool, *(line.replace("\n", "\n    ") for line in lines)])
+
+
+def _scope(named: list[str] | None, nothing: str) -> str:
+    return "" if named is None else "\n".join(named) or nothing

@@ -1,7 +1,7 @@
 import uuid
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from django.db import models
 from django.db.models import Q
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.contexts.models import Context, Message
-from apps.runs.models import Run
+from apps.runs.models import Run, ToolCall
 from apps.tools.planning import PlannedStep, Proposal
 
 
@@ -138,6 +138,10 @@ class Step(models.Model):
         related_name="step",
         help_text="Holds its calls and its sub-agent's messages, once it has started.",
     )
+    check_call = models.ForeignKey(
+        ToolCall, models.SET_NULL, null=True, related_name="+", help_text="Its latest check."
+    )
+    check_tries = models.PositiveIntegerField(default=0, help_text="Failed checks handed back.")
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     write_seconds = models.FloatField(default=0, help_text="Spent on storing its work.")
@@ -158,6 +162,12 @@ class Step(models.Model):
     @cached_property
     def as_proposed(self) -> PlannedStep:
         return PlannedStep.model_validate_json(self.spec_json)
+
+    @property
+    def check_status(self) -> Literal["unchecked", "pending", "passed", "failed"]:
+        if not self.check_call:
+            return "pending" if self.spec.check else "unchecked"
+        return "failed" if self.check_call.went_wrong else "passed"
 
     @property
     def depends_on(self) -> list[str]:

@@ -15,7 +15,7 @@ from apps.errors import Missing, Refusal
 from apps.replays import names, transcripts
 from apps.replays.masking import masked
 from apps.replays.record import Record
-from apps.runs.models import ModelCall, Run, ToolCall
+from apps.runs.models import ModelCall, Question, Run, ToolCall
 from apps.tools import SIGNATURES, TOOLS
 
 # The loop carries these out itself, so a replay does too.
@@ -107,11 +107,13 @@ def _model_answers(
 
 def _tool_answers(calls: dict[int, ToolCall], agents: dict[UUID, str]) -> Iterator[Timed]:
     held_back = prompts.text("changed_since")
+    cards = Question.objects.filter(context__in=agents, about=Question.About.STRAYS)
+    strays = dict(cards.values_list("call", "diff"))
     for call in calls.values():
         ran = call.started_at and call.name not in _THE_LOOPS_OWN and call.result != held_back
         if ran and call.status in (ToolCall.Status.DONE, ToolCall.Status.FAILED):
             result = {"kind": "tool", "text": call.result, "is_error": call.went_wrong}
-            yield call.revision, _about(call, agents) | result
+            yield call.revision, _about(call, agents) | result | {"strays": strays.get(call.pk, "")}
 
 
 def _noted(

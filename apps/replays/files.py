@@ -26,8 +26,8 @@ def load(path: Path) -> Record:
             f"{path} has format version {version}, and this agentchat reads up to {VERSION}. "
             "Upgrade agentchat."
         )
-    if version != VERSION:
-        raise Refusal(f"{path} is damaged: its version is not {VERSION}. {_AGAIN}")
+    if version not in range(1, VERSION + 1):
+        raise Refusal(f"{path} is damaged: its version is not from 1 to {VERSION}. {_AGAIN}")
     try:
         # As text again, since pydantic's own parser refuses lone surrogates and deep nesting.
         return Record.model_validate_json(json.dumps(data), strict=True)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from apps.contexts.models import Autonomy, Json, Role
 
 FORMAT = "agentchat-conversation"
-VERSION = 1
+VERSION = 2
 MAIN = "main"
 """The conversation's own agent. The others are named like "task 1" and "plan 1 step 2"."""
 
@@ -127,6 +127,8 @@ class ToolAnswer(Part):
     arguments: Json
     text: str
     is_error: bool
+    strays: str = ""
+    """The diff of what a command changed outside its step's scope."""
 
 
 Answer = ModelAnswer | ToolAnswer

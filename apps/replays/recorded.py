@@ -6,11 +6,14 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 from apps import llm
+from apps.agent.checkpoints import Checkpoints
 from apps.agent.database import db
 from apps.agent.world import World
 from apps.contexts.models import Context, Json
+from apps.plans.models import Plan
 from apps.replays import names
 from apps.replays.record import Answer, Facts, Failure, ModelAnswer, ToolAnswer
+from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, ToolCall
 from apps.tools.base import Environment, Result, Tool
 from apps.workspaces.sandbox import Sandbox, Unconfined
@@ -48,6 +51,28 @@ class _Confined(Unconfined):
     confined = True
 
 
+class _RecordedCheckpoints(Checkpoints):
+    """A replay has no files. All that the loop learns from them is where a command strayed."""
+
+    def __init__(self) -> None:
+        self.strays: dict[int, str] = {}
+
+    async def before_plan(self, plan: Plan) -> None:
+        pass
+
+    async def before(self, call: ToolCall) -> None:
+        pass
+
+    async def after(self, call: ToolCall) -> str:
+        return self.strays.pop(call.pk)
+
+    async def revert_strays(self, call: ToolCall) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+
 class RecordedWorld(World):
     def __init__(self, conversation: Context, windows: dict[str, int]) -> None:
         self.facts: Facts | None = None
@@ -55,6 +80,7 @@ class RecordedWorld(World):
         self._agents: dict[UUID, str] = {}
         self._requests: dict[asyncio.Future[Any], Need] = {}
         self._reply: asyncio.Future[None] | None = None
+        self._checkpoints = _RecordedCheckpoints()
 
     @property
     def needs(self) -> list[Need]:
@@ -104,6 +130,9 @@ class RecordedWorld(World):
     async def preview(self, call: ToolCall, tool: Tool[Any], workspace: Workspace) -> Result:
         return await self._result("preview", call)
 
+    def checkpoints(self, lease: Lease, context: Context) -> Checkpoints:
+        return self._checkpoints
+
     async def pause(self, seconds: float) -> None:
         pass
 
@@ -113,6 +142,7 @@ class RecordedWorld(World):
 
     async def _result(self, kind: str, call: ToolCall) -> Result:
         answer = await self._ask(ToolAnswer, call.context_id, kind, call.name, call.arguments)
+        self._checkpoints.strays[call.pk] = answer.strays
         return Result(answer.text, answer.is_error)
 
     async def _ask(self, _: type[A], context_id: UUID, kind: str, name: str, arguments: Json) -> A:

@@ -68,6 +68,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000
 class Result:
     text: str
     is_error: bool = False
+    exit_code: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

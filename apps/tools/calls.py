@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ async def call(tool: Tool[A], arguments: dict[str, Any], environment: Environmen
     text = clean(result.text) if result.text.strip() else "(no output)"
     if len(text) > environment.result_limit:
         await asyncio.to_thread(_keep, text, environment.log)
-    return Result(shorten(text, environment.result_limit), result.is_error)
+    return replace(result, text=shorten(text, environment.result_limit))
 
 
 async def preview(tool: Tool[A], arguments: dict[str, Any], workspace: Workspace) -> Result:

@@ -59,8 +59,8 @@ async def run_command(command: Command, environment: Environment) -> Result:
     )
     code = await require_sandbox(environment).run(command, transcript.feed)
     if code == 0:
-        return Result(transcript.finish() or "[No output]")
-    return Result(transcript.finish(_failure(code, command)), is_error=True)
+        return Result(transcript.finish() or "[No output]", exit_code=0)
+    return Result(transcript.finish(_failure(code, command)), is_error=True, exit_code=code)
 
 
 def _failure(code: int | None, command: Command) -> str:

@@ -35,11 +35,13 @@ class PlannedStep(Arguments):
     tools: list[Line] | None = Field(
         None, max_length=MAX_ITEMS, description="Agent step: a sub-agent does it with these."
     )
-    writes: list[Line] = Field(
-        default_factory=list, max_length=MAX_ITEMS, description="Globs that it will change."
+    writes: list[Line] | None = Field(
+        None, max_length=MAX_ITEMS, description="Agent step: globs of all that it may change."
     )
-    commands: list[Line] = Field(
-        default_factory=list, max_length=MAX_ITEMS, description="Commands that it will run."
+    commands: list[Line] | None = Field(
+        None,
+        max_length=MAX_ITEMS,
+        description="Agent step: how each command that it may run begins.",
     )
     complex: bool = Field(False, description="Give the sub-agent the strongest model.")
     check: Text = Field("", description="A command that must succeed when the step is done.")

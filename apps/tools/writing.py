@@ -1,13 +1,14 @@
 """create_file, update_file and delete_file, each with a preview that shares its checks."""
 
 import asyncio
+from typing import Any
 
 from pydantic import Field
 
 from apps.text import clean
 from apps.tools import diffs
 from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
-from apps.workspaces import edits, files
+from apps.workspaces import edits, files, paths
 from apps.workspaces.encoding import MAX_TEXT_BYTES
 from apps.workspaces.errors import Exists, Missing, WorkspaceError
 from apps.workspaces.workspace import Workspace
@@ -112,6 +113,15 @@ def _head(workspace: Workspace, path: str) -> bytes:
     """Return a file, or enough of it to tell that it is too large for a diff."""
     with files.open_file(workspace, path) as file:
         return file.read(MAX_TEXT_BYTES + 1)
+
+
+def target(tool: str, arguments: dict[str, Any], workspace: Workspace) -> str | None:
+    """Return the file that a call of these tools would change, or None if it has no such file."""
+    try:
+        follow = tool != DELETE_FILE.name
+        return str(paths.resolve(workspace.root, str(arguments.get("path")), follow=follow))
+    except WorkspaceError:
+        return None
 
 
 CREATE_FILE = Tool("create_file", CreateFile, _WRITE, _create, _preview_create)

@@ -48,6 +48,8 @@ class Scan:
     quotes: list[str] = field(default_factory=list)
     """For each placeholder, the quote that is open where it stands, or ""."""
     splits_variables: bool = False
+    literal: bool = True
+    """It has no expansion, subshell or function, so its words are what will run."""
     written: set[str] = field(default_factory=set)
     """The names of the files that it redirects output to."""
 
@@ -83,6 +85,7 @@ class _Scanner:
             elif char in _SEPARATORS:
                 self._at += 1
                 words = []
+                self.found.literal &= char not in "()"
                 brackets += {"(": 1, ")": -1}.get(char, 0)
                 if brackets < 0 and self._nesting:
                     return
@@ -136,6 +139,7 @@ class _Scanner:
 
     def _read_expansion(self, quote: str) -> str:
         start = self._at
+        self.found.literal = False
         if self._peek() == "$" and start + 1 in self._marks:
             self._at += 1
         elif not quote and (escaped := _ESCAPED_STRING.match(self._text, start)):

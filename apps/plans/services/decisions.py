@@ -42,6 +42,8 @@ def resume(plan: Plan, approver: User) -> None:
         plan.steps.filter(unticked=False).exclude(status=Step.Status.COMPLETED).update(
             status=Step.Status.PENDING,
             result="",
+            check_call=None,
+            check_tries=0,
             started_at=None,
             finished_at=None,
             revision=revision,

@@ -18,7 +18,7 @@ def exact(lease: Lease, step: Step) -> list[ToolCall]:
 
 def check(lease: Lease, step: Step) -> list[ToolCall]:
     call = PlannedCall(tool=EXECUTE_COMMAND.name, arguments={"command": step.spec.check})
-    return _rows(lease, step, "check", [call], repeat=True)
+    return _rows(lease, step, "re" * step.check_tries + "check", [call], repeat=True)
 
 
 def _rows(

@@ -11,6 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps.plans.models import Plan, Step
+from apps.plans.scope import Scope
 from apps.runs.leases import Lease
 from apps.runs.models import Question
 from apps.runs.services import calls
@@ -53,11 +54,24 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
             and step.context_id not in asking
         ]
         new = [s for s in steps if s.status == Status.PENDING and done.issuperset(s.depends_on)]
-        ready = (resumed + new)[: max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)]
+        ready = (resumed + _taking_turns(new, steps))[
+            : max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)
+        ]
         for step in ready:
             if step.status == Status.PENDING:
                 _start(step, revision)
     return ready
+
+
+def _taking_turns(new: list[Step], steps: list[Step]) -> list[Step]:
+    """Hold back each step whose writes may overlap those of one that runs, or that goes first."""
+    held = [Scope.of(step) for step in steps if step.status == Status.RUNNING]
+    free = []
+    for step in new:
+        if not any(map((scope := Scope.of(step)).overlaps, held)):
+            held.append(scope)
+            free.append(step)
+    return free
 
 
 def _start(step: Step, revision: int) -> None:

@@ -12,6 +12,10 @@ class QuestionQuerySet(models.QuerySet["Question"]):
     def open(self) -> Self:
         return self.filter(status=Question.Status.OPEN)
 
+    def unsettled(self, about: str) -> Self:
+        """Those that are open, or whose answer the loop has yet to act on."""
+        return self.filter(about=about, acted_on=False).exclude(status=Question.Status.WITHDRAWN)
+
     def shown_in(self, conversation: Context) -> Self:
         """Its own, and its sub-agents'."""
         return self.filter(run__context=conversation)
@@ -23,6 +27,13 @@ class Question(models.Model):
     class Kind(models.TextChoices):
         CLARIFY = "clarify"
         APPROVE = "approve"
+
+    class About(models.TextChoices):
+        """What an approval is for, if not for a call that the autonomy holds back."""
+
+        SCOPE = "scope", "A call outside its step's scope"
+        STRAYS = "strays", "What a command has changed outside its step's scope"
+        EXTRA = "extra", "An effect after the plan's last step"
 
     class Severity(models.TextChoices):
         CRITICAL = "critical"
@@ -44,6 +55,7 @@ class Question(models.Model):
     card = models.OneToOneField(Message, models.CASCADE, related_name="question")
     call = models.ForeignKey(ToolCall, models.CASCADE, null=True, related_name="questions")
     kind = models.CharField(max_length=16, choices=Kind)
+    about = models.CharField(max_length=16, choices=About, blank=True)
     text = models.TextField()
     background = models.TextField(blank=True)
     severity = models.CharField(max_length=16, choices=Severity)
@@ -54,6 +66,7 @@ class Question(models.Model):
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
     answer = models.TextField(blank=True, help_text="An option's value, or the user's own words.")
     answered_at = models.DateTimeField(null=True)
+    acted_on = models.BooleanField(default=False, help_text="For those that no call waits for.")
     revision = models.PositiveBigIntegerField()
 
     objects = QuestionQuerySet.as_manager()

@@ -41,6 +41,7 @@ class ToolCall(models.Model):
     read_only = models.BooleanField(help_text="Safe to run beside others, or again after a crash.")
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     result = models.TextField(blank=True, help_text="While it runs, the end of its output so far.")
+    exit_code = models.IntegerField(null=True, help_text="Of a command that ended by itself.")
     has_log = models.BooleanField(default=False)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)

@@ -62,7 +62,7 @@ def close(call: ToolCall, revision: int, status: Status, result: str) -> None:
     """Record the result. The last of a reply's calls to close hands them all to the model."""
     call.status, call.result, call.revision = status, result, revision
     call.finished_at, call.has_log = timezone.now(), call.log.exists()
-    call.save(update_fields=["status", "result", "revision", "finished_at", "has_log"])
+    call.save(update_fields=["status", "result", "revision", "finished_at", "has_log", "exit_code"])
     siblings = ToolCall.objects.filter(reply=call.reply_id)
     if call.reply_id and not siblings.open().exists():
         results = Message(

@@ -9,6 +9,15 @@ from apps.runs.models import Question, QuestionQuerySet, ToolCall
 from apps.tools.asking import AskUser
 
 
+def approval(title: str, reason: str, severity: str = Question.Severity.MAJOR) -> AskUser:
+    options = [
+        {"value": value, "label": value.title()} for value in (Question.ALLOW, Question.DENY)
+    ]
+    return AskUser.model_validate(
+        {"question": title, "context": reason, "severity": str(severity), "options": options}
+    )
+
+
 def ask(
     lease: Lease,
     revision: int,
@@ -16,10 +25,11 @@ def ask(
     form: AskUser,
     *,
     kind: Question.Kind = Question.Kind.CLARIFY,
+    about: str = "",
     call: ToolCall | None = None,
     diff: str = "",
 ) -> None:
-    """Put a card in the conversation, whichever of its agents asks. `call` waits for the answer."""
+    """Put a card in the conversation, whichever of its agents asks. An open `call` waits."""
     card = Message.objects.create(
         context_id=lease.context_id,
         revision=revision,
@@ -32,6 +42,7 @@ def ask(
         card=card,
         call=call,
         kind=kind,
+        about=about,
         text=form.question,
         background=form.context,
         severity=form.severity,
@@ -41,7 +52,7 @@ def ask(
         diff=diff,
         revision=revision,
     )
-    if call:
+    if call and call.status in ToolCall.OPEN:
         call.status, call.revision = ToolCall.Status.WAITING, revision
         call.save(update_fields=["status", "revision"])
 

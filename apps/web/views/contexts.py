@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts.models import User
+from apps.changes import baseline
 from apps.contexts import access, services
 from apps.contexts.models import Context
 from apps.installation import roots
@@ -51,7 +52,7 @@ def _folders(user: User) -> Iterator[Path]:
 def create(request: Request) -> HttpResponse:
     source, branch = request.POST.get("source", ""), request.POST.get("branch", "")
     modes = {name: value for name, value in cleaned(ModesForm(request.POST)).items() if value}
-    context = services.create(request.user, source=source, branch=branch, **modes)
+    context = baseline.create_context(request.user, source=source, branch=branch, **modes)
     return go_to(request, context.get_absolute_url())
 
 

@@ -1,0 +1,53 @@
+from uuid import UUID
+
+from ninja import Body, Router, Schema
+from pydantic import ConfigDict
+
+from apps.api.auth import ApiRequest
+from apps.api.schemas import Text
+from apps.changes import undoing
+from apps.contexts import access
+from apps.contexts.models import Context
+from apps.errors import Missing, Refusal
+from apps.plans import access as plans
+from apps.plans.models import Step
+
+router = Router(tags=["changes"])
+
+
+class Choice(Schema):
+    # A misspelt name would otherwise undo the whole of the last turn.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    plan_id: UUID | None = None
+    step_id: Text | None = None
+
+
+class Touched(Schema):
+    files: list[str]
+
+
+@router.post("/{context_id}/undo", response=Touched)
+def undo(request: ApiRequest, context_id: UUID, body: Body[Choice] = Choice()) -> Touched:  # noqa: B008
+    """A step, or else the last turn that changed files and still stands."""
+    context = access.context(request.auth, context_id)
+    return Touched(files=undoing.undo(context, request.auth, step=_step(context, body)))
+
+
+@router.post("/{context_id}/redo", response=Touched)
+def redo(request: ApiRequest, context_id: UUID, body: Body[Choice] = Choice()) -> Touched:  # noqa: B008
+    """A step, or else what was undone last."""
+    context = access.context(request.auth, context_id)
+    return Touched(files=undoing.redo(context, request.auth, step=_step(context, body)))
+
+
+def _step(context: Context, choice: Choice) -> Step | None:
+    if choice.plan_id is None and choice.step_id is None:
+        return None
+    if choice.plan_id is None or choice.step_id is None:
+        raise Refusal("Name a step with both plan_id and step_id, or give neither for a turn.")
+    plan = plans.plan(context.owner, choice.plan_id)
+    for step in plan.steps.filter(plan__context=context):
+        if step.spec.id == choice.step_id:
+            return step
+    raise Missing("There is no such step in this conversation.")

@@ -1,0 +1,52 @@
+"""How a workspace differs from what was handed over."""
+
+from typing import Any, NamedTuple
+
+from apps.accounts.models import User
+from apps.changes.models import Baseline
+from apps.contexts import services
+from apps.contexts.models import Context
+from apps.contexts.revisions import changing
+from apps.workspaces import snapshots
+from apps.workspaces.snapshots import Delta
+
+
+class Pending(NamedTuple):
+    tree: str
+    deltas: list[Delta]
+
+
+def create_context(owner: User, **options: Any) -> Context:
+    """A source is its own baseline. Without one, it is all that is uploaded before work begins."""
+    context = services.create(owner, **options)
+    if context.source:
+        try:
+            # What came from the source counts even if its own rules would ignore it.
+            tree = snapshots.take(context.workspace, everything=True).tree
+        except BaseException:
+            context.workspace.delete()
+            context.delete()
+            raise
+        Baseline.objects.create(context=context, tree=tree)
+    return context
+
+
+def pending(context: Context) -> Pending:
+    base = Baseline.objects.filter(context=context).values_list("tree", flat=True).first()
+    tree = snapshots.take(context.workspace, keep=base or "").tree
+    return Pending(tree, snapshots.between(context.workspace, base or tree, tree))
+
+
+def note_taken_out(context: Context, tree: str) -> None:
+    Baseline.objects.filter(context=context).update(taken_out=tree)
+
+
+def has_untaken(context: Context) -> bool:
+    tree, deltas = pending(context)
+    return bool(deltas) and not Baseline.objects.filter(context=context, taken_out=tree).exists()
+
+
+def move(context: Context, tree: str) -> None:
+    """The source now has this tree."""
+    with changing(context.pk):
+        Baseline.objects.filter(context=context).update(tree=tree, taken_out=tree)

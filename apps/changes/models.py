@@ -1,0 +1,101 @@
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Self
+
+from django.db import models
+
+from apps.contexts.models import Context
+from apps.plans.models import Plan
+from apps.runs.models import Run, ToolCall
+from apps.text import clean
+from apps.workspaces import snapshots
+from apps.workspaces.snapshots import Delta
+
+
+class Baseline(models.Model):
+    """Where a workspace stands. Trees are ids in the server's own repository."""
+
+    context = models.OneToOneField(Context, models.CASCADE, related_name="baseline")
+    tree = models.CharField(max_length=64, help_text="The files as they were handed over.")
+    taken_out = models.CharField(max_length=64, blank=True, help_text="As last taken out.")
+    latest = models.CharField(max_length=64, blank=True, help_text="As the loop last saw them.")
+    working = models.JSONField(default=list, help_text="The calls under way since then, by id.")
+
+    def __str__(self) -> str:
+        return self.tree
+
+
+class Snapshot(models.Model):
+    """A workspace before a run's first effect, or at the start of a plan."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="snapshots")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="snapshots")
+    plan = models.ForeignKey(Plan, models.CASCADE, null=True, related_name="snapshots")
+    tree = models.CharField(max_length=64)
+    rules = models.CharField(max_length=64, help_text="What was ignored when the run began.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.tree
+
+
+class ChangeQuerySet(models.QuerySet["Change"]):
+    def made_in(self, conversation: Context) -> Self:
+        """All but those that were denied, and so reverted."""
+        return self.filter(run__context=conversation).exclude(stray=Change.Stray.REVERTED)
+
+
+class Change(models.Model):
+    """What happened to some files between two snapshots."""
+
+    class Status(models.TextChoices):
+        MADE = "made"
+        UNDONE = "undone"
+        REDONE = "redone"
+
+    class Stray(models.TextChoices):
+        """What became of a change that a command made outside its step's scope."""
+
+        UNDECIDED = "undecided"
+        KEPT = "kept"
+        REVERTED = "reverted"
+        STUCK = "stuck", "Denied, but changed again since"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="changes")
+    calls = models.ManyToManyField(
+        ToolCall, related_name="changes", help_text="Several, if any of them could have made it."
+    )
+    deltas_json = models.TextField()
+    status = models.CharField(max_length=16, choices=Status, default=Status.MADE)
+    stray = models.CharField(max_length=16, choices=Stray, blank=True)
+    asked_by = models.ForeignKey(
+        ToolCall, models.SET_NULL, null=True, related_name="strays", help_text="Whose card has it."
+    )
+    revision = models.PositiveBigIntegerField()
+
+    objects = ChangeQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Change {self.pk}"
+
+    @cached_property
+    def deltas(self) -> list[Delta]:
+        return snapshots.loads(self.deltas_json)
+
+
+def deltas_of(changes: Iterable[Change]) -> list[Delta]:
+    return [delta for change in changes for delta in change.deltas]
+
+
+def reversal_of(changes: Iterable[Change]) -> list[Delta]:
+    return [delta.reversed() for delta in reversed(deltas_of(changes))]
+
+
+def paths_of(deltas: Sequence[Delta]) -> list[str]:
+    """The files that differ in the end, as text that can be stored and shown."""
+    return sorted(clean(delta.path) for delta in snapshots.net(deltas))

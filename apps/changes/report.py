@@ -1,0 +1,99 @@
+"""What a plan said against what was done. The server writes it from the rows, not the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from apps.changes.models import Change, deltas_of, paths_of
+from apps.plans.models import Plan, Step
+from apps.runs.models import Question, ToolCall
+from apps.text import listing
+
+_FATES: dict[str, str] = {
+    Change.Stray.KEPT: "allowed",
+    Change.Stray.REVERTED: "denied and reverted",
+    Change.Stray.STUCK: "denied, but changed again since, so not reverted",
+    Change.Stray.UNDECIDED: "never decided, and still there",
+}
+_ANSWERS = {Question.ALLOW: "allowed", Question.DENY: "denied"}
+
+
+@dataclass(frozen=True)
+class StepReport:
+    step: Step
+    files: list[str]
+    deviations: list[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    steps: list[StepReport]
+    afterwards: list[str]
+    """The effects that the model asked for after the last step."""
+
+
+def of(plan: Plan) -> Report:
+    steps = list(plan.steps.select_related("check_call"))
+    contexts = [step.context_id for step in steps if step.context_id]
+    links = Change.calls.through.objects.filter(toolcall__context__in=contexts)
+    links = links.select_related("change", "toolcall").order_by("change")
+    made = [(link.toolcall.context_id, link.change) for link in links]
+    approvals = Question.objects.filter(kind=Question.Kind.APPROVE).select_related("call")
+    asked = list(approvals.filter(context__in=contexts).exclude(about=Question.About.STRAYS))
+    troubled = list(
+        ToolCall.objects.filter(context__in=contexts).filter(
+            Q(status=ToolCall.Status.DENIED, questions=None) | Q(status=ToolCall.Status.UNKNOWN)
+        )
+    )
+    reports = []
+    for step in steps:
+        own = step.context_id
+        changes = list(dict.fromkeys(change for context, change in made if context == own))
+        deviations = [
+            *_of_status(step),
+            *_of_approvals([question for question in asked if question.context_id == own]),
+            *(_of_call(call) for call in troubled if call.context_id == own),
+            *_of_strays(changes),
+        ]
+        standing = (change for change in changes if change.stray != Change.Stray.REVERTED)
+        reports.append(StepReport(step, paths_of(deltas_of(standing)), deviations))
+    extra = approvals.filter(
+        about=Question.About.EXTRA, run__worked_on=plan, card__revision__gt=plan.card.revision
+    )
+    return Report(reports, [f"{question.call}: {_answer(question)}." for question in extra])
+
+
+def _of_status(step: Step) -> Iterator[str]:
+    if step.status == Step.Status.SKIPPED:
+        yield f"Not done. {step.result}"
+    elif step.status == Step.Status.PENDING and step.plan.finished_at:
+        yield "Not started."
+    elif step.status == Step.Status.FAILED:
+        yield "Its check failed." if step.check_status == "failed" else "It failed."
+    elif step.check_tries and step.check_status == "passed":
+        yield f"Its check passed only at try {step.check_tries + 1}."
+
+
+def _of_approvals(questions: Sequence[Question]) -> Iterator[str]:
+    for question in questions:
+        if question.about == Question.About.SCOPE:
+            yield f"Outside its scope, {_answer(question)}: {question.call}"
+        elif question.answer == Question.DENY:
+            yield f"Denied: {question.call}"
+
+
+def _of_call(call: ToolCall) -> str:
+    if call.status == ToolCall.Status.UNKNOWN:
+        return f"Cut off, with an unknown outcome: {call}"
+    return f"Refused by the server: {call}"
+
+
+def _of_strays(changes: Sequence[Change]) -> Iterator[str]:
+    for stray, fate in _FATES.items():
+        if paths := paths_of(deltas_of(change for change in changes if change.stray == stray)):
+            yield f"Changed by a command outside its scope, {fate}: {listing(paths)}"
+
+
+def _answer(question: Question) -> str:
+    return _ANSWERS.get(question.answer, "not answered")

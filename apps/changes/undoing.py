@@ -1,0 +1,55 @@
+"""Undo and redo, of a step or of a whole turn."""
+
+from apps.accounts.models import User
+from apps.changes import works
+from apps.changes.models import Change, deltas_of, paths_of, reversal_of
+from apps.contexts.models import Context
+from apps.contexts.revisions import changing
+from apps.errors import Stale
+from apps.plans.models import Step
+from apps.runs.models import Run
+from apps.runs.services import queue
+from apps.workspaces import snapshots
+from apps.workspaces.snapshots import Delta
+
+
+def undo(
+    context: Context, user: User, *, step: Step | None = None, run_id: int | None = None
+) -> list[str]:
+    """Revert that work alone, by default the last turn that stands. Return the files."""
+    standing = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
+    run_id = run_id or standing.values_list("run", flat=True).last()
+    if not (changes := list(standing.filter(pk__in=_ids(context, step, run_id)))):
+        raise Stale("There is nothing to undo: that changed no file, or is undone already.")
+    return _apply(context, changes, reversal_of(changes), Change.Status.UNDONE)
+
+
+def redo(
+    context: Context, user: User, *, step: Step | None = None, run_id: int | None = None
+) -> list[str]:
+    """Make undone work again, by default that of the last undo. Return the files."""
+    undone = Change.objects.made_in(context).filter(status=Change.Status.UNDONE)
+    if step or run_id:
+        changes = list(undone.filter(pk__in=_ids(context, step, run_id)))
+    else:
+        changes = list(undone.filter(revision=undone.order_by("-revision").values("revision")[:1]))
+    if not changes:
+        raise Stale("There is nothing to redo: that has not been undone.")
+    return _apply(context, changes, deltas_of(changes), Change.Status.REDONE)
+
+
+def _ids(context: Context, step: Step | None, run_id: int | None) -> list[int]:
+    chosen = (w for w in works.of(context) if (step in w.steps if step else w.run_id == run_id))
+    return [change.pk for work in chosen for change in work.changes]
+
+
+def _apply(
+    context: Context, changes: list[Change], deltas: list[Delta], status: Change.Status
+) -> list[str]:
+    if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
+        raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
+    snapshots.apply(context.workspace, deltas)
+    with changing(context.pk) as revision:
+        rows = Change.objects.filter(pk__in=[change.pk for change in changes])
+        rows.update(status=status, revision=revision)
+    return paths_of(deltas)

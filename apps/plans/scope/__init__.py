@@ -1,0 +1,55 @@
+"""What an approved step may change and run."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from apps.plans.models import Step
+from apps.plans.scope import commands, globs
+from apps.text import listing
+from apps.tools import TOOLS
+from apps.tools.commands import EXECUTE_COMMAND
+
+
+@dataclass(frozen=True)
+class Scope:
+    binds: bool
+    """Only an agent step is bound: an exact step's calls were approved as they stand."""
+    writes: list[str] | None
+    """None for any file."""
+    commands: list[str] | None
+    """None for any command."""
+    can_write: bool
+    """It has a tool that writes files or runs commands."""
+    can_run: bool
+
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        spec, names = step.spec, step.spec.tool_names
+        writes, commands = (None, None) if spec.calls else (spec.writes, spec.commands)
+        can_write = any(name in TOOLS and not TOOLS[name].read_only for name in names)
+        return cls(not spec.calls, writes, commands, can_write, EXECUTE_COMMAND.name in names)
+
+    def may_write(self, path: str) -> bool:
+        return self.writes is None or globs.match(self.writes, path)
+
+    def may_run(self, command: str) -> bool:
+        return self.commands is None or commands.match(self.commands, command)
+
+    def overlaps(self, other: Self) -> bool:
+        """Whether two agent steps may write the same file, and so must take turns."""
+        if not all(scope.binds and scope.can_write for scope in (self, other)):
+            return False
+        mine, theirs = (["**"] if s.writes is None else s.writes for s in (self, other))
+        return globs.overlap(mine, theirs)
+
+
+def writes_in_words(step: Step) -> str:
+    if named := listing(step.spec.writes or []):
+        return f"{step} may change only {named}."
+    return f"{step} may change no file."
+
+
+def commands_in_words(step: Step) -> str:
+    if named := listing(step.spec.commands or []):
+        return f"{step} may run only plain commands that begin with: {named}."
+    return f"{step} may run no command."

@@ -1,0 +1,102 @@
+import pytest
+
+from apps.changes import works
+from tests.support import Call, Reply
+from tests.support.plans import exact, shell
+from tests.support.waiting import eventually
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+
+
+def run(chat, model, command):
+    model.say(Reply(Call("execute_command", command=command)), Reply("Done."))
+    chat.ask(f"Run {command}")
+
+
+def press(chat, action, **body):
+    response = chat.call("POST", f"/{action}", body)
+    assert response.status_code == 200, response.content
+    return response.json()["files"]
+
+
+def test_turns_are_undone_latest_first_and_redone_in_reverse(chat, model):
+    run(chat, model, "echo one > a")
+    run(chat, model, "mkdir d; mv a d/b; printf '\\0' > bin")
+    chat.ask("Thanks.")
+
+    assert press(chat, "undo") == ["a", "bin", "d/b"]
+    assert [path.name for path in chat.workspace.iterdir()] == ["a"]
+    assert press(chat, "undo") == ["a"]
+    assert chat.call("POST", "/undo").status_code == 409
+    assert (press(chat, "redo"), press(chat, "redo")) == (["a"], ["a", "bin", "d/b"])
+    assert chat.file("d/b") == "one\n"
+
+
+def test_undoing_a_step_keeps_later_edits_and_ignored_files(propose):
+    plan = propose(
+        shell("a", "sed -i 's/line 1$/first/' f; mkdir out; touch out/x.log out/y"),
+        exact("b", "update_file", ["a"], path="f", old_text="line 18", new_text="second"),
+        files={"f": LINES.encode(), ".gitignore": b"*.log"},
+    )
+    plan.press("execute")
+
+    assert press(plan.chat, "undo", plan_id=plan.id, step_id="a") == ["f", "out/y"]
+
+    assert plan.chat.file("f") == LINES.replace("line 18", "second")
+    assert plan.chat.file("out/x.log") == ""
+
+
+def test_a_conflict_is_refused_whole(chat, model):
+    run(chat, model, "echo 1 > a; echo 1 > b")
+    chat.call("PUT", "/files/b", b"mine")
+
+    response = chat.call("POST", "/undo")
+
+    assert response.status_code == 409 and "b" in response.json()["error"].replace(".", " ").split()
+    assert (chat.file("a"), chat.file("b")) == ("1\n", "mine")
+
+
+def test_steps_that_could_each_have_made_a_change_are_undone_together(propose):
+    meet = "touch $HOME/{}; until test -e $HOME/{}; do sleep 0.02; done; touch {}"
+    plan = propose(
+        shell("a", meet.format("a", "b", "x") + "; until test -e y; do sleep 0.02; done"),
+        shell("b", meet.format("b", "a", "y") + "; until test -e x; do sleep 0.02; done"),
+        shell("c", "touch z", after=["a", "b"]),
+    )
+    plan.press("execute")
+
+    assert [[step.number for step in w.steps] for w in works.of(plan.chat.context)] == [[1, 2], [3]]
+    assert press(plan.chat, "undo", plan_id=plan.id, step_id="b") == ["x", "y"]
+
+
+def test_the_model_is_told(chat, model):
+    run(chat, model, "touch a")
+    press(chat, "undo")
+    chat.ask("And now?")
+    assert "Undone: the turn “Run touch a” (a)" in model.requests[-1].text
+    press(chat, "redo")
+    chat.ask("And now?")
+    assert "Made again: the turn" in model.requests[-1].text
+
+
+def test_what_a_stopped_command_did_can_be_undone_but_not_while_it_runs(chat, model):
+    run(chat, model, "touch earlier")
+    model.say(Reply(Call("execute_command", command="echo x > a; sleep 30")))
+    chat.send("Go.")
+    eventually(lambda: chat.file("a"), "the command")
+    assert "stop it first" in chat.call("POST", "/undo").json()["error"]
+
+    chat.stop()
+
+    assert press(chat, "undo") == ["a"]
+
+
+@pytest.mark.parametrize(("body", "status"), [({"step_id": "a"}, 400), ({"step": "a"}, 400)])
+def test_a_half_named_step_undoes_nothing(chat, model, body, status):
+    run(chat, model, "touch a")
+    assert (chat.call("POST", "/undo", body).status_code, chat.file("a")) == (status, "")
+
+
+def test_a_step_of_another_conversation_is_missing(chat, propose):
+    body = {"plan_id": propose(shell("a", ":")).id, "step_id": "a"}
+    assert chat.call("POST", "/undo", body).status_code == 404

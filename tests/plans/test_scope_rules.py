@@ -1,0 +1,98 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps.plans.scope import commands, globs
+
+
+@pytest.mark.parametrize(
+    ("written", "inside", "outside"),
+    [
+        ("docs/**", ["docs/a.md", "docs/x/.y"], ["docs.md", "docs2/a", "x/docs/a"]),
+        ("./docs/", ["docs/x/a.md"], ["docsy"]),
+        ("/docs", ["docs", "docs/a"], ["a/docs"]),
+        ("*.py", ["a.py"], ["src/a.py", "a.pyc", "a.py/b"]),
+        ("**/*.{py,md}", ["a.py", "x/y/b.md"], ["a.txt"]),
+        ("app/[id]/page.tsx", ["app/[id]/page.tsx"], ["app/x/page.tsx"]),
+        ("src/** !src/secret.py", ["src/a.py"], ["src/secret.py"]),
+        (".", ["a", "b/c"], []),
+        ("../x/**", [], ["x/a"]),
+        ("*a" * 200 + "b", [], ["a" * 255]),
+        ("{a,b}" * 90, ["a" * 90], ["c"]),
+    ],
+)
+def test_a_glob_starts_at_the_root(written, inside, outside):
+    assert [path for path in inside + outside if globs.match(written.split(), path)] == inside
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("docs/**", "src/**", False),
+        ("docs/*.md", "docs/*.py", False),
+        ("a.py", "b.py", False),
+        ("src/**", "**/*.py", True),
+        ("docs", "docs/a/b.md", True),
+        ("test_*", "*.py", True),
+    ],
+)
+def test_overlap(one, other, expected):
+    assert globs.overlap([one], [other]) == globs.overlap([other], [one]) == expected
+
+
+def joined(*names):
+    return st.lists(st.sampled_from(names), min_size=1, max_size=3).map("/".join)
+
+
+GLOB = joined("a", "b", "ab", "*", "**", "a*", "*b", "?", "[ab]", "{a,b}")
+
+
+@given(GLOB, GLOB, st.lists(joined("a", "b", "ab"), min_size=10))
+def test_globs_that_share_a_path_always_overlap(one, other, paths):
+    shared = any(globs.match([one], path) and globs.match([other], path) for path in paths)
+    assert globs.overlap([one], [other]) or not shared
+
+
+PREFIXES = ["pytest", "git status", "cd web && npm test"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest -x -k 'a or $(b); c' 2>&1",
+        "git  'status' \\\n -s # && rm x",
+        "cd web; npm test | pytest",
+    ],
+)
+def test_every_part_begins_with_a_prefix(command):
+    assert commands.match(PREFIXES, command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest2",
+        "git",
+        "git stash",
+        "./pytest",
+        "PATH=. pytest",
+        *(f"pytest {joint} rm x" for joint in ("&&", "||", ";", "|", "&", "\n", "|&")),
+        "pytest a#b; rm x",
+        "pytest $(pytest)",
+        'pytest "`pytest`"',
+        "pytest $HOME",
+        "pytest $'\\x41'",
+        "pytest <(pytest)",
+        "pytest > $(pytest)",
+        "pytest() (pytest); pytest",
+        "pytest <<END\nx\nEND",
+        "pytest 'open",
+        "> app.py",
+    ],
+)
+def test_anything_else_is_outside(command):
+    assert not commands.match(PREFIXES, command)
+
+
+def test_a_blank_prefix_allows_nothing():
+    assert not commands.match(["", " ", "#"], "rm x")
