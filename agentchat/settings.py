@@ -170,6 +170,7 @@ INSTALLED_APPS = [
     "apps.workers",
     "apps.replays",
     "apps.metrics",
+    "apps.delivery",
     "apps.changes",
     "apps.profiles",
     "apps.plans",

@@ -20,18 +20,18 @@ register_converter(AnyPath, "any_path")
 router = Router(tags=["files"])
 
 _ROUTE = "/{context_id}/files/{any_path:path}"
-_BYTES = {
+BYTES = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
 
 
-@router.get(_ROUTE, openapi_extra={"responses": {200: _BYTES}})
+@router.get(_ROUTE, openapi_extra={"responses": {200: BYTES}})
 def get_file(request: ApiRequest, context_id: UUID, path: str) -> StreamingHttpResponse:
     workspace = access.context(request.auth, context_id).workspace
     return downloads.response(files.open_file(workspace, path), path)
 
 
-@router.put(_ROUTE, response={204: None}, openapi_extra={"requestBody": _BYTES})
+@router.put(_ROUTE, response={204: None}, openapi_extra={"requestBody": BYTES})
 def put_file(request: ApiRequest, context_id: UUID, path: str) -> Status[None]:
     """The body is the file's bytes. A file that is there is replaced."""
     uploads.put(access.context(request.auth, context_id), path, request)

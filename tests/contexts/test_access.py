@@ -23,6 +23,7 @@ PUBLIC = {
 }
 # Enough for any route to get past validation, and on to the question of who is asking.
 BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
+BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
 
 
 PLAN = Call(

@@ -10,12 +10,13 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from apps.accounts.models import User
 from apps.changes import baseline
 from apps.contexts import access, services
 from apps.contexts.models import Context
+from apps.errors import Refusal
 from apps.installation import roots
 from apps.runs.services import requests
 from apps.web.forms import ModesForm, cleaned
@@ -81,7 +82,22 @@ def set_autonomy(request: Request, context_id: UUID) -> HttpResponse:
     return done()
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 def delete(request: Request, context_id: UUID) -> HttpResponse:
-    requests.delete(access.context(request.user, context_id))
+    """Work that would be lost leads to a warning, which asks again with `discard`."""
+    context = access.context(request.user, context_id)
+    if request.method == "GET":
+        values = {"context": context, "untaken": _would_lose_work(context)}
+        return render(request, "delivery/delete.html", values)
+    if request.POST.get("discard") != "yes" and _would_lose_work(context):
+        return go_to(request, request.path)
+    requests.delete(context)
     return go_to(request, reverse("home"))
+
+
+def _would_lose_work(context: Context) -> bool:
+    try:
+        return baseline.has_untaken(context)
+    except Refusal:
+        # No snapshot can be taken on a full disk, which is when deleting is needed most.
+        return True

@@ -1,0 +1,111 @@
+from datetime import datetime
+from uuid import UUID
+
+from django.http import StreamingHttpResponse
+from ninja import Field, Query, Router, Schema, Status
+from pydantic import ConfigDict
+
+from apps.accounts import git_tokens
+from apps.accounts.models import GitToken
+from apps.api.auth import ApiRequest
+from apps.api.files import BYTES
+from apps.api.pages import Page, Position, page
+from apps.api.schemas import Text
+from apps.changes import baseline
+from apps.contexts import access
+from apps.contexts.downloads import response
+from apps.delivery import applying, downloads, pushing
+from apps.delivery.models import Application, Push
+from apps.text import clean
+
+router = Router(tags=["delivery"])
+
+
+class PendingOut(Schema):
+    tree: str = Field(description="Names this state of the workspace, for a push or an Apply.")
+    paths: list[str]
+
+
+class NewPush(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    branch: Text
+    message: Text = ""
+    tree: Text | None = None
+
+
+class PushOut(Schema):
+    branch: str
+    commit: str
+    left_out: list[str]
+
+
+class NewApplication(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    tree: Text
+
+
+class ApplicationOut(Schema):
+    files: int
+    backup: str
+
+
+class NewGitToken(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    token: Text
+    username: Text = ""
+
+
+class GitTokenOut(Schema):
+    host: str
+    username: str
+    saved_at: datetime
+
+
+@router.get("/contexts/{context_id}/diff", openapi_extra={"responses": {200: BYTES}})
+def get_patch(request: ApiRequest, context_id: UUID) -> StreamingHttpResponse:
+    patch = downloads.patch(request.auth, access.context(request.auth, context_id))
+    answer = response(patch.file, patch.name)
+    answer["ETag"] = f'"{patch.tree}"'
+    return answer
+
+
+@router.get("/contexts/{context_id}/zip", openapi_extra={"responses": {200: BYTES}})
+def get_zip(request: ApiRequest, context_id: UUID) -> StreamingHttpResponse:
+    archive = downloads.archive(request.auth, access.context(request.auth, context_id))
+    return response(archive.file, archive.name)
+
+
+@router.get("/contexts/{context_id}/pending", response=PendingOut)
+def get_pending(request: ApiRequest, context_id: UUID) -> PendingOut:
+    pending = baseline.pending(access.context(request.auth, context_id))
+    return PendingOut(tree=pending.tree, paths=[clean(delta.path) for delta in pending.deltas])
+
+
+@router.post("/contexts/{context_id}/push", response={201: PushOut})
+def push(request: ApiRequest, context_id: UUID, body: NewPush) -> Status[Push]:
+    context = access.context(request.auth, context_id)
+    return Status(201, pushing.push(request.auth, context, **body.dict()))
+
+
+@router.post("/contexts/{context_id}/apply", response=ApplicationOut)
+def apply(request: ApiRequest, context_id: UUID, body: NewApplication) -> Application:
+    return applying.apply(request.auth, access.context(request.auth, context_id), body.tree)
+
+
+@router.get("/me/git-tokens", response=Page[GitTokenOut])
+def list_git_tokens(request: ApiRequest, position: Query[Position]) -> object:
+    return page(request, request.auth.git_tokens.order_by("id"), position)
+
+
+@router.put("/me/git-tokens/{host}", response=GitTokenOut)
+def save_git_token(request: ApiRequest, host: str, body: NewGitToken) -> GitToken:
+    return git_tokens.save(request.auth, host, body.token, body.username)
+
+
+@router.delete("/me/git-tokens/{host}", response={204: None})
+def remove_git_token(request: ApiRequest, host: str) -> Status[None]:
+    git_tokens.remove(request.auth, host)
+    return Status(204, None)

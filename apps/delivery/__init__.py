@@ -1,0 +1,1 @@
+"""Getting the work out: a patch, a zip, a new branch, or Apply."""

@@ -1,0 +1,53 @@
+"""Copies of what Apply replaces. They are outside the workspace, and so outlive it."""
+
+import fcntl
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.text import slugify
+
+from apps.workspaces import paths
+from apps.workspaces.sources.copying import Item
+
+
+@contextmanager
+def one_apply_at_a_time() -> Iterator[None]:
+    """Two conversations can share a source, and each must see what the other wrote."""
+    with (_home() / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def take(folder: Path, names: Iterable[str]) -> Path | None:
+    """Copy those of the named files and links that exist. Return where to, if there are any."""
+    if not (items := list(_existing(folder, names))):
+        return None
+    prefix = f"{timezone.now():%Y%m%d-%H%M%S}-{slugify(folder.name)[:60]}-"
+    with paths.explained("The folder for backups"):
+        backup = Path(tempfile.mkdtemp(prefix=prefix, dir=_home()))
+    try:
+        for item in items:
+            item.copy_into(backup)
+    except BaseException:
+        shutil.rmtree(backup, ignore_errors=True)
+        raise
+    return backup
+
+
+def _existing(folder: Path, names: Iterable[str]) -> Iterator[Item]:
+    for inside in map(PurePosixPath, names):
+        with paths.explained(str(inside)), suppress(FileNotFoundError, NotADirectoryError):
+            if not stat.S_ISDIR((found := paths.status(folder, inside)).st_mode):
+                yield Item(folder, inside, found)
+
+
+def _home() -> Path:
+    home: Path = settings.AGENTCHAT_DATA_DIR / "applied"
+    home.mkdir(mode=0o700, exist_ok=True)
+    return home
