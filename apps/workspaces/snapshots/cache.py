@@ -1,19 +1,29 @@
-"""What each file held when it was last read, so that an unchanged one is not read again."""
+"""What each folder held when it was last read, so that an unchanged file is not read again."""
 
 import json
 import os
 from pathlib import Path
+from typing import NamedTuple
 
-from apps.workspaces.snapshots.deltas import Version
+Entry = list[str]
+"""A stamp, a mode and an object's id. It stays as JSON has it, as there are many thousands."""
+
+
+class Listing(NamedTuple):
+    tree: str
+    rules: str
+    """Stands for ignore rules that let every entry in, if there were such."""
+    entries: dict[str, Entry]
+    """By name. A folder's ends in a slash."""
 
 
 class Cache:
-    """Use it under the workspace's lock. A damaged one counts as empty."""
+    """Listings by folder. Use it under the workspace's lock. A damaged one counts as empty."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._old = _load(path)
-        self._new: dict[str, tuple[str, Version]] = {}
+        self.old = _load(path)
+        self.new: dict[str, Listing] = {}
         # The file system's own clock, which may tick far more slowly than the system's.
         path.touch()
         self._began = path.stat().st_ctime_ns
@@ -27,32 +37,15 @@ class Cache:
             return ""
         return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino}"
 
-    def get(self, path: str, stamp: str) -> Version | None:
-        known = self._old.get(path)
-        return known[1] if known and stamp and known[0] == stamp else None
-
-    def put(self, path: str, stamp: str, version: Version) -> None:
-        self._new[path] = stamp, version
-
-    def last_known(self, path: str) -> dict[str, Version]:
-        """Return a file's last version or, for a path that ends in a slash, a folder's files."""
-        if path and not path.endswith("/"):
-            return {path: self._old[path][1]} if path in self._old else {}
-        return {name: known[1] for name, known in self._old.items() if name.startswith(path)}
-
-    def versions(self) -> dict[str, Version]:
-        return {path: version for path, (_, version) in self._new.items()}
-
     def save(self) -> None:
-        if self._new != self._old:
+        if self.new != self.old:
             draft = self._path.with_suffix(".draft")
-            draft.write_text(json.dumps(self._new))
+            draft.write_text(json.dumps(self.new))
             draft.replace(self._path)
 
 
-def _load(path: Path) -> dict[str, tuple[str, Version]]:
+def _load(path: Path) -> dict[str, Listing]:
     try:
-        stored = json.loads(path.read_bytes())
-        return {name: (stamp, Version(*version)) for name, (stamp, version) in stored.items()}
-    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        return {folder: Listing(*old) for folder, old in json.loads(path.read_bytes()).items()}
+    except (FileNotFoundError, ValueError):
         return {}

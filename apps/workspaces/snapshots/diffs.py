@@ -14,7 +14,7 @@ from apps.text import clean
 from apps.workspaces import git
 from apps.workspaces.errors import TooLarge
 from apps.workspaces.snapshots import objects, trees
-from apps.workspaces.snapshots.deltas import PLAIN, Delta, Version, net
+from apps.workspaces.snapshots.deltas import LINK, PLAIN, Delta, Version, net
 from apps.workspaces.snapshots.objects import Store
 from apps.workspaces.workspace import Workspace
 
@@ -48,7 +48,10 @@ def patch(workspace: Workspace, deltas: Iterable[Delta]) -> bytes:
     """Return the deltas' net effect. Raise TooLarge past MAX_PATCH_BYTES."""
     if not (changes := net(deltas)):
         return b""
-    options = ("--patch", "--binary", "--full-index", *_RENAMES)
+    # `git apply` lets a folder take a link's place only if the link is plainly deleted.
+    drops_a_link = any(before and before.mode == LINK and not after for _, before, after in changes)
+    renames = ("--no-renames",) if drops_a_link else _RENAMES
+    options = ("--patch", "--binary", "--full-index", *renames)
     with objects.opened(workspace) as store, _compare(store, changes, *options) as output:
         if os.fstat(output.fileno()).st_size > MAX_PATCH_BYTES:
             raise TooLarge(f"The patch is over {MAX_PATCH_BYTES // 2**20} MB. Download a zip.")

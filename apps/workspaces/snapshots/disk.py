@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from typing import BinaryIO
 
 from apps.workspaces import paths
 from apps.workspaces.snapshots.deltas import EXECUTABLE, LINK, PLAIN, Version
@@ -21,14 +22,14 @@ class Unreadable(Exception):
     """Something is there, but there is no telling what it holds."""
 
 
-def open_regular(folder: int, name: str) -> int:
+def open_regular(folder: int, name: str) -> BinaryIO:
     descriptor = os.open(name, _FILE_FLAGS, dir_fd=folder)
     try:
         paths.require_regular(os.fstat(descriptor))
     except OSError:
         os.close(descriptor)
         raise
-    return descriptor
+    return os.fdopen(descriptor, "rb")
 
 
 def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Version | None:
@@ -38,15 +39,15 @@ def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Vers
             target = os.readlink(os.fsencode(name), dir_fd=folder)
             return Version(LINK, store.add(target))
         paths.require_regular(found)
-        descriptor = open_regular(folder, name)
+        file = open_regular(folder, name)
     except FileNotFoundError:
         return None
     except OSError as error:
         if error.errno in UNREADABLE:
             raise Unreadable from error
         raise
-    with os.fdopen(descriptor, "rb") as file:
-        now = os.fstat(descriptor)
+    with file:
+        now = os.fstat(file.fileno())
         if now.st_size > MAX_FILE_BYTES:
             raise Unreadable
         try:

@@ -4,6 +4,7 @@ pathspec won't do for a walk: its `!build` also speaks for all that is in build,
 the `*.o` of a folder above. RE2 matches in linear time, whatever pattern the agent writes.
 """
 
+import hashlib
 import os
 import re
 from contextlib import suppress
@@ -29,6 +30,7 @@ class Rules:
     """One .gitignore. Like git, it matches bytes: `text` has a character for each."""
 
     def __init__(self, text: str) -> None:
+        self.id = hashlib.sha1(text.encode()).hexdigest()
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.dot_nl, options.log_errors, options.max_mem = True, False, 2**26
@@ -71,7 +73,7 @@ def _translate(pattern: str) -> str:
     glob = pattern.removesuffix("/")
     start = "" if "/" in glob else "(?:.*/)?"
     body = "".join(map(_token, _TOKEN.finditer(glob.removeprefix("/"))))
-    # Every path is given a closing slash or none, so a lone `*` must not match what follows one.
+    # A folder's path ends in a slash, after which `folder/*` must not match an empty name.
     if body.endswith("[^/]*") and re.search(r"(?:^|/)\*+$", glob):
         body = body.removesuffix("*") + "+"
     return start + body + ("/" if pattern.endswith("/") else "/?")

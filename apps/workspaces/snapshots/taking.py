@@ -4,14 +4,17 @@ import json
 import os
 import stat
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from apps.workspaces.snapshots import disk, ignoring, objects, trees
-from apps.workspaces.snapshots.cache import Cache
+from apps.workspaces.snapshots.cache import Cache, Entry, Listing
 from apps.workspaces.snapshots.deltas import Version
 from apps.workspaces.snapshots.objects import Store
+from apps.workspaces.snapshots.trees import EMPTY_TREE
 from apps.workspaces.workspace import Workspace
+
+_NO_LISTING = Listing(EMPTY_TREE, "", {})
 
 
 class Snapshot(NamedTuple):
@@ -31,12 +34,11 @@ def take(
     """
     with objects.opened(workspace) as store, workspace.locked():
         # Beside the objects that it names, so that it can't outlive them.
-        cache = Cache(store.git_dir / ("seen-all.json" if everything else "seen.json"))
+        cache = Cache(store.git_dir / ("listings-all.json" if everything else "listings.json"))
         texts = json.loads(store.read(rules)) if rules and not everything else {}
-        walk = _Walk(store, cache, texts, frozen=bool(rules) or everything)
-        top = _Folder("", (), trees.entries(store, keep or trees.EMPTY_TREE))
-        walk.enter(None, str(workspace.root), top)
-        tree = trees.build(store, cache.versions())
+        walk = _Walk(store, cache, keep or EMPTY_TREE, texts, frozen=bool(rules) or everything)
+        root = walk.enter(None, str(workspace.root), _Folder("", ()))
+        tree = root[2] if root else trees.add(store, {})
         cache.save()
         return Snapshot(tree, store.add(json.dumps(texts, sort_keys=True).encode()))
 
@@ -45,90 +47,112 @@ class _Folder(NamedTuple):
     path: str
     """Ends in a slash, but for the top's, which is empty."""
     stack: ignoring.Stack
-    kept: dict[str, Version]
     ignored: bool = False
+
+    @property
+    def rules(self) -> str:
+        return " ".join(["/", *(f"{len(path)}:{rules.id}" for path, rules in self.stack)])
 
 
 @dataclass
 class _Walk:
     store: Store
     cache: Cache
+    keep: str
     texts: dict[str, str]
     """Each .gitignore, by its folder."""
     frozen: bool
+    kept_folders: dict[str, dict[str, Version]] = field(default_factory=dict)
 
-    def enter(self, parent: int | None, name: str, folder: _Folder) -> None:
+    def enter(self, parent: int | None, name: str, folder: _Folder) -> Entry | None:
+        """Store a folder. Return None if it has no files, as git has no tree for that."""
         try:
             descriptor = _open_folder(parent, name, folder.path.count("/"))
         except FileNotFoundError:
-            return
+            return None
         except disk.Unreadable:
-            self._recall(folder.path, folder)
-            return
+            return self._last_known(folder.path)
         try:
-            names = os.listdir(descriptor)  # noqa: PTH208 (a descriptor, not a path)
-            folder = self._with_rules(descriptor, folder, ".gitignore" in names)
-            for child in names:
-                if child.casefold() != ".git":
-                    self._visit(descriptor, child, folder)
+            listing = self._list(descriptor, self._with_rules(descriptor, folder))
         finally:
             os.close(descriptor)
+        self.cache.new[folder.path] = listing
+        return ["", trees.FOLDER, listing.tree] if listing.entries else None
 
-    def _with_rules(self, descriptor: int, folder: _Folder, has_file: bool) -> _Folder:
-        if has_file and not self.frozen and not folder.ignored:
-            with (
-                suppress(OSError),
-                os.fdopen(disk.open_regular(descriptor, ".gitignore"), "rb") as file,
-            ):
+    def _with_rules(self, descriptor: int, folder: _Folder) -> _Folder:
+        if not self.frozen and not folder.ignored:
+            with suppress(OSError), disk.open_regular(descriptor, ".gitignore") as file:
                 self.texts[folder.path] = ignoring.read(file)
         if text := self.texts.get(folder.path):
             return folder._replace(stack=((folder.path, ignoring.parse(text)), *folder.stack))
         return folder
 
-    def _visit(self, descriptor: int, name: str, folder: _Folder) -> None:
+    def _list(self, descriptor: int, folder: _Folder) -> Listing:
+        old = self.cache.old.get(folder.path, _NO_LISTING)
+        rules = folder.rules
+        admitted = old.entries if old.rules == rules else {}
+        entries = {}
+        with os.scandir(descriptor) as listing:
+            items = [item for item in listing if item.name.casefold() != ".git"]
+        for item in items:
+            key = f"{item.name}/" if item.is_dir(follow_symlinks=False) else item.name
+            path = folder.path + key
+            ignored = folder.ignored or (
+                key not in admitted and ignoring.is_ignored(folder.stack, path)
+            )
+            if ignored:
+                if key not in self._kept(folder.path):
+                    continue
+                rules = ""
+            if key == item.name:
+                entry = self._file(descriptor, key, path, old.entries.get(key))
+            else:
+                entry = self.enter(descriptor, item.name, _Folder(path, folder.stack, ignored))
+            if entry:
+                entries[key] = entry
+        if entries == old.entries:
+            return old._replace(rules=rules)
+        versions = {key: Version(mode, blob) for key, (_, mode, blob) in entries.items()}
+        return Listing(trees.add(self.store, versions), rules, entries)
+
+    def _file(self, descriptor: int, name: str, path: str, old: Entry | None) -> Entry | None:
         try:
             found = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
+            stamp = self.cache.stamp(found)
+            if old and stamp and stamp == old[0]:
+                return old
+            if not stat.S_ISREG(found.st_mode) and not stat.S_ISLNK(found.st_mode):
+                return None
+            version = disk.capture(self.store, descriptor, name, found)
         except FileNotFoundError:
-            return
-        except PermissionError:
-            # The folder can be listed, but not entered.
-            self._recall(folder.path + name, folder)
-            self._recall(f"{folder.path}{name}/", folder)
-            return
-        key = f"{name}/" if stat.S_ISDIR(found.st_mode) else name
-        path, kept = folder.path + key, folder.kept.get(key)
-        ignored = folder.ignored or ignoring.is_ignored(folder.stack, path)
-        if ignored and not kept:
-            return
-        if stat.S_ISDIR(found.st_mode):
-            inside = trees.entries(self.store, kept.blob) if kept else {}
-            self.enter(descriptor, name, _Folder(path, folder.stack, inside, ignored))
-        elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
-            self._note(descriptor, name, found, folder)
+            return None
+        except (disk.Unreadable, PermissionError):
+            return self._last_known(path)
+        return [stamp, *version] if version else None
 
-    def _note(self, descriptor: int, name: str, found: os.stat_result, folder: _Folder) -> None:
-        path, stamp = folder.path + name, self.cache.stamp(found)
-        try:
-            version = self.cache.get(path, stamp) or disk.capture(
-                self.store, descriptor, name, found
-            )
-        except disk.Unreadable:
-            self._recall(path, folder)
-            return
-        if version:
-            self.cache.put(path, stamp, version)
+    def _last_known(self, path: str) -> Entry | None:
+        """Return a file's or a folder's entry from the cache, or else from `keep`."""
+        folder, key = _split(path)
+        if not path and (top := self.cache.old.get("")):
+            self.cache.new = self.cache.old
+            return ["", trees.FOLDER, top.tree]
+        if old := self.cache.old.get(folder, _NO_LISTING).entries.get(key):
+            return old
+        version = self._kept(folder).get(key) if path else Version(trees.FOLDER, self.keep)
+        return ["", *version] if version else None
 
-    def _recall(self, path: str, folder: _Folder) -> None:
-        """Fill in what can't be read, `folder` or something in it, from the cache or from `keep`."""
-        known = {}
-        name = path.removeprefix(folder.path)
-        for key in folder.kept.keys() & {name} if name else folder.kept:
-            if key.endswith("/"):
-                known |= trees.files(self.store, folder.kept[key].blob, folder.path + key)
-            else:
-                known[folder.path + key] = folder.kept[key]
-        for file, version in (known | self.cache.last_known(path)).items():
-            self.cache.put(file, "", version)
+    def _kept(self, folder: str) -> dict[str, Version]:
+        """Return what `keep` has in a folder. Few folders need this, so it is read on demand."""
+        if folder not in self.kept_folders:
+            parent, key = _split(folder)
+            found = self._kept(parent).get(key) if folder else Version(trees.FOLDER, self.keep)
+            self.kept_folders[folder] = trees.entries(self.store, found.blob) if found else {}
+        return self.kept_folders[folder]
+
+
+def _split(path: str) -> tuple[str, str]:
+    cut = path.rfind("/", 0, -1) + 1
+    return path[:cut], path[cut:]
 
 
 def _open_folder(parent: int | None, name: str, depth: int) -> int:

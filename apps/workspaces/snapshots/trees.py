@@ -11,7 +11,7 @@ from apps.workspaces.snapshots.objects import Store
 from apps.workspaces.workspace import Workspace
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_FOLDER = "40000"
+FOLDER = "40000"
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 
 
@@ -26,8 +26,8 @@ def build(store: Store, files: Mapping[str, Version]) -> str:
             folders[folder] = {}
     for folder in sorted(folders.keys() - {""}, key=len, reverse=True):
         parent, _, name = folder.rpartition("/")
-        folders[parent][f"{name}/"] = Version(_FOLDER, _add(store, folders[folder]))
-    return _add(store, folders[""])
+        folders[parent][f"{name}/"] = Version(FOLDER, add(store, folders[folder]))
+    return add(store, folders[""])
 
 
 def entries(store: Store, tree: str) -> dict[str, Version]:
@@ -37,12 +37,12 @@ def entries(store: Store, tree: str) -> dict[str, Version]:
     found = {}
     for mode, name, blob in _ENTRY.findall(store.read(tree)):
         version = Version(mode.decode(), blob.hex())
-        found[os.fsdecode(name) + "/" * (version.mode == _FOLDER)] = version
+        found[os.fsdecode(name) + "/" * (version.mode == FOLDER)] = version
     return found
 
 
-def files(store: Store, tree: str, prefix: str = "") -> dict[str, Version]:
-    return {path: after for path, _, after in _compare(store, EMPTY_TREE, tree, prefix) if after}
+def files(store: Store, tree: str) -> dict[str, Version]:
+    return {path: after for path, _, after in _compare(store, EMPTY_TREE, tree, "") if after}
 
 
 def between(workspace: Workspace, before_tree: str, after_tree: str) -> list[Delta]:
@@ -64,7 +64,8 @@ def _compare(store: Store, before_tree: str, after_tree: str, prefix: str) -> It
             yield Delta(prefix + name, before, after)
 
 
-def _add(store: Store, folder: dict[str, Version]) -> str:
+def add(store: Store, folder: dict[str, Version]) -> str:
+    """Store one tree, given as `entries` returns it."""
     # Git orders entries by their bytes, as if a folder's name ended in a slash.
     ordered = sorted((os.fsencode(name), version) for name, version in folder.items())
     lines = [

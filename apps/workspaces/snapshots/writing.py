@@ -34,7 +34,7 @@ def write(workspace: Workspace, root: Path, resolved: Iterable[Delta]) -> None:
             for delta in reversed(done):
                 with suppress(WorkspaceError):
                     _put(store, root, places[delta.path], delta.before)
-            _prune(root, [places[delta.path] for delta in done if not delta.before])
+            _prune(root, [places[delta.path] for delta in ordered if not delta.before])
             raise
     _prune(root, [places[delta.path] for delta in done if not delta.after])
 
