@@ -45,6 +45,23 @@ def plans(owner, model, runner):
     return chat
 
 
+def scope(owner, model, runner):
+    chat = owner.chat(role="planner")
+    step = delegated("a", "create_file", "execute_command", writes=["a"], check="test -e a")
+    model.say(Reply(plan_call(step)), Reply("It stayed in scope."))
+    stray, outside, inside = (
+        Reply(Call("execute_command", command="touch b")),
+        *(Reply(Call("create_file", path=path, content="x")) for path in "ca"),
+    )
+    model.when("Task-a", stray, outside, Reply("Done."), inside, Reply("Now it is."))
+    chat.ask("Work it out.")
+    chat.plan().press("execute")
+    chat.answer("deny")
+    chat.answer("allow")
+    assert chat.call("POST", "/undo").json() == {"files": ["a", "c"]}
+    return chat
+
+
 def fallback(owner, model, runner):
     chat = owner.chat()
     written = Reply(json.dumps({"goal": "Look", "steps": [exact("a", "list_dir")]}))
@@ -105,4 +122,4 @@ def interruptions(owner, model, runner):
     return chat
 
 
-ALL = [approvals, plans, fallback, long_task, interruptions]
+ALL = [approvals, plans, scope, fallback, long_task, interruptions]

@@ -68,7 +68,7 @@ def test_a_file_needs_no_stored_data_and_raw_has_the_narration(tmp_path, setting
         (lambda r: r.update(autonomy="auto"), "today's code asks for a run of create_file"),
         (lambda r: first(r, "facts")["settings"].update(SECRET_KEY="a"), "can't set SECRET_KEY"),
         (lambda r: first(r, "facts").update(zone="Mars"), "not a time zone"),
-        (lambda r: r.update(version=2), "Upgrade agentchat"),
+        (lambda r: r.update(version=99), "Upgrade agentchat"),
         (lambda r: r.pop("format"), "not an agentchat export"),
         (lambda r: first(r, "send").update(text=7), "damaged at events.1.send.text"),
     ],

@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -8,6 +9,7 @@ from django.db import connections
 from django.db.backends.sqlite3.base import DatabaseWrapper
 
 from apps.errors import Refusal
+from apps.plans.models import Step
 from apps.workers import database
 
 HISTORY = "CREATE TABLE django_migrations (id integer PRIMARY KEY, app, name, applied);"
@@ -116,6 +118,21 @@ def test_newer_releases_database_is_refused(refusal, migrated, path):
     execute(path, applied("runs", "9999_future"))
 
     assert "newer agentchat" in refusal()
+
+
+def test_a_database_of_the_first_release_opens_whole(using, path):
+    """It was dumped while a plan's second step waited for an answer."""
+    execute(path, (Path(__file__).parent / "released/0.1.sql").read_text())
+    said = column(path, "SELECT blocks_json FROM contexts_message")
+
+    with using(path):
+        assert database.prepare()
+        first, second = Step.objects.all()
+        assert (first.spec.writes, first.check_status) == (None, "passed")
+        assert (second.spec.writes, second.spec.commands) == (["docs/**"], None)
+        assert second.context.questions.open().get().text == "Go on?"
+
+    assert column(path, "SELECT blocks_json FROM contexts_message") == said
 
 
 def test_file_that_is_no_database_is_refused(refusal, path):
