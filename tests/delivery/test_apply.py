@@ -59,14 +59,14 @@ def test_rights_are_those_at_the_time_of_apply(owner, administrator, shop, setti
     root = SourceRoot.objects.create(path=shop.parent, group=team)
     chat = owner.chat({"cart.py": b"new\n"}, source=str(shop))
     assert "not writable for you" in refusal(apply(chat))
-    assert "Apply…" not in chat.page()
+    assert "Apply…" not in owner.browser.get(f"{chat.url}delete/").text
 
     administrator.press(f"/setup/roots/{root.pk}/writable/", writable="yes")
     owner.user.groups.clear()
     assert "group that you are not in" in refusal(apply(chat))
 
     owner.user.groups.add(team)
-    assert "Apply…" in chat.page()
+    assert "Apply…" in owner.browser.get(f"{chat.url}delete/").text
     assert apply(chat).status_code == 200
 
 

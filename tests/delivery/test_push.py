@@ -35,6 +35,7 @@ def test_branch_is_the_cloned_commit_plus_the_changes(clone, owner, remote):
     assert list(chat.context.workspace.base.glob("push-*")) == []
 
 
+@pytest.mark.slow
 def test_line_ends_are_converted_back_and_submodules_kept(clone, remote):
     library = git(remote, "rev-parse", "main").strip()
     git(remote, "update-index", "--add", "--cacheinfo", f"160000,{library},vendor")
@@ -46,6 +47,7 @@ def test_line_ends_are_converted_back_and_submodules_kept(clone, remote):
     assert git(remote, "diff", "--numstat", "main", "fix") == "1\t0\trun.bat\n"
 
 
+@pytest.mark.slow
 def test_branch_that_exists_is_never_moved(clone, remote):
     git(remote, "branch", "behind")
     chat = clone({"cart.py": b"new\n"})
@@ -58,6 +60,7 @@ def test_branch_that_exists_is_never_moved(clone, remote):
     assert git(remote, "show-ref") == before
 
 
+@pytest.mark.slow
 def test_empty_repository_gets_its_first_commit(clone, owner, forge):
     git(forge.repositories, "init", "--bare", "new")
     forge.require_token("new", TOKEN)
@@ -66,6 +69,7 @@ def test_empty_repository_gets_its_first_commit(clone, owner, forge):
     assert git(forge.repositories / "new", "show", "main:a.txt") == "a"
 
 
+@pytest.mark.slow
 def test_refusals_name_their_cause_and_push_nothing(clone, owner, forge, remote, settings):
     chat = clone()
     shown = tree(chat)
@@ -89,6 +93,7 @@ def test_refusals_name_their_cause_and_push_nothing(clone, owner, forge, remote,
     assert git(remote, "branch") == "* main\n"
 
 
+@pytest.mark.slow
 def test_commit_that_the_remote_has_lost_is_named(clone, remote):
     chat = clone({"cart.py": b"new\n"})
     git(remote, "commit", "--amend", "--message", "Rewritten")

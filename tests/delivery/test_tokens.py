@@ -1,10 +1,12 @@
 import os
 import shutil
 
+import pytest
 from django.urls import reverse
 
 from apps.accounts.models import GitToken
 from tests.support import Reply
+from tests.support.downloads import body
 from tests.support.gitserver import GitServer, put
 
 from .steps import TOKEN, push, refusal, save_token
@@ -51,6 +53,7 @@ def test_token_goes_only_to_its_own_host_and_only_if_asked_for(
     assert {authorization for _, authorization in forge.requests + other.requests} == {None}
 
 
+@pytest.mark.slow
 def test_token_is_left_nowhere(clone, forge, model, tmp_path, monkeypatch, caplog):
     spy = f'#!/bin/sh\necho "$@" >> {tmp_path}/commands\nexec {shutil.which("git")} "$@"\n'
     (put(tmp_path / "bin", {"git": spy}) / "git").chmod(0o755)
@@ -74,4 +77,4 @@ def test_token_pasted_into_a_conversation_is_masked_in_its_export(chat, owner, f
     model.say(Reply("Noted."))
     chat.ask(f"Use {TOKEN}")
 
-    assert "Use [secret]" in owner.browser.get(reverse("export_context", args=[chat.id])).text
+    assert b"Use [secret]" in body(owner.browser.get(reverse("export_context", args=[chat.id])))

@@ -6,25 +6,38 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('accounts', '0004_shows_narration'),
+        ("accounts", "0004_shows_narration"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='GitToken',
+            name="GitToken",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('host', models.CharField(max_length=300)),
-                ('username', models.CharField(blank=True, max_length=200)),
-                ('encrypted_token', models.TextField()),
-                ('saved_at', models.DateTimeField(auto_now=True)),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='git_tokens', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("host", models.CharField(max_length=300)),
+                ("username", models.CharField(blank=True, max_length=200)),
+                ("encrypted_token", models.TextField()),
+                ("saved_at", models.DateTimeField(auto_now=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="git_tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
             options={
-                'ordering': ['host'],
-                'constraints': [models.UniqueConstraint(fields=('user', 'host'), name='one_token_per_host')],
+                "ordering": ["host"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("user", "host"), name="one_token_per_host")
+                ],
             },
         ),
     ]

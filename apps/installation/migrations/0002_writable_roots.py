@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('installation', '0001_initial'),
+        ("installation", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='sourceroot',
-            name='writable',
-            field=models.BooleanField(default=False, help_text='Apply may write to it.'),
+            model_name="sourceroot",
+            name="writable",
+            field=models.BooleanField(default=False, help_text="Apply may write to it."),
         ),
     ]
