@@ -75,6 +75,7 @@ def test_links_are_not_followed_and_pipes_are_not_opened(workspace, outside):
         ("\ufeff[a-b].o\r\n[!a].py  \r\n#c\r\n[[:upper:]]*", "[\n\\\n[z-a]"),
         ("\\#c\n\\!d\nsp\\ \né*\n?.py/", "**/"),
         ("*/\n", ""),
+        ("src[+-9]a.py\nbuild[[:punct:]]\n?[+-9]o", ""),
         ("src/*/\n***.o\n[]x]", "!/**/"),
     ],
 )

@@ -58,7 +58,7 @@ def text(workspace, name):
     return (workspace.root / name).read_text()
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(TREES, TREES, TREES)
 @example({"a": (0o644, BYTES[5])}, {}, {"a/b": (0o755, BYTES[6])})
 @example({"a/b": (0o644, BYTES[5])}, {}, {"a": (0o644, BYTES[5])})

@@ -4,7 +4,7 @@ Every function blocks, and refuses with a WorkspaceError. `take` and `apply` hol
 lock, so don't call them under it.
 """
 
-from apps.workspaces.snapshots.applying import apply, check_out
+from apps.workspaces.snapshots.applying import apply, check_out, fork
 from apps.workspaces.snapshots.archives import archive
 from apps.workspaces.snapshots.deltas import Delta, Version, dumps, loads, net
 from apps.workspaces.snapshots.diffs import FileDiff, describe, patch
@@ -28,6 +28,7 @@ __all__ = [
     "check_out",
     "describe",
     "dumps",
+    "fork",
     "loads",
     "net",
     "open_blob",

@@ -1,5 +1,7 @@
 """Changing a workspace's files to stored versions."""
 
+import os
+import shutil
 from collections.abc import Iterable
 
 from apps.workspaces.snapshots import objects, trees
@@ -25,3 +27,23 @@ def check_out(workspace: Workspace, tree: str, target: Workspace) -> None:
     with objects.opened(workspace):
         target.create()
         write(workspace, target.root, deltas)
+
+
+def fork(workspace: Workspace, tree: str, target: Workspace) -> None:
+    """Check out a snapshot in a new workspace, which can then use all the other's snapshots."""
+    check_out(workspace, tree, target)
+    with objects.opened(workspace) as ours, objects.opened(target) as theirs:
+        shutil.copytree(
+            ours.git_dir / "objects",
+            theirs.git_dir / "objects",
+            ignore=shutil.ignore_patterns("tmp_*"),
+            copy_function=_share,
+            dirs_exist_ok=True,
+        )
+
+
+def _share(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # not every file system has hard links
+        shutil.copyfile(source, target)

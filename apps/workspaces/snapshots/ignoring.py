@@ -24,6 +24,7 @@ _TOKEN = re.compile(
 )
 _MEMBER = re.compile(r"(\[:[a-z]+:\])|\\?(.)(?:-\\?(.))?")
 _WILDCARDS = {"folders": "(?:[^/]+/)*", "rest": ".*[^/]", "star": "[^/]*", "one": "[^/]"}
+_SLASHLESS = {"[:graph:]": "!-.0-~", "[:print:]": " -.0-~", "[:punct:]": r"!-.:-@\[-`{-~"}
 
 
 class Rules:
@@ -87,10 +88,20 @@ def _token(token: re.Match[str]) -> str:
     if token["members"] is None:
         return _WILDCARDS[str(token.lastgroup)]
     members = "".join(
-        named or _escape(low) + (f"-{_escape(high)}" if high > low else "")
+        _SLASHLESS.get(named, named) or _span(low, max(low, high))
         for named, low, high in _MEMBER.findall(token["members"])
     )
-    return f"[^/{members}]" if token["negated"] else f"[{members}]"
+    if token["negated"]:
+        return f"[^/{members}]"
+    if not members:
+        raise ValueError(token[0])
+    return f"[{members}]"
+
+
+def _span(low: str, high: str) -> str:
+    """Spell a range of characters without the slash, which no class matches."""
+    halves = (low, min(high, ".")), (max(low, "0"), high)
+    return "".join(f"{_escape(first)}-{_escape(last)}" for first, last in halves if first <= last)
 
 
 def _escape(character: str) -> str:
