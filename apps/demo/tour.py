@@ -16,6 +16,8 @@ from apps.demo.scenes import answer, meeting, planning
 from apps.plans.models import Plan
 from apps.runs.models import Question
 
+_WAITING = "A step is waiting for you. Answer its card."
+
 
 @dataclass(frozen=True)
 class Hint:
@@ -71,7 +73,19 @@ def _execute(context: Context) -> Hint | None:
         return Hint("Untick any step that you don’t want, and press Execute at the card’s foot.")
     if plan.can_resume:
         return Hint("The plan did not finish. Resume, on its card, runs the steps that are left.")
-    return Hint("A step is waiting for you. Answer its card.")
+    return None if _scope_cards(plan).exists() else Hint(_WAITING)
+
+
+def _scope(context: Context) -> Hint | None:
+    plan = _fixes(context).latest("card_id")
+    if plan.status == Plan.Status.COMPLETED:
+        return None
+    if not _scope_cards(plan).filter(status=Question.Status.OPEN).exists():
+        return Hint(_WAITING)
+    return Hint(
+        "You approved this step for README.md alone, so it stopped at another file, and the other "
+        "steps went on. Allow or deny it."
+    )
 
 
 def _meeting(context: Context) -> Hint | None:
@@ -79,7 +93,8 @@ def _meeting(context: Context) -> Hint | None:
         return None
     if _meetings(context).filter(status=Plan.Status.PROPOSED).exists():
         return Hint("What only you know became a form. Fill it in, and press Execute.")
-    return Hint("The agent has a calendar too. Ask for something vague:", meeting.PROMPT)
+    advice = "Changes has each step’s diff, and Undo. There is a calendar too. Ask vaguely:"
+    return Hint(advice, meeting.PROMPT)
 
 
 STOPS: dict[str, Stop] = {
@@ -88,6 +103,7 @@ STOPS: dict[str, Stop] = {
     "Plan": _plan,
     "Refine": _refine,
     "Execute": _execute,
+    "Scope": _scope,
     "Meeting": _meeting,
 }
 
@@ -109,6 +125,10 @@ def meeting_day(context: Context) -> date | None:
 
 def _fixes(context: Context) -> QuerySet[Plan]:
     return context.plans.filter(placeholders=[]).order_by("card_id")
+
+
+def _scope_cards(plan: Plan) -> QuerySet[Question]:
+    return Question.objects.filter(context__step__plan=plan, about=Question.About.SCOPE)
 
 
 def _meetings(context: Context) -> QuerySet[Plan]:

@@ -1,16 +1,24 @@
 """Plans and questions as their cards show them, in a fixed number of queries."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Prefetch, Q
 
+from apps import toolbox
+from apps.changes import report
+from apps.changes.report import Report
 from apps.contexts.models import Context
 from apps.plans.models import Plan, Step
+from apps.plans.scope import Scope
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
+from apps.toolbox import Tools
+from apps.web import effects
 from apps.web.details.form import DetailsForm
 
 
@@ -21,6 +29,33 @@ class StepRow:
     """The numbers of the steps that it depends on."""
     call: ToolCall | None
     asking: bool
+    is_external: bool
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope.of(self.step)
+
+
+@dataclass(frozen=True)
+class Stage:
+    rows: list[StepRow]
+
+    @property
+    def numbers(self) -> list[int]:
+        return [row.step.number for row in self.rows]
+
+    @property
+    def overlapping(self) -> list[int]:
+        """The numbers of the steps that have to take turns with another."""
+        return sorted({row.step.number for pair in self._clashes for row in pair})
+
+    @property
+    def is_serial(self) -> bool:
+        return len(self._clashes) == math.comb(len(self.rows), 2)
+
+    @cached_property
+    def _clashes(self) -> list[tuple[StepRow, StepRow]]:
+        return [(a, b) for a, b in combinations(self.rows, 2) if a.scope.overlaps(b.scope)]
 
 
 @dataclass(frozen=True)
@@ -29,17 +64,28 @@ class PlanCard:
     rows: list[StepRow]
 
     @cached_property
-    def stages(self) -> list[list[StepRow]]:
+    def stages(self) -> list[Stage]:
         steps = (row.step for row in self.rows)
-        return [[self.rows[step.number - 1] for step in stage] for stage in stages(steps)]
+        return [Stage([self.rows[step.number - 1] for step in stage]) for stage in stages(steps)]
 
     @property
     def form(self) -> DetailsForm:
         return DetailsForm(self.plan)
 
     @property
-    def has_expectations(self) -> bool:
-        return any(row.step.spec.writes or row.step.spec.commands for row in self.rows)
+    def has_scopes(self) -> bool:
+        return any(row.scope.binds and row.scope.can_write for row in self.rows)
+
+    @cached_property
+    def report(self) -> Report | None:
+        ended = self.plan.started_at and self.plan.status != Plan.Status.RUNNING
+        return report.of(self.plan) if ended else None
+
+    @property
+    def went_as_planned(self) -> bool:
+        if not self.report:
+            return False
+        return not (self.report.afterwards or any(step.deviations for step in self.report.steps))
 
     @property
     def done(self) -> int:
@@ -67,14 +113,21 @@ def plans(
         Q(revision__gt=cursor) | Q(status=Plan.Status.RUNNING), card__revision__lte=context.revision
     )
     calls = {call.context_id: call for call in started}
-    return [
-        PlanCard(plan, _rows(list(plan.steps.all()), calls, asking))
-        for plan in found.select_related("approver", "next").prefetch_related("steps")
-    ]
+    steps = Prefetch("steps", Step.objects.select_related("check_call"))
+    shown = list(found.select_related("approver", "next").prefetch_related(steps))
+    tools = toolbox.of(context.owner_id) if shown else {}
+    return [PlanCard(plan, _rows(list(plan.steps.all()), calls, asking, tools)) for plan in shown]
+
+
+def external(context: Context, questions: list[Question]) -> set[UUID]:
+    """Return the approvals among these whose call can't be undone."""
+    calls = {q.pk: q.call for q in questions if q.kind == Question.Kind.APPROVE and q.call}
+    tools = toolbox.of(context.owner_id) if calls else {}
+    return {pk for pk, c in calls.items() if effects.is_external(c.name, c.arguments, tools)}
 
 
 def _rows(
-    steps: list[Step], calls: dict[UUID, ToolCall], asking: Collection[UUID]
+    steps: list[Step], calls: dict[UUID, ToolCall], asking: Collection[UUID], tools: Tools
 ) -> list[StepRow]:
     numbers = {step.spec.id: step.number for step in steps}
     return [
@@ -83,6 +136,7 @@ def _rows(
             after=sorted(numbers[id] for id in step.depends_on),
             call=calls.get(step.context_id) if step.context_id else None,
             asking=step.context_id in asking,
+            is_external=effects.has_external(step.spec, tools),
         )
         for step in steps
     ]

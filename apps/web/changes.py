@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Self
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, Max
 
+from apps.changes.models import Change
 from apps.contexts.models import Context, Message
 from apps.plans.models import Plan
 from apps.plans.status import with_status
@@ -96,6 +97,16 @@ class Changes:
     @property
     def changed_questions(self) -> list[Question]:
         return [question for question in self.questions if question.card_id not in self._new_ids]
+
+    @cached_property
+    def external_questions(self) -> set[UUID]:
+        return cards.external(self.context, self.questions)
+
+    @property
+    def files_revision(self) -> int:
+        """When the agent's changes last changed. The Changes tab is fetched anew when it moves."""
+        found = Change.objects.filter(run__context=self.context).aggregate(last=Max("revision"))
+        return found["last"] or 0
 
     @property
     def changed_plans(self) -> list[PlanCard]:

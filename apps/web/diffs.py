@@ -11,11 +11,14 @@ from django.utils.safestring import SafeString
 
 from apps.web.exact import reveal
 from apps.web.highlighting import exact_lines
+from apps.workspaces.snapshots import FileDiff
 
 _FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_HUNK_LENGTHS = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))?")
 _CUT = re.compile(r"\[… [\d,]+ characters left out …\]")
-_MODES = {"100755": "executable", "120000": "a link", "160000": "a repository"}
+_MODES = {"100755": "executable", "120000": "a link"}
+_SIDES = {"+": 1, "-": 1, " ": 2}
 _CLASSES = {"+": "add", "-": "remove", " ": "same"}
 
 
@@ -55,13 +58,33 @@ def parse(unified: str, path: str = "") -> Diff:
     return Diff(list(_numbered(body.split("\n"))) if body else [], path)
 
 
+def parse_files(unified: str) -> list[Diff]:
+    """Hunks are counted through, as a file's own lines can look like the names of another."""
+    files: list[tuple[str, list[str]]] = []
+    left, old_path = 0, ""
+    for text in unified.removesuffix("\n").split("\n"):
+        if left <= 0 and text.startswith("--- "):
+            old_path = text.removeprefix("--- a/")
+        elif left <= 0 and text.startswith("+++ "):
+            new_path = old_path if text == "+++ /dev/null" else text.removeprefix("+++ b/")
+            renamed = old_path not in (new_path, "--- /dev/null")
+            files.append((f"{old_path} → {new_path}" if renamed else new_path, []))
+        elif files:
+            files[-1][1].append(text)
+            if hunk := _HUNK_LENGTHS.match(text):
+                left = int(hunk[1] or 1) + int(hunk[2] or 1)
+            else:
+                left = 0 if _CUT.fullmatch(text) else left - _SIDES.get(text[:1], 0)
+    return [Diff(list(_numbered(lines)), path) for path, lines in files]
+
+
 def between(before: str, after: str) -> Diff:
     old, new = (text.split("\n") if text else [] for text in (before, after))
     lines = list(difflib.unified_diff(old, new, n=len(old)))[3:]  # one hunk, less its headers
     return Diff([Line(line[0], line[1:]) for line in lines])
 
 
-def mode_note(file: "FileDiff") -> str:
+def mode_note(file: FileDiff) -> str:
     """Say in words what git says in a mode."""
     old, new = (_MODES.get(mode, "") for mode in (file.old_mode, file.new_mode))
     if file.kind in ("added", "deleted"):

@@ -57,6 +57,7 @@ urlpatterns = [
     path("contexts/<uuid:context_id>/", include(context_patterns)),
     path("contexts/<uuid:context_id>/", include("apps.web.views.long_tasks")),
     path("contexts/<uuid:context_id>/", include("apps.web.views.delivery")),
+    path("contexts/<uuid:context_id>/changes/", include("apps.web.views.changes")),
     path("plans/", plans.index, name="plans"),
     path("plans/<uuid:plan_id>/", include(plan_patterns)),
     path("accounts/", include(account_patterns)),

@@ -1,6 +1,7 @@
 // A conversation's page.
 
 import "./cards.js";
+import "./changes.js";
 import "./composer.js";
 import "./follow.js";
 import "./menu.js";

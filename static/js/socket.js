@@ -7,7 +7,7 @@ const GONE = "This conversation has been deleted.";
 const CLOSE_CODES = { 4401: LOGGED_OUT, 4404: GONE };
 const NO_CLOSE_FRAME = 1006;
 let ending;
-let { status, revision } = document.getElementById("cursor").dataset;
+let { status, revision, changed } = document.getElementById("cursor").dataset;
 
 socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connection } }) => {
   const cursor = document.getElementById("cursor").dataset;
@@ -17,7 +17,8 @@ socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connectio
   note.textContent = ending = "";
   if (status !== cursor.status) document.dispatchEvent(new Event("status-changed"));
   if (revision !== cursor.revision) document.dispatchEvent(new Event("revised"));
-  ({ status, revision } = cursor);
+  if (changed !== cursor.changed) document.dispatchEvent(new Event("files-changed"));
+  ({ status, revision, changed } = cursor);
 });
 
 socket.addEventListener("htmx:ws:close", async ({ detail: { code } }) => {

@@ -60,6 +60,7 @@ class Conversation:
         self.stop = button(page, "Stop")
         self.activity = page.get_by_role("tabpanel", name="Activity")
         self.calls = self.activity.locator(".call")
+        self.changes = page.get_by_role("tabpanel", name="Changes")
         self.files = page.get_by_role("tabpanel", name="Files")
 
     @classmethod

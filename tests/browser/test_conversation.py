@@ -132,7 +132,7 @@ def test_copy_copies_the_code_exactly(conversation, model):
 def test_files_are_browsed_uploaded_and_downloaded(conversation):
     page, files = conversation.page, conversation.files
     (conversation.workspace / "a & b").mkdir()
-    page.get_by_role("tab", name="Activity").press("ArrowRight")
+    page.get_by_role("tab", name="Activity").press("ArrowLeft")
     button(files, "a & b").press("Enter")
     expect(files).to_contain_text("This folder is empty.")
     expect(page.locator("#files-view")).to_be_focused()

@@ -35,6 +35,11 @@ def test_suggestions_lead_from_the_link_to_a_tested_fix_and_a_meeting(browser, t
         expect(page.get_by_role("link", name="What changed")).to_be_in_viewport()
         button(page, "Execute plan").click()
 
+        expect(guide).to_contain_text("so it stopped at another file")
+        expect(here).to_have_text("Scope")
+        expect(tour.questions.last).to_contain_text("Outside the plan’s scope")
+        button(page, "Deny").click()
+
         expect(tour.messages.last).to_contain_text("5 of 5 steps completed. All 5 tests pass.")
 
         button(guide, meeting.PROMPT).click()

@@ -33,6 +33,28 @@ def planned(chat, choice="spread"):
     return chat.plan()
 
 
+def executed(plan, **body):
+    """Execute it, and deny the step that goes outside its scope."""
+    plan.press("execute", **body)
+    plan.chat.answer("deny")
+    return plan.state()["status"]
+
+
+@pytest.mark.parametrize(("choice", "allowed"), [("allow", True), ("deny", False)])
+def test_one_step_stops_at_its_scope_while_the_others_finish(chat, choice, allowed):
+    plan = planned(chat)
+    plan.press("execute")
+    assert stop_of(chat) == "Scope"
+    assert [id for id, status in plan.steps().items() if status != "completed"] == ["readme"]
+
+    chat.answer(choice)
+
+    assert ("Spare cents" in chat.file("split.py")) is allowed
+    assert ("has it too" in chat.shown()[-1]) is allowed
+    assert "- Spare cents are spread out." in chat.file("README.md")
+    assert stop_of(chat) == "Meeting"
+
+
 def test_own_words_are_not_pretended_to_be_understood(chat):
     plan = planned(chat, "Whoever ordered dessert")
     assert "takes the recommended one" in chat.shown()[-1]
@@ -49,7 +71,7 @@ def test_own_words_are_not_pretended_to_be_understood(chat):
 
 
 def test_closing_answer_names_what_was_left_out(chat):
-    planned(chat).press("execute", skip=["tests"])
+    executed(planned(chat), skip=["tests"])
 
     closing = chat.shown()[-1]
     assert "2 of 4 steps completed. No tests were run." in closing
@@ -63,7 +85,7 @@ def test_closing_answer_reports_a_real_failure_and_its_cure(chat):
     plan, original = planned(chat), chat.file("money.py")
     chat.call("PUT", "/files/money.py", original.replace("* 100", "* 10").encode())
 
-    assert plan.press("execute") == "failed"
+    assert executed(plan) == "failed"
     assert "3 of 4 steps completed. 5 tests ran, and not all pass." in chat.shown()[-1]
     assert "test_receipt_shows_each_share" in chat.shown()[-1]
     assert stop_of(chat) == "Execute"
@@ -73,15 +95,13 @@ def test_closing_answer_reports_a_real_failure_and_its_cure(chat):
     assert "All 5 tests pass." in chat.shown()[-1]
 
 
-def test_step_that_was_denied_tries_again_when_resumed(chat):
-    chat.call("PATCH", body={"autonomy": "ask"})
+def test_step_that_was_stopped_goes_on_when_resumed(chat):
     plan = planned(chat, "tip")
     plan.press("execute")
-    chat.answer("deny")
+    chat.stop()
     assert plan.steps()["readme"] == "failed"
 
     plan.press("resume")
-    chat.answer("allow")
     assert "4 of 4 steps completed. All 5 tests pass." in chat.shown()[-1]
     assert "- Shares are rounded up." in chat.file("README.md")
     assert stop_of(chat) == "Meeting"
@@ -120,7 +140,7 @@ def test_plan_this_plans_only_the_fix_and_no_command_without_a_sandbox(chat, set
     assert chat.plans() == []
 
     chat.ask(planning.PROMPT.upper(), plan=True)
-    assert chat.plan().press("execute") == "completed"
+    assert executed(chat.plan()) == "completed"
     assert "3 of 3 steps completed. No tests were run." in chat.shown()[-1]
 
 

@@ -1,9 +1,10 @@
-"""The sub-agent that adds a rule to the README."""
+"""The sub-agent that adds a rule to the README, and first tries a file outside its scope."""
 
-from apps.demo.dialogue import Call, Dialogue, Note, Reply
+from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result
 from apps.demo.scenes import source
 
 ACTION = "Add a rule to the README: "
+_DOCSTRING = "Dividing a bill."
 
 
 def play(dialogue: Dialogue) -> Reply:
@@ -11,10 +12,14 @@ def play(dialogue: Dialogue) -> Reply:
     # A note opens the step, and another one a resumed step, whose earlier read may be stale.
     if not readme or any(isinstance(event, Note) for event in dialogue.news):
         return [*source.read("README.md")]
-    edit = dialogue.result("update_file")
+    sentence = dialogue.said.partition(ACTION)[2].splitlines()[0]
+    if not (aside := dialogue.result("update_file", path="split.py")):
+        change = {"old_text": _DOCSTRING, "new_text": f"{_DOCSTRING} {sentence}"}
+        return [Call("update_file", {"path": "split.py", **change})]
+    edit = dialogue.result("update_file", path="README.md")
     if edit and edit in dialogue.news:
-        return [f"The README was not changed. {edit.text}" if edit.failed else edit.text]
-    rule = f"- {dialogue.said.partition(ACTION)[2].splitlines()[0]}"
+        return [_outcome(edit, aside)]
+    rule = f"- {sentence}"
     rules = [line for line in source.lines(readme) if line.startswith("- ")]
     if not rules:
         return ["The README was not changed: I found no list of rules."]
@@ -22,3 +27,10 @@ def play(dialogue: Dialogue) -> Reply:
         return ["The README already has this rule."]
     change = {"old_text": rules[-1], "new_text": f"{rules[-1]}\n{rule}"}
     return [Call("update_file", {"path": "README.md", **change})]
+
+
+def _outcome(edit: Result, aside: Result) -> str:
+    if edit.failed:
+        return f"The README was not changed. {edit.text}"
+    docstring = "is as it was" if aside.failed else "has it too"
+    return f"The README has the rule, and the docstring of split.py {docstring}."

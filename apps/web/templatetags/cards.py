@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString
+from django.utils.text import get_text_list
 
 from apps.calendars import tools as calendar
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks, values
+from apps.runs.models import Question
 from apps.text import shorten
 from apps.tools.planning import PlannedCall
+from apps.web import diffs
 from apps.web.details import words
 from apps.web.exact import reveal
 from apps.web.templatetags.ui import as_text
@@ -27,6 +30,17 @@ def is_calendar_tool(name: str) -> bool:
 @register.filter
 def uses_calendar(plan: Plan) -> bool:
     return any(map(is_calendar_tool, plan.tools_needed))
+
+
+@register.filter
+def call_diff(question: Question) -> diffs.Diff:
+    arguments = question.call.arguments if question.call else {}
+    return diffs.parse(question.diff, str(arguments.get("path", "")))
+
+
+@register.filter
+def listed(items: Iterable[object]) -> str:
+    return get_text_list([str(item) for item in items], "and")
 
 
 @register.filter

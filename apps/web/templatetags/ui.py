@@ -25,6 +25,7 @@ register.filter("highlight", highlighting.highlight)
 register.filter("shorten", shorten)
 register.filter("reveal", exact.reveal)
 register.filter("diff", diffs.parse)
+register.filter("diffs", diffs.parse_files)
 register.filter("diff_to", diffs.between)
 register.filter("mode_note", diffs.mode_note)
 

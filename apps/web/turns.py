@@ -1,0 +1,167 @@
+"""What the Changes tab shows. This starts git, so it is for views and never for the socket."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from django.db.models import prefetch_related_objects
+from django.urls import reverse
+
+from apps.changes import baseline, works
+from apps.changes.works import Work
+from apps.contexts.models import Context
+from apps.errors import Missing
+from apps.text import clean
+from apps.workspaces import snapshots
+from apps.workspaces.snapshots import FileDiff
+
+OPEN_WORKS = 10
+OPEN_FILES = 10
+OPEN_LINES = 300
+"""Of one file. A longer diff is folded, as are further files and further works."""
+OPEN_LINES_IN_ALL = 2000
+MAX_FILES = 200
+MAX_LINES = 10_000
+MAX_COMMANDS = 3
+
+
+class Total(NamedTuple):
+    files: int
+    added: int
+    removed: int
+
+
+class Listing(NamedTuple):
+    key: str
+    url: str
+    files: list[FileDiff]
+    unlisted: int
+
+
+@dataclass
+class Row:
+    """A step's work, or what a turn did outside its steps."""
+
+    context: Context
+    work: Work
+    listing: Listing | None = None
+    """None while it is folded."""
+
+    @property
+    def key(self) -> str:
+        return str(self.work.changes[0].pk)
+
+    @property
+    def url(self) -> str:
+        """It changes with the work, which tells the page to drop what it has fetched."""
+        path = reverse("changed_files", args=[self.context.pk, self.key])
+        return f"{path}?version={max(change.revision for change in self.work.changes)}"
+
+    @property
+    def name(self) -> str:
+        numbers = [str(step.number) for step in self.work.steps]
+        return f"step{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
+
+    @property
+    def query(self) -> str:
+        return f"step={self.work.steps[0].pk}"
+
+    @property
+    def undone(self) -> bool:
+        return self.work.undone
+
+    @property
+    def file_count(self) -> int:
+        return len(snapshots.net(self.work.deltas))
+
+    @property
+    def commands(self) -> list[str]:
+        return self.work.commands[:MAX_COMMANDS]
+
+    @property
+    def more_commands(self) -> int:
+        return len(self.work.commands[MAX_COMMANDS:])
+
+
+@dataclass(frozen=True)
+class Turn:
+    run_id: int
+    rows: list[Row]
+
+    @property
+    def key(self) -> str:
+        return f"turn-{self.run_id}"
+
+    @property
+    def request(self) -> str:
+        return self.rows[0].work.request or "A turn"
+
+    @property
+    def name(self) -> str:
+        return f"all of “{self.request[:60]}”"
+
+    @property
+    def query(self) -> str:
+        return f"turn={self.run_id}"
+
+    @property
+    def undone(self) -> bool:
+        return all(row.undone for row in self.rows)
+
+    @property
+    def has_steps(self) -> bool:
+        return any(row.work.steps for row in self.rows)
+
+
+def of(context: Context) -> list[Turn]:
+    """Newest first, and all folded. Within a turn, steps are in the plan's order."""
+    turns = [
+        Turn(run_id, [Row(context, work) for work in sorted(found, key=_place)])
+        for run_id, found in groupby(works.of(context), key=lambda work: work.run_id)
+    ]
+    return turns[::-1]
+
+
+def unfold(turns: list[Turn]) -> None:
+    """List the files of the first works that stand, for as long as the page stays light."""
+    rows = [row for turn in turns for row in turn.rows]
+    prefetch_related_objects([step for row in rows for step in row.work.steps], "plan")
+    room = OPEN_LINES_IN_ALL
+    for row in [row for row in rows if not row.undone][:OPEN_WORKS]:
+        row.listing = listing(row)
+        room -= sum(file.text.count("\n") + 1 for file in row.listing.files)
+        if room <= 0:
+            break
+
+
+def row(context: Context, change_id: int) -> Row:
+    for work in works.of(context):
+        if any(change.pk == change_id for change in work.changes):
+            return Row(context, work)
+    raise Missing("There is no such change in this conversation.")
+
+
+def listing(row: Row) -> Listing:
+    files = snapshots.describe(
+        row.context.workspace, row.work.deltas, max_lines=OPEN_LINES, max_files=OPEN_FILES
+    )
+    return Listing(row.key, row.url, files[:MAX_FILES], len(files[MAX_FILES:]))
+
+
+def file(row: Row, path: str) -> FileDiff:
+    workspace, deltas = row.context.workspace, row.work.deltas
+    # Only the whole work tells which file this one was renamed from.
+    for found in snapshots.describe(workspace, deltas, max_files=0):
+        if found.path == path:
+            own = (delta for delta in deltas if clean(delta.path) in (path, found.old_path))
+            return snapshots.describe(workspace, own, max_lines=MAX_LINES)[0]
+    raise Missing("That file is not among these changes.")
+
+
+def total(context: Context) -> Total:
+    files = snapshots.describe(context.workspace, baseline.pending(context).deltas, max_files=0)
+    return Total(len(files), sum(f.added for f in files), sum(f.removed for f in files))
+
+
+def _place(work: Work) -> float:
+    return work.steps[0].pk if work.steps else float("inf")

@@ -1,0 +1,86 @@
+"""The Changes tab, with Undo and Redo."""
+
+from uuid import UUID
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_GET, require_POST
+
+from apps.changes import undoing
+from apps.contexts import access
+from apps.contexts.models import Context
+from apps.errors import Missing
+from apps.plans.models import Step
+from apps.web import turns
+from apps.web.http import Request, done
+
+PAGE_SIZE = 10
+
+
+class ChoiceForm(forms.Form):
+    step = forms.IntegerField(required=False, min_value=1)
+    turn = forms.IntegerField(required=False, min_value=1)
+
+
+@require_GET
+def tab(request: Request, context_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    page = Paginator(turns.of(context), PAGE_SIZE).get_page(request.GET.get("page"))
+    turns.unfold(list(page))
+    values = {"context": context, "page": page, "total": turns.total(context)}
+    return render(request, "changes/tab.html", values)
+
+
+@require_GET
+def count(request: Request, context_id: UUID) -> HttpResponse:
+    total = turns.total(access.context(request.user, context_id))
+    return render(request, "changes/count.html", {"total": total})
+
+
+@require_GET
+def files(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
+    """What was folded: a work's files, or the diff of one of them."""
+    row = turns.row(access.context(request.user, context_id), change_id)
+    if name := request.GET.get("path"):
+        return render(request, "changes/lines.html", {"file": turns.file(row, name)})
+    return render(request, "changes/listing.html", {"listing": turns.listing(row)})
+
+
+@require_POST
+def undo(request: Request, context_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    step, run_id = _chosen(request, context)
+    undoing.undo(context, request.user, step=step, run_id=run_id)
+    return done()
+
+
+@require_POST
+def redo(request: Request, context_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    step, run_id = _chosen(request, context)
+    undoing.redo(context, request.user, step=step, run_id=run_id)
+    return done()
+
+
+def _chosen(request: Request, context: Context) -> tuple[Step | None, int | None]:
+    """A button names its work, so a page that is behind can't undo a turn that it doesn't show."""
+    form = ChoiceForm(request.GET)
+    if form.is_valid():
+        steps = Step.objects.filter(plan__context=context)
+        if step := steps.filter(pk=form.cleaned_data["step"]).first():
+            return step, None
+        if run := context.runs.filter(pk=form.cleaned_data["turn"]).first():
+            return None, run.pk
+    raise Missing("There is no such step or turn in this conversation.")
+
+
+urlpatterns = [
+    path("", tab, name="changes"),
+    path("count/", count, name="count_changes"),
+    path("<int:change_id>/", files, name="changed_files"),
+    path("undo/", undo, name="undo"),
+    path("redo/", redo, name="redo"),
+]
