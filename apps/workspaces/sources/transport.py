@@ -28,6 +28,7 @@ _NETWORK_VARIABLES = {
     *("git_ssl_cainfo", "git_ssl_capath", "git_proxy_ssl_cainfo", "ssl_cert_file", "ssl_cert_dir"),
     *("https_proxy", "all_proxy", "no_proxy"),
 }
+_TRACE_HEADERS = {"GIT_TRACE_CURL": "1", "GIT_TRACE_CURL_NO_DATA": "1", "GIT_TRACE_REDACT": "1"}
 # printf is built into the shell, so the token is on no command line.
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$LOGIN_NAME" "$LOGIN_TOKEN"; }; f"""
 
@@ -71,13 +72,14 @@ class Transport:
 
     def run(self, *arguments: str, trace: bool = False) -> Outcome:
         """Follow no redirect. Raise TimeoutError or TooLarge at a limit."""
-        login = self.login.environment() if self.login else {}
-        headers = {"GIT_TRACE_CURL": "1", "GIT_TRACE_CURL_NO_DATA": "1", "GIT_TRACE_REDACT": "1"}
+        environment = _environment() | (self.login.environment() if self.login else {})
+        if trace:
+            environment |= _TRACE_HEADERS
         with tempfile.TemporaryFile() as output:
             process = subprocess.Popen(
                 git.command("-c", "http.followRedirects=false", *arguments),
                 cwd="/",
-                env=_environment() | login | (headers if trace else {}),
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
