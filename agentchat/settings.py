@@ -99,6 +99,7 @@ MAX_REQUEST_BYTES = AGENTCHAT_UPLOAD_FILES * AGENTCHAT_UPLOAD_MB * MB + DATA_UPL
 # Runs. The two functions are the only calls that go up through the layers.
 
 AGENTCHAT_LEASE_SECONDS = _env.number("AGENTCHAT_LEASE_SECONDS", 30)
+AGENTCHAT_DRAIN_SECONDS = _env.number("AGENTCHAT_DRAIN_SECONDS", 20)
 AGENTCHAT_DISPATCH = "apps.workers.embedded.dispatch"
 AGENTCHAT_NOTIFY = "apps.workers.embedded.notify"
 CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer", "CONFIG": {"capacity": 1000}}}

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 
-from apps.agent import asking, gate, loading, planning, prompts, subagents, todos, tool_runs
+from apps.agent import (
+    asking,
+    draining,
+    gate,
+    loading,
+    planning,
+    prompts,
+    subagents,
+    todos,
+    tool_runs,
+)
 from apps.agent.database import db
 from apps.agent.rights import Rights
 from apps.agent.scheduling import Jobs, until_none_can_move
@@ -42,6 +52,7 @@ async def run(agent: Agent, calls: list[ToolCall]) -> None:
     """Run these side by side until each is closed, or raise Waiting."""
 
     async def take_ready(busy: set[int]) -> Jobs:
+        await draining.hold()
         left = [call for call in calls if call.status in ToolCall.OPEN and call.pk not in busy]
         return await db(_admit, agent, left) if left else {}
 
@@ -82,6 +93,8 @@ async def _follow(
     match verdict:
         case gate.Ask():
             await asking.request_approval(agent, call, verdict)
+        case gate.Happened():
+            await tool_runs.take_as_done(agent, call)
         case gate.FillIn():
             await db(planning.on_placeholders, agent, call)
         case gate.Allow(Tool() as tool, diff):

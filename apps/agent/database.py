@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection
 
 from apps.plans.models import Step
 from apps.runs.models import WriteRetry
@@ -16,6 +17,8 @@ from apps.runs.models import WriteRetry
 P = ParamSpec("P")
 T = TypeVar("T")
 WRITE_RETRIES = 2
+OUTAGE_SECONDS = 60
+_RECONNECT_SECONDS = 0.5
 _LULL_SECONDS = 0.005
 
 timed_step: ContextVar[Step | None] = ContextVar("timed_step", default=None)
@@ -25,14 +28,32 @@ _uncounted: list[WriteRetry] = []
 """Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
 
 
+class DatabaseAway(OperationalError):
+    """The connection broke, so only the rows can say how far the call came."""
+
+    def __init__(self, *, untouched: bool) -> None:
+        super().__init__("The connection to the database was lost.")
+        self.untouched = untouched
+
+
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call a service on the database's thread. Calls run in order, and a Stop cancels none."""
-    call = asyncio.ensure_future(sync_to_async(_measured)(lambda: function(*args, **kwargs)))
-    # After a Stop nobody awaits it, and asyncio would log what it raises.
-    call.add_done_callback(lambda done: done.cancelled() or done.exception())
-    _in_flight.add(call)
-    call.add_done_callback(_in_flight.discard)
-    return await asyncio.shield(call)
+    """Call a service on the database's thread. Calls run in order, and a Stop cancels none.
+
+    While the database restarts, a call that could not begin is tried again.
+    """
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while True:
+        call = asyncio.ensure_future(sync_to_async(_measured)(lambda: function(*args, **kwargs)))
+        # After a Stop nobody awaits it, and asyncio would log what it raises.
+        call.add_done_callback(lambda done: done.cancelled() or done.exception())
+        _in_flight.add(call)
+        call.add_done_callback(_in_flight.discard)
+        try:
+            return await asyncio.shield(call)
+        except DatabaseAway as away:
+            if not away.untouched or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(_RECONNECT_SECONDS)
 
 
 async def lull(seconds: float) -> None:
@@ -46,8 +67,14 @@ async def lull(seconds: float) -> None:
 
 def _measured(function: Callable[[], T]) -> T:
     start, statements = time.perf_counter(), _Statements()
-    with connection.execute_wrapper(statements):
-        result = function()
+    try:
+        with connection.execute_wrapper(statements):
+            result = function()
+    except (OperationalError, InterfaceError) as error:
+        if connection.vendor == "sqlite":
+            raise
+        connection.close()
+        raise DatabaseAway(untouched=not statements.succeeded) from error
     if statements.wrote and (step := timed_step.get()):
         step.write_seconds += time.perf_counter() - start
     if statements.wrote and _uncounted:
@@ -60,17 +87,23 @@ def _measured(function: Callable[[], T]) -> T:
 class _Statements:
     """Repeats a BEGIN or a lone statement that met a lock: only those leave nothing half done."""
 
-    wrote = False
+    wrote = succeeded = False
 
     def __call__(
         self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
     ) -> Any:
         self.wrote |= not sql.startswith("SELECT")
-        for _ in range(0 if many or connection.in_atomic_block else WRITE_RETRIES):
+        retries = 0 if many or connection.in_atomic_block else WRITE_RETRIES
+        result = self._retrying(retries, partial(execute, sql, params, many, context))
+        self.succeeded = True
+        return result
+
+    def _retrying(self, retries: int, execute: Callable[[], Any]) -> Any:
+        for _ in range(retries):
             try:
-                return execute(sql, params, many, context)
+                return execute()
             except OperationalError as error:
                 if "database is locked" not in str(error):
                     raise
                 _uncounted.append(WriteRetry())
-        return execute(sql, params, many, context)
+        return execute()

@@ -15,6 +15,7 @@ from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks
 from apps.plans.scope import Scope, commands_in_words, writes_in_words
 from apps.runs.models import Question, ToolCall
+from apps.runs.services import calls
 from apps.tools import SIGNATURES, TOOLS, writing
 from apps.tools.base import Permission, Signature, ToolError
 from apps.tools.commands import EXECUTE_COMMAND, ExecuteCommand
@@ -49,10 +50,26 @@ class FillIn:
     """The call has placeholders, so it goes on a plan's card with a form."""
 
 
-Verdict = Allow | Ask | FillIn | Refuse
+class Happened:
+    """A crash cut the call off, and the user says that it took effect."""
+
+
+Verdict = Allow | Ask | FillIn | Happened | Refuse
 
 
 def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
+    if not call.was_cut_off:
+        return _judge(agent, rights, call)
+    answer = call.questions.filter(kind=Question.Kind.RECOVER).values_list("answer").last()
+    if answer == (Question.DONE,):
+        return Happened()
+    verdict = _judge(agent, rights, call) if answer == (Question.RETRY,) else None
+    if not verdict or isinstance(verdict, Refuse):
+        return Refuse(calls.UNKNOWN, ToolCall.Status.UNKNOWN)
+    return verdict
+
+
+def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
     if not (tool := rights.tools.get(call.name)):
         names = ", ".join(tool.name for tool in rights.offered())
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")

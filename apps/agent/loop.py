@@ -5,11 +5,20 @@ Nothing that matters is only in memory, so any process can take a run up at any 
 
 import asyncio
 import logging
-from contextlib import suppress
 
 from apps import llm
-from apps.agent import calls, compaction, execution, facts, limits, planning, strays, turns
-from apps.agent.database import db
+from apps.agent import (
+    calls,
+    compaction,
+    draining,
+    execution,
+    facts,
+    limits,
+    planning,
+    strays,
+    turns,
+)
+from apps.agent.database import DatabaseAway, db
 from apps.agent.state import Agent, Waiting
 from apps.agent.watch import watched
 from apps.agent.world import LIVE, World
@@ -28,6 +37,7 @@ MAX_TAKEOVERS = 3
 async def work(agent: Agent) -> Ending:
     """Take steps until the model has nothing more to do, or raise Waiting."""
     while True:
+        await draining.hold()
         state = await db(agent.look)
         if state.wants_summary:
             await compaction.on_request(agent)
@@ -51,11 +61,12 @@ async def work(agent: Agent) -> Ending:
 
 async def advance(run_id: int, world: World = LIVE) -> None:
     """Carry a run to its end, or to a question, unless someone else is doing so."""
+    await draining.hold()
     if not (run := await db(leases.claim, run_id)):
         return
     lease = Lease(run.pk, run.context_id, run.generation)
     agent = Agent(lease, run.context, world, world.checkpoints(lease, run.context), work)
-    with suppress(LeaseLost):
+    try:
         ending = await _ending(run, agent)
         await agent.checkpoints.close()
         if ending:
@@ -63,6 +74,10 @@ async def advance(run_id: int, world: World = LIVE) -> None:
             logger.info("run %s: %s", run_id, ending.outcome)
         else:
             await db(queue.park, lease)
+    except LeaseLost:
+        logger.info("run %s: taken over or deleted", run_id)
+    except DatabaseAway:
+        logger.warning("run %s: the database is away, so its lease is left to run out", run_id)
 
 
 def _finish(lease: Lease, ending: Ending) -> None:
@@ -91,7 +106,7 @@ async def _ending(run: Run, agent: Agent) -> Ending | None:
         return endings.STOPPED
     except llm.ModelError as error:
         return Ending(Outcome.FAILED, str(error))
-    except LeaseLost:
+    except (LeaseLost, DatabaseAway):
         raise
     except Exception:
         logger.exception("run %s crashed", run.pk)

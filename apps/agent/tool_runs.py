@@ -6,8 +6,8 @@ from typing import Any
 
 from django.conf import settings
 
-from apps.agent import strays
-from apps.agent.database import db
+from apps.agent import prompts, strays
+from apps.agent.database import DatabaseAway, db
 from apps.agent.state import Agent
 from apps.errors import Refusal
 from apps.installation import sandboxing
@@ -45,7 +45,7 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
             strayed = await agent.checkpoints.after(call)
     except Refusal as refusal:
         result = Result(str(refusal), is_error=True)
-    except LeaseLost:
+    except (LeaseLost, DatabaseAway):
         raise
     except Exception:
         logger.exception("tool call %s crashed", call.pk)
@@ -53,6 +53,12 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
     finally:
         await output.close()
     await db(_finish, agent, call, result, strayed)
+
+
+async def take_as_done(agent: Agent, call: ToolCall) -> None:
+    """What it changed before the crash is held to the step's scope like any other change."""
+    strayed = await agent.checkpoints.after(call) if call.name in TOOLS else ""
+    await db(_finish, agent, call, Result(prompts.text("happened")), strayed)
 
 
 def _finish(agent: Agent, call: ToolCall, result: Result, strayed: str) -> None:

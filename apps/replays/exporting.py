@@ -106,11 +106,11 @@ def _model_answers(
 
 
 def _tool_answers(calls: dict[int, ToolCall], agents: dict[UUID, str]) -> Iterator[Timed]:
-    held_back = prompts.text("changed_since")
+    not_run = (prompts.text("changed_since"), prompts.text("happened"))
     cards = Question.objects.filter(context__in=agents, about=Question.About.STRAYS)
     strays = dict(cards.values_list("call", "diff"))
     for call in calls.values():
-        ran = call.started_at and call.name not in _THE_LOOPS_OWN and call.result != held_back
+        ran = call.started_at and call.name not in _THE_LOOPS_OWN and call.result not in not_run
         if ran and call.status in (ToolCall.Status.DONE, ToolCall.Status.FAILED):
             result = {"kind": "tool", "text": call.result, "is_error": call.went_wrong}
             yield call.revision, _about(call, agents) | result | {"strays": strays.get(call.pk, "")}

@@ -64,7 +64,7 @@ class _RecordedCheckpoints(Checkpoints):
         pass
 
     async def after(self, call: ToolCall) -> str:
-        return self.strays.pop(call.pk)
+        return self.strays.pop(call.pk, "")
 
     async def revert_strays(self, call: ToolCall) -> None:
         pass

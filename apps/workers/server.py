@@ -5,14 +5,17 @@ import gc
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.server import Server, twisted_loop
 from django.conf import settings
+from django.db import DatabaseError
 from django.utils.module_loading import import_string
 from twisted.web.http import HTTPChannel
 
+from apps.agent.draining import drain
 from apps.connectors import background
 from apps.narration import Filter
 from apps.workers import embedded
@@ -35,6 +38,8 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     server = Server(application, [f"{endpoint}:backlog=1024"], ready_callable=ready)
     runs = twisted_loop.create_task(embedded.serve())
     server.run()
+    with suppress(KeyboardInterrupt, DatabaseError):  # a second Ctrl-C won't wait
+        twisted_loop.run_until_complete(drain(settings.AGENTCHAT_DRAIN_SECONDS))
     runs.cancel()
     twisted_loop.run_until_complete(asyncio.wait([runs], timeout=_SHUTDOWN_SECONDS))
     # A task that hasn't ended may still act, so its run is left to wait out the lease.

@@ -6,7 +6,9 @@ from django.utils import timezone
 from apps.runs import leases
 from apps.runs.models import Ending, Outcome, Run, ToolCall
 from apps.runs.services import endings
+from tests.replays.commands import MATCHES, run
 from tests.support import Call, Reply
+from tests.support.plans import delegated
 from tests.support.waiting import eventually
 
 
@@ -49,14 +51,45 @@ def test_a_cut_off_answer_is_written_once(chat, model, runner):
     assert (chat.settle()["outcome"], chat.shown()) == ("completed", ["The answer is 42."])
 
 
-def test_a_cut_off_effect_is_not_repeated(chat, model, runner):
-    model.say(Reply(Call("execute_command", command="echo x >> count.txt; echo up; sleep 60")))
-    chat.send("Count.")
+def crash_in_a_command(runner):
     eventually(lambda: ToolCall.objects.filter(result__contains="up"), "the command")
     runner.restart()
-    assert chat.settle()["outcome"] == "completed"
-    assert (chat.workspace / "count.txt").read_text() == "x\n"
-    assert "not known whether" in model.requests[1].results[0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "count", "outcome", "told"),
+    [
+        ("done", "x", "completed", "says that it took effect"),
+        ("retry", "xx", "completed", "again"),
+        ("stop", "x", "stopped", "not known whether"),
+        (None, "x", "completed", "not known whether"),
+    ],
+)
+def test_only_a_person_repeats_a_cut_off_effect(chat, model, runner, answer, count, outcome, told):
+    command = "printf x >> count; test $(cat count) = xx && echo again || { echo up; sleep 60; }"
+    model.say(Reply(Call("execute_command", command=command)))
+    chat.send("Count.")
+    crash_in_a_command(runner)
+    assert (chat.question()["kind"], len(model.requests)) == ("recover", 1)
+    assert "It happened" in chat.page()
+
+    state = chat.answer(answer) if answer else chat.ask("Never mind.")
+
+    assert (state["outcome"], chat.file("count")) == (outcome, count)
+    assert told in ToolCall.objects.get().result
+    assert run("replay", chat.id, "--check") == MATCHES
+
+
+def test_a_cut_off_command_is_still_held_to_its_scope(propose, model, runner):
+    plan = propose(delegated("a", "execute_command", writes=["docs"]))
+    model.when("Task-a", Reply(Call("execute_command", command="touch app.py; echo up; sleep 60")))
+    plan.post("execute")
+    crash_in_a_command(runner)
+
+    assert plan.chat.answer("done")["questions"][0]["about"] == "strays"
+    plan.chat.answer("deny")
+
+    assert (plan.state()["status"], plan.chat.file("app.py")) == ("completed", None)
 
 
 def test_a_run_that_keeps_killing_the_server_is_given_up(chat, model, runner):

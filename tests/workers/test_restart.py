@@ -61,7 +61,7 @@ def test_signal_in_mid_answer_ends_the_server_cleanly(visitor, model, request_to
 
 def test_clean_restarts_neither_wait_for_the_lease_nor_use_up_the_run(tmp_path, standin, model):
     restarts = MAX_TAKEOVERS + 1
-    command = Reply(Call("execute_command", command="echo ran >> trace; sleep 600"))
+    command = Reply(Call("execute_command", command="echo ran >> trace; sleep 2; echo ended"))
     model.say(command, *[Reply(ANSWER, fault="stall")] * (restarts - 1), Reply(ANSWER))
     with Product(tmp_path, standin.url, AGENTCHAT_LEASE_SECONDS="3600") as product:
         visitor = Visitor(product)
@@ -77,4 +77,4 @@ def test_clean_restarts_neither_wait_for_the_lease_nor_use_up_the_run(tmp_path, 
 
         assert visitor.answers(chat) == [ANSWER.strip()]
     assert trace.read_text() == "ran\n"
-    assert "not known whether it took effect" in model.requests[1].results[0]["text"]
+    assert "ended" in model.requests[1].results[0]["text"]

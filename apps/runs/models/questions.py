@@ -27,6 +27,7 @@ class Question(models.Model):
     class Kind(models.TextChoices):
         CLARIFY = "clarify"
         APPROVE = "approve"
+        RECOVER = "recover"
 
     class About(models.TextChoices):
         """What an approval is for, if not for a call that the autonomy holds back."""
@@ -46,6 +47,7 @@ class Question(models.Model):
         WITHDRAWN = "withdrawn"
 
     ALLOW, DENY = "allow", "deny"
+    DONE, RETRY, STOP = "done", "retry", "stop"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="questions")

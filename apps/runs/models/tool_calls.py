@@ -66,6 +66,11 @@ class ToolCall(models.Model):
         return self.reply_id is None
 
     @property
+    def was_cut_off(self) -> bool:
+        """Of a call that is not running: whether it is an effect that a crash interrupted."""
+        return bool(self.started_at) and not self.read_only
+
+    @property
     def went_wrong(self) -> bool:
         return self.status not in (*ToolCall.OPEN, ToolCall.Status.DONE)
 

@@ -7,10 +7,28 @@ from django.utils import timezone
 
 from apps.contexts.models import Context, Json, Message, to_wire
 from apps.runs.leases import Lease
-from apps.runs.models import ToolCall
+from apps.runs.models import Question, ToolCall
+from apps.runs.services import questions
+from apps.tools.asking import AskUser
 from apps.tools.base import Signature
 
 Status = ToolCall.Status
+UNKNOWN = (
+    "The server restarted while this call ran, so it is not known whether it took effect. "
+    "Check before you repeat it."
+)
+_DID_IT_HAPPEN = AskUser.model_validate(
+    {
+        "question": "Did this take effect?",
+        "context": "The server went down while it ran. It may have done all, some or none of it.",
+        "severity": "critical",
+        "options": [
+            {"value": Question.DONE, "label": "It happened"},
+            {"value": Question.RETRY, "label": "Run again"},
+            {"value": Question.STOP, "label": "Stop"},
+        ],
+    }
+)
 
 
 def new(
@@ -39,7 +57,8 @@ def start(call: ToolCall, revision: int) -> None:
     """Commit this before the tool runs: after a crash it is the only sign that it may have."""
     call.status, call.revision = Status.STARTED, revision
     call.started_at = call.started_at if call.child_id else timezone.now()
-    call.save(update_fields=["status", "started_at", "revision"])
+    call.result = ""
+    call.save(update_fields=["status", "started_at", "result", "revision"])
 
 
 def wait(lease: Lease, call: ToolCall) -> None:
@@ -84,19 +103,18 @@ def cancel(calls: Iterable[ToolCall], revision: int, because: str) -> None:
     for call in calls:
         if call.status == Status.STARTED or call.child_id:
             result = f"{call.result}\nStopped while it ran, so it may be partly done.".strip()
+            close(call, revision, Status.CANCELLED, result)
+        elif call.was_cut_off:
+            close(call, revision, Status.UNKNOWN, UNKNOWN)
         else:
-            result = f"Not run: {because}."
-        close(call, revision, Status.CANCELLED, result)
+            close(call, revision, Status.CANCELLED, f"Not run: {because}.")
 
 
 def recover(lease: Lease) -> None:
-    """After a crash, let a read run again. An effect is never repeated automatically."""
+    """After a crash, let a read run again. Only a person can say what became of an effect."""
     with lease.changing() as revision:
         cut_off = ToolCall.objects.filter(run=lease.run_id, status=Status.STARTED)
         cut_off.filter(read_only=True).update(status=Status.PENDING, revision=revision)
         for call in cut_off:
-            result = (
-                "The server restarted while this call ran, so it is not known whether it took "
-                "effect. Check before you repeat it."
-            )
-            close(call, revision, Status.UNKNOWN, result)
+            kind = Question.Kind.RECOVER
+            questions.ask(lease, revision, call.context, _DID_IT_HAPPEN, kind=kind, call=call)

@@ -137,6 +137,8 @@ def _answer(question: Question, message: Message, revision: int, *, on_card: boo
     questions.answer(question, revision, message.text + attached, on_card=on_card)
     if on_card and not attached:
         message.text, message.raw_text = question.answer_label, message.text
+    if question.kind == Question.Kind.RECOVER and question.answer == Question.STOP:
+        Run.objects.filter(pk=question.run_id).update(stop_revision=revision)
     if question.call_id:
         return ""
     if question.context_id == message.context_id:
