@@ -10,8 +10,10 @@ from typing import NamedTuple
 from django.utils.safestring import SafeString
 
 from apps.web.exact import reveal
-from apps.web.highlighting import exact_lines
+from apps.web.highlighting import MAX_CHARACTERS, exact_lines
 from apps.workspaces.snapshots import FileDiff
+
+COLOURED_FILES = 20
 
 _FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -33,7 +35,8 @@ class Line(NamedTuple):
 class Diff:
     lines: list[Line]
     path: str = ""
-    """Picks the colours."""
+    coloured: bool = False
+    """As the language that the path names. That is too slow for much text."""
 
     @property
     def added(self) -> int:
@@ -50,12 +53,19 @@ class Diff:
     @property
     def rows(self) -> SafeString:
         hunks = (list(lines) for _, lines in groupby(self.lines, key=lambda line: not line.sign))
-        return SafeString("".join(row for hunk in hunks for row in _rows(hunk, self.path)))
+        language = self.path if self.coloured else ""
+        return SafeString("".join(row for hunk in hunks for row in _rows(hunk, language)))
 
 
 def parse(unified: str, path: str = "") -> Diff:
     body = _FILE_NAMES.sub("", unified).removesuffix("\n")
-    return Diff(list(_numbered(body.split("\n"))) if body else [], path)
+    lines = list(_numbered(body.split("\n"))) if body else []
+    return Diff(lines, path, coloured=len(unified) <= MAX_CHARACTERS)
+
+
+def of_file(file: FileDiff, position: int) -> Diff:
+    """Only the first files of a list are coloured."""
+    return parse(file.text, file.path if position <= COLOURED_FILES else "")
 
 
 def parse_files(unified: str) -> list[Diff]:
@@ -75,7 +85,8 @@ def parse_files(unified: str) -> list[Diff]:
                 left = int(hunk[1] or 1) + int(hunk[2] or 1)
             else:
                 left = 0 if _CUT.fullmatch(text) else left - _SIDES.get(text[:1], 0)
-    return [Diff(list(_numbered(lines)), path) for path, lines in files]
+    coloured = len(unified) <= MAX_CHARACTERS
+    return [Diff(list(_numbered(lines)), path, coloured) for path, lines in files]
 
 
 def between(before: str, after: str) -> Diff:

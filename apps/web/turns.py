@@ -71,8 +71,8 @@ class Row:
         return self.work.undone
 
     @property
-    def file_count(self) -> int:
-        return len(snapshots.net(self.work.deltas))
+    def is_empty(self) -> bool:
+        return not snapshots.net(self.work.deltas)
 
     @property
     def commands(self) -> list[str]:

@@ -1,13 +1,16 @@
 // The Changes tab. Its diffs need git, so they are fetched, and never sent through the socket.
 
+import { refresh } from "./tabs.js";
+
 const REST_MS = 200;
 const tab = document.getElementById("changes");
 let timer;
 
-const ask = (selector, type) => tab.querySelector(selector).dispatchEvent(new Event(type));
-
-// The tab's own answer brings the count.
-const update = () => (tab.hidden ? ask("#recounter", "recount") : ask(".refresher", "refresh"));
+// Files follows the workspace too. This tab's own answer brings the count.
+function update() {
+  refresh();
+  if (tab.hidden) document.getElementById("recounter").dispatchEvent(new Event("recount"));
+}
 
 function soon() {
   timer ??= setTimeout(() => {

@@ -3,7 +3,7 @@
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const panelOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
 
-function refresh() {
+export function refresh() {
   const shown = "[role=tabpanel]:not([hidden]) [hx-trigger=refresh]";
   document.querySelector(shown)?.dispatchEvent(new Event("refresh"));
 }

@@ -83,5 +83,5 @@ def test_count_is_live_and_a_tab_that_fails_to_load_can_try_again(conversation, 
 
     button(tab, "Undo all of “Make a file”").click()
     expect(tab).to_contain_text("No files changed")
-    tab.get_by_text("1 file").click()
+    tab.get_by_text("Show the files").click()
     expect(tab.locator(".add")).to_contain_text("text")

@@ -87,7 +87,8 @@ def test_approvals_show_what_would_run_and_a_double_click_allows_one(page, produ
 def test_a_new_approval_does_not_slide_under_the_pointer(page, product, model):
     conversation = Conversation.start(page, product, role="planner", autonomy="ask")
     gate = shell("gate", "until test -f go; do sleep 0.05; done")
-    steps = delegated("a", "create_file"), gate, delegated("b", "create_file", after=["gate"])
+    first = delegated("a", "create_file", writes=["x"])
+    steps = first, gate, delegated("b", "create_file", after=["gate"], writes=["y"])
     model.say(Reply(plan_call(*steps)))
     for name in "ab":
         model.when(f"Task-{name}", Reply(Call("create_file", path=name, content="text")))

@@ -27,6 +27,7 @@ register.filter("reveal", exact.reveal)
 register.filter("diff", diffs.parse)
 register.filter("diffs", diffs.parse_files)
 register.filter("diff_to", diffs.between)
+register.filter("file_diff", diffs.of_file)
 register.filter("mode_note", diffs.mode_note)
 
 

@@ -45,7 +45,8 @@ def files(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
     """What was folded: a work's files, or the diff of one of them."""
     row = turns.row(access.context(request.user, context_id), change_id)
     if name := request.GET.get("path"):
-        return render(request, "changes/lines.html", {"file": turns.file(row, name)})
+        values = {"file": turns.file(row, name), "position": 1}
+        return render(request, "changes/lines.html", values)
     return render(request, "changes/listing.html", {"listing": turns.listing(row)})
 
 
