@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 from platformdirs import user_data_dir
 
+from agentchat import scaled
 from agentchat.environment import Environment, stored_secret
 from apps.demo import isolation
 
@@ -140,6 +141,27 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+# Scaled mode
+
+DATABASE_URL, REDIS_URL = _env.text("DATABASE_URL"), _env.text("REDIS_URL")
+AGENTCHAT_WORKER_RUNS = _env.number("AGENTCHAT_WORKER_RUNS", 100)
+AGENTCHAT_DATABASE_CONNECTIONS = _env.number("AGENTCHAT_DATABASE_CONNECTIONS", 20)
+SCALED = scaled.is_on(DATABASE_URL, REDIS_URL)
+if SCALED:
+    REDIS_URL = scaled.redis(REDIS_URL)
+    DATABASES["default"] = scaled.database(
+        DATABASE_URL,
+        # One stays with the thread of the sockets or the runs.
+        connections=max(AGENTCHAT_DATABASE_CONNECTIONS, 2),
+        lease_seconds=AGENTCHAT_LEASE_SECONDS,
+        name=scaled.session_name(stored_secret(AGENTCHAT_DATA_DIR / "folder_id"), SECRET_KEY),
+    )
+    AGENTCHAT_DISPATCH = "apps.workers.scaled.hints.dispatch"
+    AGENTCHAT_NOTIFY = "apps.workers.scaled.hints.notify"
+    CHANNEL_LAYERS = {
+        "default": {"BACKEND": "apps.workers.scaled.layer.Layer", "CONFIG": {"url": REDIS_URL}}
+    }
+
 # Accounts
 
 AUTH_USER_MODEL = "accounts.User"
@@ -252,4 +274,4 @@ LOGGING = {
 }
 
 # Last, when every setting has been read. `serve` names these, as most are misspellings.
-UNUSED_SETTINGS = _env.unused("AGENTCHAT_", "DATABASE_URL", "REDIS_URL")
+UNUSED_SETTINGS = _env.unused("AGENTCHAT_")

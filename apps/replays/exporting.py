@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, ProgrammingError, connection, transaction
 
 from apps.agent import prompts
 from apps.contexts.journal import Kind
@@ -30,7 +30,7 @@ def by_id(typed: str) -> Record:
         conversation = Context.objects.get(pk=UUID(typed.strip()), parent=None)
     except (ValueError, Context.DoesNotExist):
         raise Missing(f"There is no conversation with the id {typed[:100]!r}.") from None
-    except OperationalError as error:
+    except (OperationalError, ProgrammingError) as error:
         raise Refusal(f"{error}. Has `agentchat serve` been run yet?") from None
     return export(conversation)
 
@@ -44,6 +44,13 @@ def export(conversation: Context) -> Record:
 @contextmanager
 def _snapshot() -> Iterator[None]:
     """Read the rows as of one moment. The usual transaction would hold up every writer."""
+    if connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            # It holds no lock that a run needs, and a long conversation is slow to go through.
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield
+        return
     connection.ensure_connection()
     sqlite: Any = connection
     usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"

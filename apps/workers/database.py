@@ -17,13 +17,43 @@ from apps.errors import Refusal
 
 def prepare() -> Path | None:
     """Migrate. Return the backup that was taken first, if there was anything to keep."""
+    if connection.vendor == "sqlite":
+        return _prepare_file()
+    from apps.workers.scaled import services
+
+    services.check()
+    with services.migration_lock():
+        if _is_behind():
+            try:
+                call_command("migrate", interactive=False, verbosity=0)
+            except DatabaseError as error:
+                raise Refusal(f"The database could not be migrated: {error}") from None
+    return None
+
+
+def is_migrated() -> bool:
+    """For workers, which leave migrating to `serve`."""
+    from apps.workers.scaled import services
+
+    with services.migration_lock():
+        return not _is_behind()
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    name = f"The database {connection.settings_dict['NAME']}"
+    _check_ours(name, _tables(), executor.loader, "Set DATABASE_URL to an empty database.")
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _prepare_file() -> Path | None:
     name = Path(connection.settings_dict["NAME"])
     try:
-        tables = set(connection.introspection.table_names()) - {"django_migrations"}
+        tables = _tables()
         executor = MigrationExecutor(connection)
     except DatabaseError as error:
         raise Refusal(f"{name} can't be opened as a database: {error}.") from None
-    _check_ours(name, tables, executor.loader)
+    _check_ours(str(name), tables, executor.loader, "Set AGENTCHAT_DATA_DIR to another folder.")
     name.chmod(0o600)
 
     pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
@@ -35,7 +65,11 @@ def prepare() -> Path | None:
     return backup
 
 
-def _check_ours(name: Path, tables: set[str], loader: MigrationLoader) -> None:
+def _tables() -> set[str]:
+    return set(connection.introspection.table_names()) - {"django_migrations"}
+
+
+def _check_ours(name: str, tables: set[str], loader: MigrationLoader, advice: str) -> None:
     """The tables must be those of our own migrations. Django's and the apps' names are common."""
     applied = set(loader.applied_migrations)
     known = applied & set(loader.graph.nodes)
@@ -47,8 +81,7 @@ def _check_ours(name: Path, tables: set[str], loader: MigrationLoader) -> None:
         raise Refusal(f"{name} was made by a newer agentchat. Upgrade, or restore a backup.")
     shown = ", ".join(sorted(tables - ours or tables)[:5])
     raise Refusal(
-        f"{name} holds another program's tables ({shown}), so it was left alone. "
-        "Set AGENTCHAT_DATA_DIR to another folder."
+        f"{name} holds another program's tables ({shown}), so it was left alone. {advice}"
     )
 
 

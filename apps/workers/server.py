@@ -1,12 +1,9 @@
-"""Daphne, with the runs on its event loop. Importing this installs Twisted's reactor."""
+"""Daphne, with embedded mode's runs on its event loop. Importing it installs Twisted's reactor."""
 
 import asyncio
-import gc
 import json
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.server import Server, twisted_loop
@@ -17,8 +14,7 @@ from twisted.web.http import HTTPChannel
 
 from apps.agent.draining import drain
 from apps.connectors import background
-from apps.narration import Filter
-from apps.workers import embedded
+from apps.workers import embedded, warming
 
 _SHUTDOWN_SECONDS = 5
 
@@ -30,12 +26,26 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
         server.http_factory.protocol = BoundedChannel
         on_listening()
 
-    _warm_up()
-    # By default the database's thread can keep the event loop waiting 5 ms at each system call.
-    sys.setswitchinterval(0.001)
     (endpoint,) = build_endpoint_description_strings(host=host, port=port)
     application = import_string(settings.ASGI_APPLICATION)
     server = Server(application, [f"{endpoint}:backlog=1024"], ready_callable=ready)
+    if settings.SCALED:
+        _serve_pages_only(server)
+    else:
+        _serve_with_runs(server)
+    background.shut_down()
+
+
+def _serve_pages_only(server: Server) -> None:
+    from apps.workers.scaled import hints
+
+    hints.start(twisted_loop)
+    warming.for_serving()
+    server.run()
+
+
+def _serve_with_runs(server: Server) -> None:
+    warming.for_runs()
     runs = twisted_loop.create_task(embedded.serve())
     server.run()
     with suppress(KeyboardInterrupt, DatabaseError):  # a second Ctrl-C won't wait
@@ -45,14 +55,6 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     # A task that hasn't ended may still act, so its run is left to wait out the lease.
     if runs.done():
         twisted_loop.run_until_complete(embedded.hand_back())
-    background.shut_down()
-
-
-def _warm_up() -> None:
-    """Do now what would otherwise hold up the event loop at the first message."""
-    import_module("apps.llm.service")
-    Filter()
-    gc.freeze()  # what is loaded by now lives for good, so no collection need walk it
 
 
 class BoundedChannel(HTTPChannel):

@@ -152,9 +152,9 @@ def test_public_address_is_trusted_as_browsers_spell_it(load, typed, origin, hos
 def test_settings_that_nothing_reads_are_listed(load, data):
     write_env(data, "AGENTCHAT_MODLE=small\nAGENTCHAT_LOG=debug\nOTHER_TOOL=1")
 
-    settings = load(REDIS_URL="redis://127.0.0.1", DATABASE_URL="")
+    settings = load(AGENTCHAT_PORT="80", AGENTCHAT_HOST="")
 
-    assert settings.UNUSED_SETTINGS == ["AGENTCHAT_MODLE", "REDIS_URL"]
+    assert settings.UNUSED_SETTINGS == ["AGENTCHAT_MODLE", "AGENTCHAT_PORT"]
 
 
 def test_every_setting_is_documented_with_its_default():

@@ -1,5 +1,6 @@
 """agentchat as a real process, against the stand-in model."""
 
+import copy
 import os
 import re
 import signal
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import urllib.request
+import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,14 +23,15 @@ User.objects.create_user({name!r}, password={password!r}, is_staff={admin}, is_s
 
 
 class Product:
+    """Given DATABASE_URL and REDIS_URL, `start` also starts a worker unless one is running."""
+
     def __init__(self, home, model_url, program=PROGRAM, **settings):
         self.home, self.program = home, program
         self.data, self.sources, self.log = home / "data", home / "sources", home / "server.log"
         self.sources.mkdir(exist_ok=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.process = None
+        self.process, self.workers = None, []
         self.env = os.environ | {
             "ANTHROPIC_API_KEY": "sk-test-not-a-real-key",
             "ANTHROPIC_BASE_URL": model_url,
@@ -59,35 +62,85 @@ class Product:
         done = self.command("shell", "-c", script)
         assert done.returncode == 0, done.stderr
 
-    def start(self, *args):
-        with self.log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [self.program, "serve", "--port", str(self.port), *args],
-                cwd=self.home,
-                env=self.env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+    def twin(self):
+        """Return another `serve` of this installation, not yet started, with no workers."""
+        twin = copy.copy(self)
+        twin.port, twin.process, twin.workers = _free_port(), None, []
+        twin.url, twin.log = f"http://127.0.0.1:{twin.port}", self.home / f"server-{twin.port}.log"
+        return twin
+
+    def start(self, *args, workers=1):
+        self.process = self._spawn(self.log, "serve", "--port", str(self.port), *args)
         try:
+            alive = sum(worker.poll() is None for worker in self.workers)
+            wanted = workers - alive if self.env.get("REDIS_URL") and "--demo" not in args else 0
+            started = [self.start_worker(wait=False) for _ in range(wanted)]
             eventually(self._healthy, "/healthz", seconds=60)
+            for worker in started:
+                _wait_until_ready(worker)
         except BaseException:
             self.kill()
             raise
 
+    def start_worker(self, wait=True):
+        """Return the worker's process, whose `log` is the path of its output."""
+        log = self.home / f"worker-{uuid.uuid4().hex[:6]}.log"
+        self.workers.append(worker := self._spawn(log, "worker"))
+        worker.log = log
+        if wait:
+            _wait_until_ready(worker)
+        return worker
+
     def kill(self):
+        self.kill_server()
+        for worker in list(self.workers):
+            self.kill_worker(worker)
+
+    def kill_server(self):
         if self.process:
-            with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+            _kill(self.process)
             self.process = None
+
+    def kill_worker(self, worker):
+        _kill(worker)
+        self.workers.remove(worker)
 
     def first_link(self):
         return re.findall(r"http\S+/accounts/first/\S+", self.log.read_text())[0]
+
+    def _spawn(self, log, *args):
+        with log.open("wb") as output:
+            return subprocess.Popen(
+                [self.program, *args],
+                cwd=self.home,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
 
     def _healthy(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(OSError), urllib.request.urlopen(f"{self.url}/healthz", timeout=5):
             return True
         return False
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _kill(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _wait_until_ready(worker):
+    def is_ready():
+        assert worker.poll() is None, worker.log.read_text()
+        return "The worker is ready" in worker.log.read_text()
+
+    eventually(is_ready, "the worker", seconds=60)

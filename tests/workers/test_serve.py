@@ -19,7 +19,7 @@ SETTINGS = {
     "AGENTCHAT_UPLOAD_FILES": "1",
     "AGENTCHAT_MESSAGE_CHARACTERS": "100",
     "AGENTCHAT_SOURCE_ROOTS": "mistyped",
-    "DATABASE_URL": "postgres://ada:hunter2@127.0.0.1/agentchat",
+    "AGENTCHAT_PASSWORD": "hunter2",
 }
 
 
@@ -50,7 +50,7 @@ def test_start_says_where_it_is_and_what_is_amiss(product):
 
     assert f"agentchat is at {product.url}/\n" in said
     assert f"There is no API key yet. Add one at {product.url}/setup/" in said
-    assert "this release has no such setting: DATABASE_URL\n" in said
+    assert "this release has no such setting: AGENTCHAT_PASSWORD\n" in said
     assert "mistyped does not exist" in said
     assert "hunter2" not in said
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+from django.db import connection
 from django.urls import reverse
 
 from apps.accounts.services import first_administrator_code
@@ -14,6 +15,7 @@ from apps.installation.keys import api_key
 from apps.workers import database
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
+_WORKERS = "Scaled mode: runs are carried out by `agentchat worker`. Start at least one."
 
 
 class Command(BaseCommand):
@@ -29,6 +31,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, folder: str | None, host: str, port: int, **options: Any) -> None:
         if options["demo"] and not settings.DEMO:
             raise CommandError("Start the demo with exactly: agentchat serve --demo")
+        if folder and settings.SCALED:
+            raise CommandError(
+                "Workers would not know of this folder, and could not hide it from commands. Add "
+                "it on the set-up page, or to AGENTCHAT_SOURCE_ROOTS of every process."
+            )
         try:
             if folder:
                 settings.AGENTCHAT_SOURCE_ROOTS.append(root := roots.checked(folder))
@@ -48,7 +55,7 @@ class Command(BaseCommand):
     def welcome(self, host: str, address: str) -> Iterator[str]:
         yield f"agentchat is at {address}/"
         yield f"Data folder: {settings.AGENTCHAT_DATA_DIR}"
-        yield commands_line()
+        yield _WORKERS if settings.SCALED else commands_line()
         yield from _warnings(host)
         if not api_key():
             yield f"There is no API key yet. Add one at {address}{reverse('setup')}"
@@ -66,6 +73,7 @@ class Command(BaseCommand):
 
         # The welcome reads the database, which can't be done on the server's event loop.
         welcome = "\n".join(self.welcome(host, address))
+        connection.close()
         server.run(host, port, lambda: self.on_listening(address, welcome))
 
 
@@ -90,9 +98,15 @@ def commands_line() -> str:
     return f"Commands are off. {' '.join(sandboxing.detection().reasons)}"
 
 
-def _warnings(host: str) -> Iterator[str]:
+def ignored_settings() -> Iterator[str]:
     if unused := settings.UNUSED_SETTINGS:
         yield f"Ignored, because this release has no such setting: {', '.join(unused)}"
+
+
+def _warnings(host: str) -> Iterator[str]:
+    yield from ignored_settings()
+    if settings.SCALED and (file := settings.AGENTCHAT_DATA_DIR / "agentchat.sqlite3").exists():
+        yield f"{file} is not used, because DATABASE_URL is set."
     for root in roots.every_root():
         if not root.is_dir():
             yield f"The source folder {root} does not exist."

@@ -1,0 +1,1 @@
+"""Scaled mode: PostgreSQL, Redis and Celery workers. Embedded mode imports none of this."""

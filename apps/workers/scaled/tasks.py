@@ -1,0 +1,35 @@
+"""The Celery app. Leases are the only recovery, so tasks are acknowledged early, never retried."""
+
+import ssl
+
+from celery import Celery
+from django.conf import settings
+
+from apps.workers.scaled import slots
+
+_SECURE = settings.REDIS_URL.startswith("rediss:")
+
+# Celery's Django fix-up would close the database's pool around every task.
+app = Celery("agentchat", fixups=[], set_as_current=False)
+app.conf.update(
+    # Unlike broker_url, these don't yield to another project's CELERY_BROKER_URL.
+    broker_read_url=settings.REDIS_URL,
+    broker_write_url=settings.REDIS_URL,
+    broker_use_ssl=_SECURE and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+    broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5, "max_retries": 0},
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_default_queue="agentchat",
+    task_acks_late=False,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_enable_remote_control=False,
+    worker_prefetch_multiplier=100,
+    worker_cancel_long_running_tasks_on_connection_loss=True,
+)
+
+
+@app.task(name="agentchat.take_up")
+def take_up(run_id: int) -> None:
+    """Hand the run to this worker's event loop, where it takes its turn with any that wait."""
+    slots.offer(run_id)

@@ -1,0 +1,19 @@
+"""Doing at start what would otherwise hold up the event loop at the first message."""
+
+import gc
+import sys
+from importlib import import_module
+
+from apps.narration import Filter
+
+
+def for_runs() -> None:
+    import_module("apps.llm.service")
+    Filter()
+    for_serving()
+
+
+def for_serving() -> None:
+    gc.freeze()  # what is loaded by now lives for good, so no collection need walk it
+    # By default the database's thread can keep the event loop waiting 5 ms at each system call.
+    sys.setswitchinterval(0.001)
