@@ -63,8 +63,8 @@ class Environment:
                 return number
         raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value!r}.")
 
-    def flag(self, name: str) -> bool:
-        return self.choice(name, *_YES, *_NO) in _YES
+    def flag(self, name: str, default: bool = False) -> bool:
+        return value in _YES if (value := self.choice(name, *_YES, *_NO)) else default
 
     def choice(self, name: str, *choices: str) -> str:
         """Return one of `choices`, or "" when the setting is blank."""

@@ -100,6 +100,7 @@ MAX_REQUEST_BYTES = AGENTCHAT_UPLOAD_FILES * AGENTCHAT_UPLOAD_MB * MB + DATA_UPL
 # Runs. The two functions are the only calls that go up through the layers.
 
 AGENTCHAT_LEASE_SECONDS = _env.number("AGENTCHAT_LEASE_SECONDS", 30)
+AGENTCHAT_KEEP_SUB_AGENT_EVENTS = _env.flag("AGENTCHAT_KEEP_SUB_AGENT_EVENTS", True)
 AGENTCHAT_DRAIN_SECONDS = _env.number("AGENTCHAT_DRAIN_SECONDS", 20)
 AGENTCHAT_DISPATCH = "apps.workers.embedded.dispatch"
 AGENTCHAT_NOTIFY = "apps.workers.embedded.notify"

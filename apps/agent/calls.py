@@ -22,6 +22,7 @@ from apps.agent.state import Agent, Waiting
 from apps.plans.placeholders import marks
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls as rows
+from apps.tools import TOOLS
 from apps.tools.asking import ASK_USER
 from apps.tools.base import Tool
 from apps.tools.delegating import TASK
@@ -64,10 +65,11 @@ async def run(agent: Agent, calls: list[ToolCall]) -> None:
 def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs:
     """Put calls to the gate, in the transaction that starts them: no change slips in between."""
     jobs: Jobs = {}
-    sandbox = agent.world.sandbox()
+    only_reads_files = all(call.read_only and call.name in TOOLS for call in calls)
+    sandbox = Rights.recent(agent).sandbox if only_reads_files else agent.world.sandbox()
     with agent.lease.changing() as revision:
         agent.lease.check_not_stopped()
-        rights = Rights.of(agent, sandbox)
+        rights = Rights.recent(agent) if only_reads_files else Rights.of(agent, sandbox)
         for call in filter(_can_move, calls):
             verdict = gate.decide(agent, rights, call)
             if isinstance(verdict, gate.Refuse):

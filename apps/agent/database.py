@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
@@ -37,13 +38,16 @@ class DatabaseAway(OperationalError):
 
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call a service on the database's thread. Calls run in order, and a Stop cancels none.
+    """Call a service on the database's thread. Calls run in order, and a Stop cancels none."""
+    return await db_on(None, lambda: function(*args, **kwargs))
 
-    While the database restarts, a call that could not begin is tried again.
-    """
+
+async def db_on(thread: ThreadPoolExecutor | None, function: Callable[[], T]) -> T:
+    """While the database restarts, a call that could not begin is tried again."""
     deadline = time.monotonic() + OUTAGE_SECONDS
+    measured = sync_to_async(_measured, thread_sensitive=not thread, executor=thread)
     while True:
-        call = asyncio.ensure_future(sync_to_async(_measured)(lambda: function(*args, **kwargs)))
+        call = asyncio.ensure_future(measured(function))
         # After a Stop nobody awaits it, and asyncio would log what it raises.
         call.add_done_callback(lambda done: done.cancelled() or done.exception())
         _in_flight.add(call)

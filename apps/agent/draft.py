@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from apps.agent.database import db
 from apps.agent.state import Agent
@@ -13,8 +13,12 @@ from apps.runs.leases import Lease
 from apps.runs.services import drafts
 
 FRAME_SECONDS = 0.04
+FRAMES_PER_SECOND = 700
+"""For all of a process's drafts together. With many of them, each sends fewer, larger frames."""
 SAVE_SECONDS = 1.0
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
+
+_publishing: set[asyncio.Task[None]] = set()
 
 
 class Draft:
@@ -82,44 +86,59 @@ def open_fence(text: str) -> str:
 
 
 @asynccontextmanager
-async def published(lease: Lease, draft: Draft, draft_id: int) -> AsyncIterator[None]:
+async def published(agent: Agent, draft: Draft, draft_id: int) -> AsyncIterator[None]:
     """Stream the draft to the page while the body runs. A Stop leaves all of it saved."""
-    publisher = asyncio.create_task(_Publisher(lease, draft, draft_id).run())
+    publisher = _Publisher(agent.lease, draft, draft_id, after_retry=agent.retries > 0)
+    _publishing.add(task := asyncio.create_task(publisher.run()))
     try:
         yield
+        await publisher.send_new()
     except asyncio.CancelledError:
-        publisher.cancel()
+        task.cancel()
         draft.end(tool_follows=False)
-        await db(drafts.save, lease, draft.written(), show=False)
+        await db(drafts.save, agent.lease, draft.written(), show=False)
         raise
     finally:
-        publisher.cancel()
-        await asyncio.gather(publisher, return_exceptions=True)
+        _publishing.discard(task)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
 
 
 class _Publisher:
     """Sends the first piece at once and later ones in batches: layers drop frames when flooded."""
 
-    def __init__(self, lease: Lease, draft: Draft, draft_id: int) -> None:
+    def __init__(self, lease: Lease, draft: Draft, draft_id: int, after_retry: bool) -> None:
         self._lease, self._draft, self._id = lease, draft, draft_id
         self._sent = 0
-        self._saved_thinking: str | None = None
+        self._unsaved = asyncio.Event()
+        # The first save after a retry is shown, to take the note of that off the page.
+        self._saved_thinking = None if after_retry else ""
 
     async def run(self) -> None:
-        while True:
-            await self._draft.changed.wait()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(SAVE_SECONDS):
-                    await self._send_frames()
-            await self._save()
+        """Frames don't wait for a save, which may be queued behind other runs' work."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_saving())
+            await self._send_frames()
 
     async def _send_frames(self) -> None:
         while True:
             await self._draft.changed.wait()
             self._draft.changed.clear()
-            if len(self._draft.shown) > self._sent:
-                await self._send(self._draft.shown, saved=False)
-                await asyncio.sleep(FRAME_SECONDS)
+            self._unsaved.set()
+            if await self.send_new():
+                await asyncio.sleep(max(FRAME_SECONDS, len(_publishing) / FRAMES_PER_SECOND))
+
+    async def _keep_saving(self) -> None:
+        while True:
+            await self._unsaved.wait()
+            await asyncio.sleep(SAVE_SECONDS)
+            self._unsaved.clear()
+            await self._save()
+
+    async def send_new(self) -> bool:
+        if is_new := len(self._draft.shown) > self._sent:
+            await self._send(self._sent, saved=False)
+        return is_new
 
     async def _save(self) -> None:
         written = self._draft.written()
@@ -128,11 +147,13 @@ class _Publisher:
             written["thinking"],
         )
         await db(drafts.save, self._lease, written, show=show)
-        await self._send(written["text"], saved=True)
+        # All since the save, so that a page that has filled a gap from it can go on from there.
+        await self._send(len(written["text"]), saved=True)
 
-    async def _send(self, shown: str, *, saved: bool) -> None:
-        offset, self._sent = self._sent, len(shown)
+    async def _send(self, offset: int, *, saved: bool) -> None:
+        offset, text = min(offset, self._sent), self._draft.shown
+        self._sent = len(text)
         frame = live.Frame(
-            type="frame", draft=self._id, offset=offset, text=shown[offset:], saved=saved
+            type="frame", draft=self._id, offset=offset, text=text[offset:], saved=saved
         )
         await live.send_frame(self._lease.context_id, frame)

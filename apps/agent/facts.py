@@ -4,11 +4,12 @@ import json
 
 from django.conf import settings
 
+from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.connectors.models import Connection
+from apps.connectors.tools import ProviderTool
 from apps.contexts import journal
 from apps.contexts.models import Json
-from apps.profiles.models import Profile
 
 SETTINGS = (
     "AGENTCHAT_MODEL",
@@ -30,18 +31,21 @@ _OF_A_PROFILE = ("name", "model", "tools", "read_only", "max_iterations", "patte
 
 def note(agent: Agent) -> None:
     """The owner can download these, so they hold no secret."""
-    owner, sandbox = agent.context.owner, agent.world.sandbox()
+    rights = Rights.recent(agent)
+    owner, sandbox = rights.owner, rights.sandbox
+    stored = (profile for profile in rights.profiles.values() if profile.pk)
+    has_providers = any(isinstance(tool, ProviderTool) for tool in rights.tools.values())
     _note_if_new(
         agent,
         journal.Kind.FACTS,
         has_key=bool(agent.world.key()),
         sandbox="off" if not sandbox else "confined" if sandbox.confined else "unconfined",
-        network=owner.has_perm("contexts.use_network"),
+        network=rights.network,
         zone=owner.zone.key,
         shows_narration=owner.shows_narration,
         settings={name: getattr(settings, name) for name in SETTINGS},
-        profiles=list(Profile.objects.values(*_OF_A_PROFILE)),
-        providers=_providers(owner.pk),
+        profiles=[{name: getattr(p, name) for name in _OF_A_PROFILE} for p in stored],
+        providers=_providers(owner.pk) if has_providers else [],
     )
 
 

@@ -3,9 +3,10 @@
 import logging
 from enum import StrEnum
 
-from apps import llm, toolbox
+from apps import llm
 from apps.agent import planning, topics, writing
 from apps.agent.database import db
+from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.plans.models import Plan
 from apps.toolbox import Tools
@@ -22,7 +23,7 @@ class Trigger(StrEnum):
 
 async def consider(agent: Agent, reply: llm.Reply) -> bool:
     """Return whether a plan came of it. The reply is stored already, and stays either way."""
-    tools = await db(toolbox.of, agent.context.owner_id)
+    tools = (await db(Rights.recent, agent)).tools
     trigger, outcome = _trigger(agent.history.request, reply, tools), "not needed"
     # A guess must not replace a plan that the user may be filling in.
     proposed = agent.context.plans.filter(status=Plan.Status.PROPOSED)

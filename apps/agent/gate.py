@@ -73,7 +73,7 @@ def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
     if not (tool := rights.tools.get(call.name)):
         names = ", ".join(tool.name for tool in rights.offered())
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
-    if _overtaken(call):
+    if not agent.is_undisturbed() and _overtaken(call):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
     # A plan's own calls were filled at Execute, so any such text in them is a person's.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)

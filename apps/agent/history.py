@@ -35,6 +35,7 @@ class History:
         """What the person last wrote."""
         self.intent = ""
         """Set while their last message asks for a plan, and no plan has run since."""
+        self.awaits_results = False
         self._resting = False
         """A plan's card ends the turn, although the last word is its call's result."""
         self.has_replies = False
@@ -74,6 +75,9 @@ class History:
         for block in blocks:
             if block["type"] == "tool_use":
                 self.call_ids.add(block["id"])
+                self.awaits_results = True
+            elif block["type"] == "tool_result":
+                self.awaits_results = False
             elif block["type"] in _SERVER_CALLS:
                 self._unanswered.add(block["id"])
             self._unanswered.discard(block.get("tool_use_id", ""))
@@ -96,6 +100,9 @@ class History:
         if self._resting or not self._entries or self._entries[-1].waits:
             return False
         return self._entries[-1].role == "user" or self.paused
+
+    def has_unread_results(self) -> bool:
+        return self.wants_reply() and self._entries[-1].blocks[0]["type"] == "tool_result"
 
     def wants_plan(self) -> bool:
         """Whether the last word is a press of Plan this."""

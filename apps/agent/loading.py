@@ -13,7 +13,7 @@ from apps.tools.loading import LOAD_TOOLS
 
 def for_request(agent: Agent) -> Rights:
     """Return the agent's rights, with the categories that the latest request speaks of."""
-    rights = Rights.of(agent, agent.world.sandbox())
+    rights = Rights.recent(agent)
     if not rights.unloaded:
         return rights
     return _load(agent, rights, topics.mentioned(agent.history.request, rights.tools.values()))
@@ -40,4 +40,5 @@ def _load(agent: Agent, rights: Rights, categories: Set[str]) -> Rights:
     with agent.lease.changing():
         loaded = sorted({*rights.categories, *categories})
         Context.objects.filter(pk=rights.conversation_id).update(categories=loaded)
-    return Rights.of(agent, rights.sandbox)
+    agent.rights = Rights.of(agent, rights.sandbox)
+    return agent.rights

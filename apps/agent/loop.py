@@ -19,6 +19,7 @@ from apps.agent import (
     turns,
 )
 from apps.agent.database import DatabaseAway, db
+from apps.agent.looking import look
 from apps.agent.state import Agent, Waiting
 from apps.agent.watch import watched
 from apps.agent.world import LIVE, World
@@ -38,7 +39,7 @@ async def work(agent: Agent) -> Ending:
     """Take steps until the model has nothing more to do, or raise Waiting."""
     while True:
         await draining.hold()
-        state = await db(agent.look)
+        state = await db(look, agent)
         if state.wants_summary:
             await compaction.on_request(agent)
         elif state.strays:
@@ -64,7 +65,7 @@ async def advance(run_id: int, world: World = LIVE) -> None:
     await draining.hold()
     if not (run := await db(leases.claim, run_id)):
         return
-    lease = Lease(run.pk, run.context_id, run.generation)
+    lease = Lease.of(run)
     agent = Agent(lease, run.context, world, world.checkpoints(lease, run.context), work)
     try:
         ending = await _ending(run, agent)
@@ -82,12 +83,14 @@ async def advance(run_id: int, world: World = LIVE) -> None:
 
 def _finish(lease: Lease, ending: Ending) -> None:
     with lease.changing() as revision:
-        execution.interrupt(lease)
-        # A plan's report lists what was asked for after it.
-        Plan.objects.filter(run=lease.run_id).update(revision=revision)
+        plans = Plan.objects.filter(context=lease.context_id)
+        if has_plans := plans.exists():
+            execution.interrupt(lease)
+            # A plan's report lists what was asked for after it.
+            plans.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)
         # Execute may have been pressed just as the run was ending.
-        if Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING).exists():
+        if has_plans and plans.filter(status=Plan.Status.RUNNING).exists():
             queue.wake_or_start(lease.context_id)
 
 

@@ -98,7 +98,8 @@ def _save(
         record.first_token = assembler.first_delta_at - record.started_at
     if abilities := assembler.abilities:
         record.max_tokens, record.thinks = abilities.max_output, abilities.thinks
-    record.events_json = to_wire(assembler.events)
+    spared = agent.parent and not settings.AGENTCHAT_KEEP_SUB_AGENT_EVENTS
+    record.events_json = "" if spared else to_wire(assembler.events)
     record.cost_usd = llm.cost(
         record.model, assembler.usage, llm.Price.table(settings.AGENTCHAT_PRICES)
     )
@@ -106,6 +107,8 @@ def _save(
         setattr(record, name, tokens)
     with agent.lease.changing() as record.saved_revision:
         record.save()
+        if record.prefix and not failure and agent.answers is not None:
+            agent.answers += 1
         if failure:
             details = {"call": record.pk, "type": type(failure).__name__, **vars(failure)}
             kind = journal.Kind.MODEL_ERROR

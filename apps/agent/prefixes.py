@@ -23,7 +23,8 @@ _REMEMBERED = 256
 
 def current(agent: Agent, rights: Rights) -> Prefix:
     """Keep the latest prefix while it fits: a new one costs the cache and all earlier thinking."""
-    latest, wanted = agent.context.prefixes.order_by("id").last(), _wanted(agent, rights)
+    latest = agent.prefix = agent.prefix or agent.context.prefixes.order_by("id").last()
+    wanted = _wanted(agent, rights)
     if latest and all(getattr(latest, name) == value for name, value in wanted.items()):
         return latest
     return _start(agent, rights)
@@ -31,7 +32,8 @@ def current(agent: Agent, rights: Rights) -> Prefix:
 
 def restart(agent: Agent) -> Prefix:
     """Start a prefix like the latest, which leaves out all thinking so far for good."""
-    return _start(agent, Rights.of(agent, agent.world.sandbox()))
+    agent.prefix = agent.context.prefixes.order_by("id").last()
+    return _start(agent, Rights.recent(agent))
 
 
 def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:
@@ -46,7 +48,7 @@ def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:
 
 def _instructions(rights: Rights) -> str:
     """The parts of the system prompt that come from profiles, and so can be edited."""
-    parts = [(rights.sub_profile or rights.profiles[rights.role]).prompt]
+    parts = [rights.profile.prompt]
     if not rights.bar(TASK):
         kinds = (f"- {n}: {p.description}" for n, p in rights.profiles.items() if n not in ROLES)
         parts.insert(0, prompts.text("delegating", kinds="\n".join(kinds)))
@@ -56,10 +58,10 @@ def _instructions(rights: Rights) -> str:
 def _start(agent: Agent, rights: Rights) -> Prefix:
     system = _system(agent, rights)
     with agent.lease.changing():
-        latest = agent.context.prefixes.order_by("id").last()
-        if latest and latest.model != agent.model:
+        if agent.prefix and agent.prefix.model != agent.model:
             agent.context.window_refused = False  # that was the other model's
-        return agent.context.prefixes.create(system=system, **_wanted(agent, rights))
+        agent.prefix = agent.context.prefixes.create(system=system, **_wanted(agent, rights))
+    return agent.prefix
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -95,10 +97,15 @@ def _role(role: str, held: Tools, plannable: Tools) -> str:
     return f"{section}\n\n{prompts.text('planning')}" if CREATE_PLAN in held else section
 
 
+@lru_cache(maxsize=_REMEMBERED)
+def _toolchains(sandbox: Sandbox) -> str:
+    return ", ".join(toolchains(sandboxing.hidden_paths())) or "none found"
+
+
 def _commands(sandbox: Sandbox) -> str:
     return prompts.text(
         "commands",
-        toolchains=", ".join(toolchains(sandboxing.hidden_paths())) or "none found",
+        toolchains=_toolchains(sandbox),
         sandbox=sandbox.description,
         seconds=settings.AGENTCHAT_COMMAND_SECONDS,
         max_seconds=settings.AGENTCHAT_COMMAND_MAX_SECONDS,

@@ -3,11 +3,10 @@
 import logging
 import uuid
 
-from django.db import transaction
-
-from apps import llm, toolbox
+from apps import llm
 from apps.agent import prompts, written_cards
 from apps.agent.draft import Draft
+from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Json, Message, Prefix
 from apps.contexts.services import add_system_message
@@ -25,16 +24,15 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
     card = written_cards.find(agent, reply.text) if reply.stop is llm.Stop.END else None
     if card and card.prose != reply.text:
         written = _showing_only(agent, card.prose, written)
-    with transaction.atomic():
-        with agent.lease.changing() as revision:
-            drafts.clear(agent.lease)
-            agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
-            agent.context.save(update_fields=["tokens", "window", "window_refused"])
-            if reply.blocks:
-                _add_reply(agent, revision, reply, written, prefix)
-            if card:
-                written_cards.add(agent, revision, card)
-            agent.read_history()
+    with agent.lease.changing() as revision:
+        drafts.clear(agent.lease)
+        agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
+        agent.context.save(update_fields=["tokens", "window", "window_refused"])
+        if reply.blocks:
+            _add_reply(agent, revision, reply, written, prefix)
+        if card:
+            written_cards.add(agent, revision, card)
+        agent.read_history()
         if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
             _ask_to_go_on(agent, reply)
     return card is not None
@@ -52,7 +50,7 @@ def _add_reply(
 ) -> None:
     blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
-    tools = toolbox.of(agent.context.owner_id) if ids else {}
+    tools = Rights.recent(agent).tools
     rows = [
         calls.new(
             agent.lease, agent.context, revision, id, use.name, use.arguments, tools.get(use.name)

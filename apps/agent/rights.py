@@ -1,8 +1,9 @@
 """Which tools an agent holds, by its conversation's role, its step and this server."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 from uuid import UUID
@@ -28,6 +29,7 @@ PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.PLANNER: READING,
     Role.ACTOR: frozenset(Permission),
 }
+_RECENT_SECONDS = 1
 _NEED_SANDBOX = ("execute_command", "git_read")
 _NOT_FOR_SUB_AGENTS = (CREATE_PLAN, TASK, TODO_WRITE)
 _WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS)
@@ -38,6 +40,7 @@ class Rights:
     """As the rows stood when it was read. A sub-agent's follow its conversation's."""
 
     conversation_id: UUID
+    owner: User
     role: str
     autonomy: str
     offers_plans: bool
@@ -50,26 +53,47 @@ class Rights:
     """A sub-agent's own. It is bound by its conversation's as well."""
     step_tools: tuple[str, ...] | None
     """None outside a plan's step."""
+    news: int
+    read_at: float = field(default_factory=time.monotonic)
 
     @classmethod
     def of(cls, agent: Agent, sandbox: Sandbox | None) -> Self:
-        conversation = Context.objects.filter(pk=agent.context.root_id)
-        row = conversation.values_list("pk", "role", "autonomy", "offers_plans", "categories").get()
-        step_tools = (*agent.step.spec.tool_names, ASK_USER.name) if agent.step else None
+        conversation = Context.objects.select_related("owner").get(pk=agent.context.root_id)
         profiles = Profile.objects.by_name()
         name = agent.context.profile or GENERAL
         # A profile that was deleted under its sub-agent leaves it nothing but reads.
         own = profiles.get(name, Profile(name=name, read_only=True)) if agent.parent else None
-        tools = toolbox.of(agent.context.owner_id)
-        return cls(*row, tools, sandbox, profiles, own, step_tools)
+        return cls(
+            conversation_id=conversation.pk,
+            owner=conversation.owner,
+            role=conversation.role,
+            autonomy=conversation.autonomy,
+            offers_plans=conversation.offers_plans,
+            categories=conversation.categories,
+            tools=toolbox.of(conversation.owner_id),
+            sandbox=sandbox,
+            profiles=profiles,
+            sub_profile=own,
+            step_tools=(*agent.step.spec.tool_names, ASK_USER.name) if agent.step else None,
+            news=agent.lease.seen.news,
+        )
+
+    @staticmethod
+    def recent(agent: Agent) -> "Rights":
+        """Exact for the conversation. Profiles, permissions and providers may be a second old."""
+        last = agent.rights
+        is_current = last and last.news == agent.lease.seen.news
+        if not (last and is_current and time.monotonic() - last.read_at < _RECENT_SECONDS):
+            last = agent.rights = Rights.of(agent, agent.world.sandbox())
+        return last
+
+    @property
+    def profile(self) -> Profile:
+        return self.sub_profile or self.profiles[self.role]
 
     @property
     def sandboxed(self) -> bool:
         return bool(self.sandbox and self.sandbox.confined)
-
-    @cached_property
-    def owner(self) -> User:
-        return User.objects.get(contexts=self.conversation_id)
 
     @property
     def network(self) -> bool:

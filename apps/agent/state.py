@@ -3,38 +3,26 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 
 from apps.agent.checkpoints import Checkpoints
 from apps.agent.history import History
 from apps.agent.world import World
-from apps.contexts.models import Context, Message
-from apps.plans.models import Plan, Step
-from apps.profiles.models import GENERAL, Profile
+from apps.contexts.models import Context, Prefix
+from apps.plans.models import Step
+from apps.profiles.models import Profile
 from apps.runs.leases import Lease
-from apps.runs.models import Ending, Question, ToolCall
+from apps.runs.models import Ending
 from apps.runs.services import queue
+
+if TYPE_CHECKING:
+    from apps.agent.rights import Rights
 
 
 class Waiting(Exception):
     """Only a person can move this work on. Its rows say where to take it up again."""
-
-
-@dataclass(frozen=True)
-class State:
-    """What there is to do, most urgent first. What comes after the first may be left unread."""
-
-    wants_summary: bool = False
-    strays: bool = False
-    """A command has left the step's scope, and that is not settled yet."""
-    open_calls: list[ToolCall] = field(default_factory=list)
-    asking: bool = False
-    """A question is open that no call waits for."""
-    plan: Plan | None = None
-    """One that is to be carried out."""
-    wants_plan: bool = False
-    wants_reply: bool = False
 
 
 @dataclass
@@ -53,7 +41,14 @@ class Agent:
     history: History = field(default_factory=History)
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when the rows may have something new for the jobs in progress."""
+    rights: "Rights | None" = None
+    prefix: Prefix | None = None
+    """The latest."""
+    undisturbed_at: int | None = None
+    answers: int | None = None
+    """How often the model has answered it in this run, once that has been counted."""
     rounds: int = 0
+    """`answers`, as this round began."""
     retries: int = 0
     """Failed attempts at the model call in progress."""
     cut_offs: int = 0
@@ -76,43 +71,24 @@ class Agent:
         wanted: str = settings.AGENTCHAT_STRONG_MODEL if is_complex else self.profile.model_id
         return settings.AGENTCHAT_MODEL if wanted in self.missing_models else wanted
 
-    def look(self) -> State:
-        self.lease.check_not_stopped()
-        self.read_history()
-        context, history, run = self.context, self.history, self.lease.run_id
-        wants_summary = context.runs.filter(pk=run, wants_summary=True).exists()
-        if self.step and context.questions.unsettled(Question.About.STRAYS).exists():
-            return State(strays=True)
-        if (open_calls := list(context.tool_calls.open())) and self.profile.name:
-            return State(wants_summary, open_calls=open_calls)
-        self.read_profile()
-        self.rounds = context.model_calls.filter(run=run, error="").exclude(prefix=None).count()
-        queued = context.messages.queued().values_list("intent", flat=True).last()
-        return State(
-            wants_summary,
-            open_calls=open_calls,
-            asking=context.questions.open().filter(call=None).exists(),
-            plan=context.plans.filter(status=Plan.Status.RUNNING).first(),
-            wants_plan=history.wants_plan() if queued is None else queued == Message.Intent.PLAN,
-            wants_reply=history.wants_reply() or queued is not None,
-        )
+    def count_rounds(self) -> int:
+        if self.answers is None:
+            answered = self.context.model_calls.filter(run=self.lease.run_id, error="")
+            self.answers = answered.exclude(prefix=None).count()
+        return self.answers
 
-    def read_profile(self) -> None:
-        """A conversation's follows its role. A step has the general one."""
-        self.context.refresh_from_db(fields=["role"])
-        profiles = Profile.objects.by_name()
-        name = self.context.profile if self.parent else self.context.role
-        self.profile = profiles.get(name) or profiles[GENERAL]
+    def is_undisturbed(self) -> bool:
+        """Whether nobody else has written since it last found no message, card or plan waiting."""
+        return self.undisturbed_at == self.lease.seen.news
 
     def take_messages(self) -> None:
         """Give what was typed during the run its place in the history."""
-        if self.context.messages.queued().exists():
+        if not self.is_undisturbed() and self.context.messages.queued().exists():
             with self.lease.changing() as revision:
                 queue.take_messages(self.context.pk, revision)
             self.read_history()
 
     def read_history(self) -> None:
         """Read only what is new, so that a round costs the same however long the past is."""
-        self.history.extend(
-            self.context.messages.placed().filter(revision__gt=self.history.revision)
-        )
+        new = self.context.messages.placed().filter(revision__gt=self.history.revision)
+        self.history.extend(new)

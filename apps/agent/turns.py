@@ -39,7 +39,8 @@ class _Answer:
 
 async def take(agent: Agent) -> Ending | None:
     """Get one reply and store it. Return an ending if the run can't go on from it."""
-    await db(agent.take_messages)
+    if not agent.is_undisturbed():
+        await db(agent.take_messages)
     is_first = agent.history.unanswered_ids() and not agent.parent
     await compaction.if_full(agent)
     answer = await _ask(agent)
@@ -101,7 +102,7 @@ async def _attempt(agent: Agent) -> _Answer:
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
     draft = Draft(agent, agent.open_fence)
-    async with nullcontext() if agent.parent else published(agent.lease, draft, revision):
+    async with nullcontext() if agent.parent else published(agent, draft, revision):
         reply = await model.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
     return _Answer(reply, draft.written(), prefix)
@@ -115,6 +116,7 @@ def _phase(agent: Agent) -> ModelCall.Phase:
 
 def _begin(agent: Agent) -> tuple[Prefix, int]:
     """Settle all that this request will hold. What is typed from now on waits for the next."""
+    agent.lease.refresh()
     agent.take_messages()
     rights = loading.for_request(agent)
     agent.hides_narration = bool(agent.parent) or not rights.owner.shows_narration
@@ -124,5 +126,6 @@ def _begin(agent: Agent) -> tuple[Prefix, int]:
             add_system_message(agent.context.pk, revision, topic, sent=note)
         if not agent.parent:
             drafts.begin(agent.lease, revision)
-        agent.read_history()
+        if notes:
+            agent.read_history()
     return prefix, revision

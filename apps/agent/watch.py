@@ -30,17 +30,20 @@ async def _watch(lease: Lease, nudged: asyncio.Event) -> NoReturn:
     layer, group = live.layer(), live.run_group(lease.run_id)
     channel = await layer.new_channel()
     await layer.group_add(group, channel)
+    term = settings.AGENTCHAT_LEASE_SECONDS / 3
     try:
         while True:
-            await db(_beat, lease)
-            nudged.set()
             with suppress(TimeoutError):
-                async with asyncio.timeout(settings.AGENTCHAT_LEASE_SECONDS / 3):
-                    await layer.receive(channel)
+                async with asyncio.timeout(term):
+                    while True:
+                        await db(_listen, lease)
+                        nudged.set()
+                        await layer.receive(channel)
+            await db(lease.renew)
     finally:
         await layer.group_discard(group, channel)
 
 
-def _beat(lease: Lease) -> None:
-    lease.renew()
+def _listen(lease: Lease) -> None:
+    lease.refresh()
     lease.check_not_stopped()

@@ -15,7 +15,7 @@ class Frame(TypedDict):
     offset: int
     text: str
     saved: bool
-    """Whether the database holds the draft up to here, so that a gap can be filled from it."""
+    """Whether the database holds the draft up to `offset`, so that a gap can be filled from it."""
 
 
 def layer() -> BaseChannelLayer:

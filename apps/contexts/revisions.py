@@ -16,18 +16,30 @@ from apps.errors import Missing
 
 
 @contextmanager
-def changing(context_id: UUID) -> Iterator[int]:
+def changing(context_id: UUID, last_known: int | None = None) -> Iterator[int]:
     """Open a transaction, and yield the revision to stamp its rows with.
 
     The update locks the conversation, so revisions commit in order and a browser that has seen
-    one has seen all before it. Primary keys give no such promise.
+    one has seen all before it. Primary keys give no such promise. A caller that is right about
+    `last_known` saves a query.
     """
     with transaction.atomic():
-        row = Context.objects.filter(pk=context_id)
-        if not row.update(revision=F("revision") + 1, updated_at=timezone.now()):
-            raise Missing("This conversation has been deleted.")
         notify_on_commit(context_id)
-        yield row.values_list("revision", flat=True).get()
+        yield _raise_from(context_id, last_known) or _raise(context_id)
+
+
+def _raise_from(context_id: UUID, known: int | None) -> int | None:
+    if known is None:
+        return None
+    row = Context.objects.filter(pk=context_id, revision=known)
+    return known + 1 if row.update(revision=known + 1, updated_at=timezone.now()) else None
+
+
+def _raise(context_id: UUID) -> int:
+    row = Context.objects.filter(pk=context_id)
+    if not row.update(revision=F("revision") + 1, updated_at=timezone.now()):
+        raise Missing("This conversation has been deleted.")
+    return row.values_list("revision", flat=True).get()
 
 
 def notify_on_commit(context_id: UUID) -> None:

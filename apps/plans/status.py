@@ -2,7 +2,7 @@
 
 from django.db.models import Case, Exists, OuterRef, Subquery, Value, When
 
-from apps.contexts.models import ContextQuerySet
+from apps.contexts.models import Context, ContextQuerySet
 from apps.plans.models import Plan
 from apps.runs.models import Run
 
@@ -21,3 +21,14 @@ def with_status(contexts: ContextQuerySet) -> ContextQuerySet:
         ),
         outcome=Subquery(runs.exclude(outcome="").order_by("-id").values("outcome")[:1]),
     )
+
+
+def noted(context: Context, last_run: Run | None) -> Context:
+    """Add the same `status` to a conversation whose last run is at hand."""
+    if last_run and last_run.status != Run.Status.FINISHED:
+        status = "waiting" if last_run.status == Run.Status.WAITING else "running"
+    else:
+        proposed = context.plans.filter(status=Plan.Status.PROPOSED)
+        status = "waiting" if context.offers_plans and proposed.exists() else "idle"
+    vars(context)["status"] = status
+    return context

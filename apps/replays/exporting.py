@@ -101,6 +101,11 @@ def _model_answers(
     errors = (entry.details for entry in journal if entry.kind == Kind.MODEL_ERROR)
     failures = {details.pop("call"): details for details in errors}
     for call in ModelCall.objects.filter(run__context=conversation).defer("aside_json"):
+        if not call.events_json:
+            raise Refusal(
+                "This conversation's sub-agents ran with AGENTCHAT_KEEP_SUB_AGENT_EVENTS off, "
+                "so it can't be replayed."
+            )
         answer = {
             "kind": "model",
             "agent": agents[call.context_id],

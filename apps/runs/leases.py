@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Self
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import Case, F, When
+from django.db.models import F
 from django.utils import timezone
 
 from apps.contexts import journal, revisions
@@ -24,27 +24,62 @@ class StopRequested(Exception):
     """The user has pressed Stop."""
 
 
+@dataclass
+class Seen:
+    """What the holder knows. All that people do raises the revision, and so does a takeover."""
+
+    revision: int | None = None
+    """The conversation's. While the next write finds it unchanged, the rest is still true."""
+    news: int = 0
+    """How often somebody else's write has been noticed."""
+    stopped: bool = False
+    wants_summary: bool = False
+
+
 @dataclass(frozen=True)
 class Lease:
     run_id: int
     context_id: UUID
     generation: int
+    seen: Seen = field(default_factory=Seen, compare=False)
+
+    @classmethod
+    def of(cls, claimed: Run) -> Self:
+        stopped = claimed.stop_revision is not None
+        seen = Seen(claimed.context.revision, 0, stopped, claimed.wants_summary)
+        return cls(claimed.pk, claimed.context_id, claimed.generation, seen)
 
     @contextmanager
     def changing(self) -> Iterator[int]:
         """Open a visible write, which fails if the run has been taken over."""
         try:
-            with revisions.changing(self.context_id) as revision:
-                self.renew()
+            with revisions.changing(self.context_id, self.seen.revision) as revision:
+                if revision - 1 != self.seen.revision:
+                    self.refresh()
+                self.seen.revision = revision
                 yield revision
-        except Missing:
-            if self._row().exists():
-                raise
-            raise LeaseLost from None
+        except BaseException as error:
+            self.seen.revision = None
+            if isinstance(error, Missing) and not self._row().exists():
+                raise LeaseLost from None
+            raise
+
+    def refresh(self) -> None:
+        """Read what others have done to the run, or raise LeaseLost."""
+        rows = self._row().values_list("context__revision", "stop_revision", "wants_summary")
+        if not rows:
+            raise LeaseLost
+        revision, stop_revision, self.seen.wants_summary = rows[0]
+        self.seen.news += revision != self.seen.revision
+        self.seen.revision, self.seen.stopped = revision, stop_revision is not None
 
     def update(self, **fields: object) -> None:
         if not self._row().update(**fields):
             raise LeaseLost
+        if fields.keys() & {"status", "wants_summary"}:
+            self.seen.revision, self.seen.wants_summary = None, False
+        if "status" in fields:
+            _claimed.discard(self)
 
     def renew(self) -> None:
         self.update(lease_expires_at=_expiry())
@@ -56,7 +91,8 @@ class Lease:
             journal.note(self.context_id, revision, journal.Kind.SHUTDOWN)
 
     def check_not_stopped(self) -> None:
-        if self._row().exclude(stop_revision=None).exists():
+        """As of the last write or refresh."""
+        if self.seen.stopped:
             raise StopRequested
 
     def _row(self) -> RunQuerySet:
@@ -68,38 +104,44 @@ class Lease:
 _claimed: set[Lease] = set()
 
 
-@transaction.atomic
 def claim(run_id: int) -> Run | None:
     """Take the run, unless someone holds it. A duplicate delivery matches no row."""
     row = Run.objects.filter(pk=run_id)
-    takeovers = row.values_list("takeovers", flat=True).first()
-    claimed = row.claimable().update(
-        takeovers=F("takeovers") + Case(When(status=Run.Status.RUNNING, then=1), default=0),
+    if not (_take(row.filter(status=Run.Status.QUEUED)) or _take_over(row.claimable())):
+        return None
+    run = row.select_related("context__owner").first()
+    if run:
+        _claimed.add(Lease(run.pk, run.context_id, run.generation))
+    return run
+
+
+def _take(row: RunQuerySet, **fields: object) -> int:
+    return row.update(
         status=Run.Status.RUNNING,
         generation=F("generation") + 1,
         woken=False,
         lease_expires_at=_expiry(),
+        **fields,
     )
-    if not claimed:
-        return None
-    run = row.select_related("context__owner").get()
-    if run.takeovers != takeovers:
-        journal.note(run.context_id, run.context.revision, journal.Kind.CRASH)
-    _forget_ended()
-    _claimed.add(Lease(run.pk, run.context_id, run.generation))
-    return run
+
+
+def _take_over(row: RunQuerySet) -> bool:
+    """It raises the revision, which is how the last holder finds out at its next write."""
+    expired = row.filter(status=Run.Status.RUNNING)
+    if not (context_id := expired.values_list("context", flat=True).first()):
+        return False
+    with revisions.changing(context_id) as revision:
+        if taken := _take(expired, takeovers=F("takeovers") + 1):
+            journal.note(context_id, revision - 1, journal.Kind.CRASH)
+    return bool(taken)
 
 
 def held() -> list[Lease]:
     """Return the leases that this process has claimed and still has."""
-    _forget_ended()
-    return list(_claimed)
-
-
-def _forget_ended() -> None:
     running = Run.objects.filter(status=Run.Status.RUNNING)
     rows = running.values_list("pk", "context_id", "generation")
     _claimed.intersection_update(Lease(*row) for row in rows)
+    return list(_claimed)
 
 
 def _expiry() -> datetime:

@@ -97,9 +97,13 @@ class PlanCard:
 
 
 def questions(context: Context, cursor: int) -> list[Question]:
-    """Those that were asked or closed after the cursor."""
+    """Those that were asked or closed after the cursor, and the open ones."""
+    # Most conversations have none, and are spared the building of the query below.
+    if not Question.objects.shown_in(context).exists():
+        return []
     found = Question.objects.shown_in(context).filter(
-        revision__gt=cursor, card__revision__lte=context.revision
+        Q(revision__gt=cursor) | Q(status=Question.Status.OPEN),
+        card__revision__lte=context.revision,
     )
     asker = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
     return list(found.select_related("call").annotate(**asker))

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Self
 from uuid import UUID
 
-from django.db.models import F, Max
+from django.db.models import F, Max, Q
 
 from apps.changes.models import Change
 from apps.contexts.models import Context, Message
+from apps.plans import status
 from apps.plans.models import Plan
-from apps.plans.status import with_status
-from apps.runs.models import ModelCall, Outcome, Question, Run, ToolCall
+from apps.runs.models import ModelCall, Outcome, Question, Run, ToolCall, ToolCallQuerySet
 from apps.web import cards, spending, subagents
 from apps.web.cards import PlanCard, StepRow
 from apps.web.subagents import SubAgent
@@ -27,7 +27,6 @@ class Changes:
     messages: list[Message]
     queued: list[Message]
     calls: list[ToolCall]
-    call_count: int
     current_call: ToolCall | None
     plans: list[PlanCard]
     questions: list[Question]
@@ -39,38 +38,42 @@ class Changes:
 
     @classmethod
     def since(cls, cursor: int, context: Context) -> Self:
-        # The revision is read first, and rows made after it are left for the next time.
-        context = with_status(Context.objects.filter(pk=context.pk)).select_related("owner").get()
+        """`context` must have just been read. Rows made after its revision wait for next time."""
+        run = context.runs.order_by("id").last()
         messages = context.messages.filter(revision__lte=context.revision).defer("blocks_json")
-        every_call = ToolCall.objects.filter(
-            run__context=context, created_revision__lte=context.revision
-        )
-        calls = every_call.annotate(
-            step_number=F("context__step__number"), agent_title=F("context__title")
-        )
-        started = list(calls.filter(status=ToolCall.Status.STARTED))
-        asking = list(Question.objects.shown_in(context).open().values_list("context", "kind"))
-        askers = {asker for asker, _ in asking}
-        changed, questions = (
-            list(calls.filter(revision__gt=cursor)),
-            cards.questions(context, cursor),
-        )
+        unseen = messages.listed().filter(Q(revision__gt=cursor) | Q(queued=True))
+        listed = list(unseen.order_by("revision", "id"))
+        calls = _calls(context, cursor)
+        started = [call for call in calls if call.status == ToolCall.Status.STARTED]
+        changed = [call for call in calls if call.revision > cursor]
+        asked = cards.questions(context, cursor)
+        asking = [question for question in asked if question.status == Question.Status.OPEN]
+        questions = [question for question in asked if question.revision > cursor]
+        askers = {question.context_id for question in asking}
         stirred = {c.context_id for c in changed} | {q.context_id for q in questions}
+        plans = cards.plans(context, cursor, started, askers) if context.offers_plans else []
+        # A sub-agent works for a call or for a plan, and can't move while those rest.
+        has_agents = plans or questions or any(call.child_id for call in calls)
         return cls(
             cursor=cursor,
-            context=context,
-            run=context.runs.order_by("id").last(),
-            messages=list(messages.placed().listed().filter(revision__gt=cursor)),
-            queued=list(messages.queued()),
+            context=status.noted(context, run),
+            run=run,
+            messages=[message for message in listed if not message.queued],
+            queued=[message for message in listed if message.queued],
             calls=changed,
-            call_count=every_call.count(),
             current_call=started[-1] if started else None,
-            plans=cards.plans(context, cursor, started, askers),
+            plans=plans,
             questions=questions,
-            agents=subagents.changed(context, cursor, stirred, started, askers),
+            agents=subagents.changed(context, cursor, stirred, started, askers)
+            if has_agents
+            else [],
             stirred=stirred,
-            open_kinds={kind for _, kind in asking},
+            open_kinds={question.kind for question in asking},
         )
+
+    @cached_property
+    def call_count(self) -> int:
+        return _every_call(self.context).count()
 
     @property
     def draft_id(self) -> int | None:
@@ -170,9 +173,23 @@ class Changes:
     @cached_property
     def reads_report(self) -> bool:
         """Whether a plan has just ended, and the model has yet to say anything of it."""
+        if not self.context.offers_plans:
+            return False
         last = self.context.messages.placed().values_list("topic", flat=True).last()
         return last == Message.Topic.REPORT
 
     @cached_property
     def _new_ids(self) -> set[int]:
         return {message.pk for message in self.messages}
+
+
+def _every_call(context: Context) -> ToolCallQuerySet:
+    return ToolCall.objects.filter(run__context=context, created_revision__lte=context.revision)
+
+
+def _calls(context: Context, cursor: int) -> list[ToolCall]:
+    """Those that changed after the cursor, and those that are running."""
+    found = _every_call(context).filter(Q(revision__gt=cursor) | Q(status=ToolCall.Status.STARTED))
+    return list(
+        found.annotate(step_number=F("context__step__number"), agent_title=F("context__title"))
+    )

@@ -82,8 +82,8 @@ def close(call: ToolCall, revision: int, status: Status, result: str) -> None:
     call.status, call.result, call.revision = status, result, revision
     call.finished_at, call.has_log = timezone.now(), call.log.exists()
     call.save(update_fields=["status", "result", "revision", "finished_at", "has_log", "exit_code"])
-    siblings = ToolCall.objects.filter(reply=call.reply_id)
-    if call.reply_id and not siblings.open().exists():
+    siblings = list(ToolCall.objects.filter(reply=call.reply_id)) if call.reply_id else []
+    if siblings and not any(sibling.status in ToolCall.OPEN for sibling in siblings):
         results = Message(
             context_id=call.context_id,
             revision=revision,

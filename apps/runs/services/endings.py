@@ -1,6 +1,5 @@
 """How a run ends."""
 
-from django.db import transaction
 from django.utils import timezone
 
 from apps.contexts.models import Message
@@ -17,26 +16,30 @@ _TOPICS = {
 }
 
 
-@transaction.atomic
 def finish(lease: Lease, ending: Ending) -> None:
     """End the run from whatever state it is in, and leave a history that the API accepts."""
     with lease.changing() as revision:
         run = Run.objects.get(pk=lease.run_id)
         if ending.outcome == Outcome.STOPPED:
             _keep_draft(run, revision)
-        drafts.clear(lease)
+        if run.draft_revision or run.note:
+            drafts.clear(lease)
         questions.withdraw(run.questions.all(), revision)
         calls.cancel(run.tool_calls.open(), revision, "the work was stopped first")
         if ending.notice:
             topic = _TOPICS.get(ending.outcome, Message.Topic.INFO)
             add_system_message(run.context_id, revision, topic, shown=ending.notice)
-    # A revision of their own puts queued messages after all of the above.
+        _hand_on(lease, run, ending)
+
+
+def _hand_on(lease: Lease, run: Run, ending: Ending) -> None:
+    """A revision of their own puts queued messages after all that the run has said."""
     with lease.changing() as revision:
         queued = Message.objects.queued().filter(context=run.context_id)
-        unanswered = queued.filter(revision__gt=run.stop_revision or 0).exists()
-        queue.take_messages(run.context_id, revision)
+        if revisions := list(queued.values_list("revision", flat=True)):
+            queue.take_messages(run.context_id, revision)
         lease.update(status=Run.Status.FINISHED, outcome=ending.outcome, finished_at=timezone.now())
-        if unanswered:
+        if max(revisions, default=0) > (run.stop_revision or 0):
             queue.start(run.context_id)
 
 

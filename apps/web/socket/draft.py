@@ -9,6 +9,7 @@ from apps.web import markdown
 # one costs time in proportion to its length.
 _GROWTH = 1 / 8
 _ALWAYS_DRAWN = 2000
+CLEAR = "".join(f'<hx-partial hx-target="#draft-{part}"></hx-partial>' for part in ("done", "tail"))
 
 
 class DraftView:

@@ -1,0 +1,48 @@
+"""Reading from the rows what an agent has to do next."""
+
+from dataclasses import dataclass, field
+
+from apps.agent.rights import Rights
+from apps.agent.state import Agent
+from apps.contexts.models import Message
+from apps.plans.models import Plan
+from apps.runs.models import Question, ToolCall
+
+
+@dataclass(frozen=True)
+class State:
+    """What there is to do, most urgent first. What comes after the first may be left unread."""
+
+    wants_summary: bool = False
+    strays: bool = False
+    """A command has left the step's scope, and that is not settled yet."""
+    open_calls: list[ToolCall] = field(default_factory=list)
+    asking: bool = False
+    """A question is open that no call waits for."""
+    plan: Plan | None = None
+    """One that is to be carried out."""
+    wants_plan: bool = False
+    wants_reply: bool = False
+
+
+def look(agent: Agent) -> State:
+    context, history, seen = agent.context, agent.history, agent.lease.seen
+    agent.lease.check_not_stopped()
+    agent.read_history()
+    agent.profile, agent.rounds = Rights.recent(agent).profile, agent.count_rounds()
+    if seen.wants_summary and not agent.parent:
+        return State(wants_summary=True)
+    if agent.step and context.questions.unsettled(Question.About.STRAYS).exists():
+        return State(strays=True)
+    if history.has_unread_results() and agent.is_undisturbed():
+        return State(wants_reply=True)
+    if history.awaits_results and (open_calls := list(context.tool_calls.open())):
+        return State(open_calls=open_calls)
+    if context.questions.open().filter(call=None).exists():
+        return State(asking=True)
+    if plan := context.plans.filter(status=Plan.Status.RUNNING).first():
+        return State(plan=plan)
+    if (queued := context.messages.queued().values_list("intent", flat=True).last()) is not None:
+        return State(wants_plan=queued == Message.Intent.PLAN, wants_reply=True)
+    agent.undisturbed_at = seen.news
+    return State(wants_plan=history.wants_plan(), wants_reply=history.wants_reply())
