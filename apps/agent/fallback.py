@@ -32,6 +32,7 @@ async def consider(agent: Agent, reply: llm.Reply) -> bool:
     try:
         if trigger:
             outcome = "interrupted"
+            await db(agent.read_history)
             outcome = await _try(agent, reply, tools)
     finally:
         message = "run %s: fallback: stop_reason=%s chunks=%s trigger=%s outcome=%s"

@@ -32,7 +32,6 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
             _add_reply(agent, revision, reply, written, prefix)
         if card:
             written_cards.add(agent, revision, card)
-        agent.read_history()
         if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
             _ask_to_go_on(agent, reply)
     return card is not None
@@ -90,6 +89,7 @@ def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
 
 def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:
     """The API takes no request that ends in a reply, except one that it paused itself."""
+    agent.read_history()
     if not (reply.stop is llm.Stop.PAUSE and agent.history.paused):
         with agent.lease.changing() as revision:
             note = prompts.text("go_on")

@@ -24,13 +24,18 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
         if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
-    if not agent.parent and (undone := _undone(agent.context)):
+    if not agent.parent and _may_miss_an_undo(agent) and (undone := _undone(agent.context)):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if found := workspace.instructions():
         notes[Message.Topic.INSTRUCTIONS] = prompts.text(
             "instructions", name=found[0], text=found[1]
         )
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
+
+
+def _may_miss_an_undo(agent: Agent) -> bool:
+    """Nothing is undone while a run goes on, but a summary drops all notes."""
+    return not agent.has_asked or Message.Topic.SITUATION not in agent.history.notes
 
 
 def _undone(context: Context) -> str:

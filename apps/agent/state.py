@@ -44,6 +44,8 @@ class Agent:
     rights: "Rights | None" = None
     prefix: Prefix | None = None
     """The latest."""
+    has_asked: bool = False
+    """Whether it has sent a request since the run was last taken up."""
     undisturbed_at: int | None = None
     answers: int | None = None
     """How often the model has answered it in this run, once that has been counted."""

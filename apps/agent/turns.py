@@ -128,4 +128,5 @@ def _begin(agent: Agent) -> tuple[Prefix, int]:
             drafts.begin(agent.lease, revision)
         if notes:
             agent.read_history()
+    agent.has_asked = True
     return prefix, revision

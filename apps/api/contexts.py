@@ -16,14 +16,17 @@ from apps.api.schemas import (
 from apps.changes import baseline
 from apps.contexts import access, services
 from apps.contexts.models import Context, Json, Message
-from apps.plans.status import with_status
+from apps.plans import status
 from apps.runs.services import requests
 
 router = Router(tags=["contexts"])
 
 
 def _described(context: Context) -> Context:
-    return with_status(Context.objects.filter(pk=context.pk)).get()
+    """Its runs are read first, so that all else is at least as new as its status."""
+    runs = status.latest_runs(context)
+    context.refresh_from_db()
+    return status.noted(context, runs)
 
 
 @router.post("", response={201: ContextOut})
@@ -34,7 +37,7 @@ def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -
 
 @router.get("", response=Page[ContextOut])
 def list_contexts(request: ApiRequest, position: Query[Position], q: str = "") -> object:
-    found = with_status(Context.objects.owned_by(request.auth).matching(q))
+    found = status.with_status(Context.objects.owned_by(request.auth).matching(q))
     return page(request, found.order_by("created_at", "id"), position)
 
 

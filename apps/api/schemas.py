@@ -93,7 +93,8 @@ class ContextOut(Schema):
 
     @staticmethod
     def resolve_questions(row: Context) -> list[Question]:
-        return list(Question.objects.shown_in(row).open().select_related("call"))
+        asked = Question.objects.shown_in(row).open()
+        return list(asked.select_related("call")) if asked.exists() else []
 
     @staticmethod
     def resolve_usage(row: Context) -> Json:

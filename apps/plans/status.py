@@ -1,5 +1,7 @@
 """A conversation's status, which is derived from its runs and plans and never stored."""
 
+from collections.abc import Sequence
+
 from django.db.models import Case, Exists, OuterRef, Subquery, Value, When
 
 from apps.contexts.models import Context, ContextQuerySet
@@ -23,12 +25,19 @@ def with_status(contexts: ContextQuerySet) -> ContextQuerySet:
     )
 
 
-def noted(context: Context, last_run: Run | None) -> Context:
-    """Add the same `status` to a conversation whose last run is at hand."""
-    if last_run and last_run.status != Run.Status.FINISHED:
-        status = "waiting" if last_run.status == Run.Status.WAITING else "running"
+def noted(context: Context, runs: Sequence[Run]) -> Context:
+    """The same for one conversation, from its latest runs. That is far cheaper to build."""
+    if runs and runs[0].status != Run.Status.FINISHED:
+        status = "waiting" if runs[0].status == Run.Status.WAITING else "running"
     else:
-        proposed = context.plans.filter(status=Plan.Status.PROPOSED)
-        status = "waiting" if context.offers_plans and proposed.exists() else "idle"
-    vars(context)["status"] = status
+        proposed = (
+            context.offers_plans and context.plans.filter(status=Plan.Status.PROPOSED).exists()
+        )
+        status = "waiting" if proposed else "idle"
+    vars(context).update(status=status, outcome=next((r.outcome for r in runs if r.outcome), None))
     return context
+
+
+def latest_runs(context: Context) -> list[Run]:
+    """Only the latest can be unfinished, so two have both the status and the last outcome."""
+    return list(context.runs.order_by("-id")[:2])

@@ -27,6 +27,7 @@ class Changes:
     messages: list[Message]
     queued: list[Message]
     calls: list[ToolCall]
+    has_calls: bool
     current_call: ToolCall | None
     plans: list[PlanCard]
     questions: list[Question]
@@ -39,11 +40,13 @@ class Changes:
     @classmethod
     def since(cls, cursor: int, context: Context) -> Self:
         """`context` must have just been read. Rows made after its revision wait for next time."""
-        run = context.runs.order_by("id").last()
+        runs = status.latest_runs(context)
         messages = context.messages.filter(revision__lte=context.revision).defer("blocks_json")
         unseen = messages.listed().filter(Q(revision__gt=cursor) | Q(queued=True))
         listed = list(unseen.order_by("revision", "id"))
-        calls = _calls(context, cursor)
+        # Building a query costs far more than running it, so simple ones rule out the rest.
+        has_calls = ToolCall.objects.filter(run__context=context).exists()
+        calls = _calls(context, cursor) if has_calls else []
         started = [call for call in calls if call.status == ToolCall.Status.STARTED]
         changed = [call for call in calls if call.revision > cursor]
         asked = cards.questions(context, cursor)
@@ -56,11 +59,12 @@ class Changes:
         has_agents = plans or questions or any(call.child_id for call in calls)
         return cls(
             cursor=cursor,
-            context=status.noted(context, run),
-            run=run,
+            context=status.noted(context, runs),
+            run=next(iter(runs), None),
             messages=[message for message in listed if not message.queued],
             queued=[message for message in listed if message.queued],
             calls=changed,
+            has_calls=has_calls,
             current_call=started[-1] if started else None,
             plans=plans,
             questions=questions,
@@ -108,6 +112,8 @@ class Changes:
     @property
     def files_revision(self) -> int:
         """When the agent's changes last changed. The Changes tab is fetched anew when it moves."""
+        if not self.has_calls:
+            return 0
         found = Change.objects.filter(run__context=self.context).aggregate(last=Max("revision"))
         return found["last"] or 0
 

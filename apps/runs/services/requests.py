@@ -95,14 +95,15 @@ def deliver(
 ) -> None:
     """Store a checked message, whose blocks so far are its attachments', inside `changing`."""
     context, text, intent = message.context, message.text, message.intent
-    if question := None if intent else _addressed(context, question_id):
+    run = queue.unfinished(context.pk)
+    if (question_id or (run and not intent)) and (question := _addressed(context, question_id)):
         text = _answer(question, message, revision, on_card=bool(question_id))
-    else:
+    elif run:
         questions.withdraw(context.questions.all(), revision)
     if text:
         message.blocks = [*message.blocks, {"type": "text", "text": text}]
     # The reply that is being written was asked for without this message, so it goes first.
-    message.queued = bool(message.blocks and queue.unfinished(context.pk))
+    message.queued = bool(message.blocks and run)
     if message.queued and not intent and _is_shaping_a_plan(context):
         message.intent = Message.Intent.REFINE
     message.revision = revision
@@ -112,7 +113,10 @@ def deliver(
     contexts.name_after(context, message.text or message.attachments[0])
     if intent or heuristics.calls_for_a_plan(message.text):
         contexts.offer_plans(context)
-    queue.wake_or_start(context.pk)
+    if run:
+        queue.wake(run)
+    else:
+        queue.start(context.pk)
 
 
 def _is_shaping_a_plan(context: Context) -> bool:
