@@ -6,8 +6,9 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from apps.agent.database import db
-from apps.changes import tracking
-from apps.changes.models import deltas_of, reversal_of
+from apps.changes import ignored, tracking
+from apps.changes.ignored import Target
+from apps.changes.models import Change, deltas_of, reversal_of
 from apps.contexts import quota
 from apps.contexts.models import Context
 from apps.errors import Refusal
@@ -29,6 +30,10 @@ class Checkpoints:
     def __init__(self, lease: Lease, context: Context) -> None:
         self._lease, self._context = lease, context
         self._lock = asyncio.Lock()
+        self._targets: dict[ToolCall, Target] = {}
+        """The files of the file tools under way, where no snapshot has them."""
+        self.settling = asyncio.Lock()
+        """Steps can share a stray, and only one of them may ask about it or revert it."""
 
     async def before_plan(self, plan: Plan) -> None:
         """If this fails so will each effect, which can say why. Reads are none the worse."""
@@ -41,25 +46,29 @@ class Checkpoints:
         if call.name != DELETE_FILE.name:
             await db(quota.check, self._context.owner_id)
         async with self._lock:
-            await self._take(begins=call)
+            tree = await self._take(begins=call)
+            if call.name != EXECUTE_COMMAND.name and (
+                target := await asyncio.to_thread(ignored.target, self._workspace, tree, call)
+            ):
+                self._targets[call] = target
 
-    async def after(self, call: ToolCall) -> str:
-        """Return the diff of what it has changed outside its step's scope."""
+    async def after(self, call: ToolCall) -> None:
         async with self._lock:
-            await self._take(ends=call)
-        if call.name != EXECUTE_COMMAND.name:
-            return ""
-        await self._measure()
-        if not (strays := deltas_of(await db(tracking.strays, call))):
-            return ""
-        return await asyncio.to_thread(_diff, self._context.workspace, strays)
+            target = self._targets.pop(call, None)
+            await self._take(ends=call, targets=[target] if target else [])
+        if call.name == EXECUTE_COMMAND.name:
+            await self._measure()
+
+    async def diff(self, changes: list[Change]) -> str:
+        files = await asyncio.to_thread(snapshots.describe, self._workspace, deltas_of(changes))
+        return "".join(file.annotated for file in files)
 
     async def revert_strays(self, call: ToolCall) -> None:
         """Raise Conflict, and change nothing, if the files have changed again since."""
-        reversal = reversal_of(await db(tracking.strays, call))
+        reversal = await db(reversal_of, call.strays.undecided())
         async with self._lock:
             await self._take()
-            await asyncio.to_thread(snapshots.apply, self._context.workspace, reversal)
+            await asyncio.to_thread(snapshots.apply, self._workspace, reversal)
             await self._take(nobodys={delta.path for delta in reversal})
 
     async def close(self) -> None:
@@ -67,38 +76,42 @@ class Checkpoints:
         position = await db(tracking.position, self._lease)
         try:
             if position.since:
-                await self._take()
+                await self._take(targets=list(self._targets.values()))
             if position.rules:
                 await self._measure()
         except (Refusal, OSError):
             logger.exception("run %s: its last changes could not be recorded", self._lease.run_id)
+        if position.since:
+            await db(tracking.rest, self._lease)
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._context.workspace
 
     async def _take(
         self,
         *,
         begins: ToolCall | Plan | None = None,
         ends: ToolCall | None = None,
+        targets: Collection[Target] = (),
         nobodys: Collection[str] = (),
-    ) -> None:
+    ) -> str:
         position = await db(tracking.position, self._lease)
-        seen, deltas = await asyncio.to_thread(_look, self._context.workspace, position)
+        seen, deltas, unseen = await asyncio.to_thread(_look, self._workspace, position, targets)
         owned = [delta for delta in deltas if delta.path not in nobodys]
-        await db(tracking.record, self._lease, seen, owned, begins=begins, ends=ends)
+        await db(
+            tracking.record, self._lease, seen, owned, ignored=unseen, begins=begins, ends=ends
+        )
+        return seen.tree
 
     async def _measure(self) -> None:
-        size = await asyncio.to_thread(quota.size, self._context.workspace)
+        size = await asyncio.to_thread(quota.size, self._workspace)
         await db(quota.record, self._context.pk, size)
 
 
 def _look(
-    workspace: Workspace, position: tracking.Position
-) -> tuple[snapshots.Snapshot, list[Delta]]:
+    workspace: Workspace, position: tracking.Position, targets: Collection[Target]
+) -> tuple[snapshots.Snapshot, list[Delta], list[Delta]]:
     seen = snapshots.take(workspace, rules=position.rules, keep=position.base)
-    return seen, snapshots.between(workspace, position.since or seen.tree, seen.tree)
-
-
-def _diff(workspace: Workspace, deltas: list[Delta]) -> str:
-    return "".join(
-        file.text or f"--- a/{file.old_path}\n+++ b/{file.path}\n"
-        for file in snapshots.describe(workspace, deltas)
-    )
+    deltas = snapshots.between(workspace, position.since or seen.tree, seen.tree)
+    return seen, deltas, ignored.deltas(workspace, seen.tree, targets)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
+from apps.changes import suspects
 from apps.contexts.models import Message
 from apps.plans.models import Plan
-from apps.runs.models import Question, ToolCall
+from apps.runs.models import ToolCall
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def look(agent: Agent) -> State:
     agent.profile, agent.rounds = Rights.recent(agent).profile, agent.count_rounds()
     if seen.wants_summary and not agent.parent:
         return State(wants_summary=True)
-    if agent.step and context.questions.unsettled(Question.About.STRAYS).exists():
+    if agent.step and suspects.hold_up(context):
         return State(strays=True)
     if history.has_unread_results() and agent.is_undisturbed():
         return State(wants_reply=True)

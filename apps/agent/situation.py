@@ -6,8 +6,9 @@ from apps.agent import limits, prompts
 from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.changes import works
-from apps.changes.models import Change, paths_of
-from apps.contexts.models import Context, Message
+from apps.changes.models import Change, deltas_of, paths_of
+from apps.contexts.models import Message
+from apps.plans.models import Step
 from apps.text import clean, listing
 
 _UNDONE_WORKS = 50
@@ -24,7 +25,8 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
         if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
-    if not agent.parent and _may_miss_an_undo(agent) and (undone := _undone(agent.context)):
+    hears_of_undo = agent.step or not agent.parent
+    if hears_of_undo and _may_miss_an_undo(agent) and (undone := _undone(agent)):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if found := workspace.instructions():
         notes[Message.Topic.INSTRUCTIONS] = prompts.text(
@@ -38,15 +40,26 @@ def _may_miss_an_undo(agent: Agent) -> bool:
     return not agent.has_asked or Message.Topic.SITUATION not in agent.history.notes
 
 
-def _undone(context: Context) -> str:
-    touched = Change.objects.made_in(context).exclude(status=Change.Status.MADE)
+def _undone(agent: Agent) -> str:
+    conversation = agent.parent.context if agent.parent else agent.context
+    touched = Change.objects.made_in(conversation).exclude(status=Change.Status.MADE)
     lines = []
-    for work in works.of(context) if touched.exists() else []:
-        if any(change.status != Change.Status.MADE for change in work.changes):
-            what = "; ".join(s.spec.action for s in work.steps) or f"the turn “{work.request}”"
-            state = "Undone" if work.undone else "Made again"
-            lines.append(f"- {state}: {what[:200]} ({listing(paths_of(work.deltas))})")
+    for work in works.of(conversation) if touched.exists() else []:
+        if agent.step and not _concerns(work, agent.step):
+            continue
+        what = "; ".join(s.spec.action for s in work.steps) or f"the turn “{work.request}”"
+        undone = "Undone" if work.undone else "Partly undone"
+        for status, state in ((Change.Status.UNDONE, undone), (Change.Status.REDONE, "Made again")):
+            if deltas := deltas_of(change for change in work.changes if change.status == status):
+                lines.append(f"- {state}: {what[:200]} ({listing(paths_of(deltas))})")
     return "\n".join(lines[-_UNDONE_WORKS:])
+
+
+def _concerns(work: works.Work, step: Step) -> bool:
+    """It is of the step's own plan, or was undone or redone after the step began."""
+    return any(other.plan_id == step.plan_id for other in work.steps) or any(
+        change.revision > step.started_revision for change in work.changes
+    )
 
 
 def facts(agent: Agent, rights: Rights) -> str:

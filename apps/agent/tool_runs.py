@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
-from apps.agent import prompts, strays
+from apps.agent import prompts
 from apps.agent.database import DatabaseAway, db
 from apps.agent.state import Agent
 from apps.errors import Refusal
@@ -36,13 +36,12 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
         user_id=agent.context.owner_id,
         call_id=f"{agent.context.root_id}-{call.pk}",
     )
-    strayed = ""
     try:
         if is_tracked := tool.name in TOOLS and not tool.read_only:
             await agent.checkpoints.before(call)
         result = await agent.world.run(call, tool, environment)
         if is_tracked:
-            strayed = await agent.checkpoints.after(call)
+            await agent.checkpoints.after(call)
     except Refusal as refusal:
         result = Result(str(refusal), is_error=True)
     except (LeaseLost, DatabaseAway):
@@ -52,22 +51,20 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
         result = Result(f"{tool.name} hit a fault in agentchat. Try another way.", is_error=True)
     finally:
         await output.close()
-    await db(_finish, agent, call, result, strayed)
+    await db(_finish, agent, call, result)
 
 
 async def take_as_done(agent: Agent, call: ToolCall) -> None:
     """What it changed before the crash is held to the step's scope like any other change."""
-    strayed = await agent.checkpoints.after(call) if call.name in TOOLS else ""
-    await db(_finish, agent, call, Result(prompts.text("happened")), strayed)
+    if call.name in TOOLS:
+        await agent.checkpoints.after(call)
+    await db(_finish, agent, call, Result(prompts.text("happened")))
 
 
-def _finish(agent: Agent, call: ToolCall, result: Result, strayed: str) -> None:
+def _finish(agent: Agent, call: ToolCall, result: Result) -> None:
     status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
     call.exit_code = result.exit_code
-    with agent.lease.changing() as revision:
-        rows.close(call, revision, status, result.text)
-        if strayed:
-            strays.ask(agent, revision, call, strayed)
+    rows.finish(agent.lease, call, status, result.text)
 
 
 class _LiveOutput:

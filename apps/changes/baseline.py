@@ -1,12 +1,15 @@
 """How a workspace differs from what was handed over."""
 
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from apps.accounts.models import User
 from apps.changes.models import Baseline
-from apps.contexts import services
+from apps.contexts import quota, services
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
+from apps.runs.models import ToolCall
+from apps.tools import TOOLS
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import Delta
 
@@ -28,6 +31,8 @@ def create_context(owner: User, **options: Any) -> Context:
             context.delete()
             raise
         Baseline.objects.create(context=context, tree=tree)
+        context.disk_bytes = quota.size(context.workspace)
+        quota.record(context.pk, context.disk_bytes)
     return context
 
 
@@ -41,7 +46,23 @@ def note_taken_out(context: Context, tree: str) -> None:
     Baseline.objects.filter(context=context).update(taken_out=tree)
 
 
+def began_untracked(context_id: UUID) -> bool:
+    """For a conversation with no baseline: whether it would have one, had this release made it."""
+    effects = ToolCall.objects.filter(
+        run__context=context_id, name__in=TOOLS, read_only=False, status=ToolCall.Status.DONE
+    )
+    return Context.objects.filter(pk=context_id).exclude(source="").exists() or effects.exists()
+
+
+def is_late(context: Context) -> bool:
+    """Whether the workspace may have changes from before its baseline, which no patch has."""
+    late = Baseline.objects.filter(context=context).values_list("late", flat=True).first()
+    return began_untracked(context.pk) if late is None else late
+
+
 def has_untaken(context: Context) -> bool:
+    if is_late(context):
+        return True
     tree, deltas = pending(context)
     return bool(deltas) and not Baseline.objects.filter(context=context, taken_out=tree).exists()
 

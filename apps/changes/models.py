@@ -20,6 +20,9 @@ class Baseline(models.Model):
     taken_out = models.CharField(max_length=64, blank=True, help_text="As last taken out.")
     latest = models.CharField(max_length=64, blank=True, help_text="As the loop last saw them.")
     working = models.JSONField(default=list, help_text="The calls under way since then, by id.")
+    late = models.BooleanField(
+        default=False, db_default=False, help_text="An earlier release had let work begin before."
+    )
 
     def __str__(self) -> str:
         return self.tree
@@ -46,6 +49,10 @@ class ChangeQuerySet(models.QuerySet["Change"]):
         """All but those that were denied, and so reverted."""
         return self.filter(run__context=conversation).exclude(stray=Change.Stray.REVERTED)
 
+    def undecided(self) -> Self:
+        """The strays that are still there, and that nobody has allowed or denied."""
+        return self.filter(stray=Change.Stray.UNDECIDED).exclude(status=Change.Status.UNDONE)
+
 
 class Change(models.Model):
     """What happened to some files between two snapshots."""
@@ -62,6 +69,7 @@ class Change(models.Model):
         KEPT = "kept"
         REVERTED = "reverted"
         STUCK = "stuck", "Denied, but changed again since"
+        RESTORED = "restored", "Reverted, and then brought back"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="changes")
     calls = models.ManyToManyField(
@@ -72,6 +80,9 @@ class Change(models.Model):
     stray = models.CharField(max_length=16, choices=Stray, blank=True)
     asked_by = models.ForeignKey(
         ToolCall, models.SET_NULL, null=True, related_name="strays", help_text="Whose card has it."
+    )
+    ignored = models.BooleanField(
+        default=False, db_default=False, help_text="By a file tool, where no snapshot looks."
     )
     revision = models.PositiveBigIntegerField()
 

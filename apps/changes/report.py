@@ -8,14 +8,16 @@ from django.db.models import Q
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.plans.models import Plan, Step
 from apps.runs.models import Question, ToolCall
-from apps.text import listing
+from apps.text import listing, shorten
 
 _FATES: dict[str, str] = {
     Change.Stray.KEPT: "allowed",
     Change.Stray.REVERTED: "denied and reverted",
     Change.Stray.STUCK: "denied, but changed again since, so not reverted",
+    Change.Stray.RESTORED: "denied and reverted, then restored",
     Change.Stray.UNDECIDED: "never decided, and still there",
 }
+_CAUSE_CHARACTERS = 300
 _ANSWERS = {Question.ALLOW: "allowed", Question.DENY: "denied"}
 
 
@@ -55,8 +57,13 @@ def of(plan: Plan) -> Report:
             *_of_approvals([question for question in asked if question.context_id == own]),
             *(_of_call(call) for call in troubled if call.context_id == own),
             *_of_strays(changes),
+            *_of_undone(changes),
         ]
-        standing = (change for change in changes if change.stray != Change.Stray.REVERTED)
+        standing = (
+            change
+            for change in changes
+            if change.stray != Change.Stray.REVERTED and change.status != Change.Status.UNDONE
+        )
         reports.append(StepReport(step, paths_of(deltas_of(standing)), deviations))
     extra = approvals.filter(
         about=Question.About.EXTRA, run__worked_on=plan, card__revision__gt=plan.card.revision
@@ -70,9 +77,18 @@ def _of_status(step: Step) -> Iterator[str]:
     elif step.status == Step.Status.PENDING and step.plan.finished_at:
         yield "Not started."
     elif step.status == Step.Status.FAILED:
-        yield "Its check failed." if step.check_status == "failed" else "It failed."
+        yield _of_failure(step)
     elif step.check_tries and step.check_status == "passed":
         yield f"Its check passed only at try {step.check_tries + 1}."
+
+
+def _of_failure(step: Step) -> str:
+    if not (check := step.check_call) or not check.went_wrong:
+        return "It failed."
+    if check.exit_code is None:
+        cause = check.result.strip().rpartition("\n")[2]
+        return f"Its check gave no verdict: {shorten(cause, _CAUSE_CHARACTERS)}"
+    return "Its check failed."
 
 
 def _of_approvals(questions: Sequence[Question]) -> Iterator[str]:
@@ -90,9 +106,15 @@ def _of_call(call: ToolCall) -> str:
 
 
 def _of_strays(changes: Sequence[Change]) -> Iterator[str]:
+    made = [change for change in changes if change.status != Change.Status.UNDONE]
     for stray, fate in _FATES.items():
-        if paths := paths_of(deltas_of(change for change in changes if change.stray == stray)):
+        if paths := paths_of(deltas_of(change for change in made if change.stray == stray)):
             yield f"Changed by a command outside its scope, {fate}: {listing(paths)}"
+
+
+def _of_undone(changes: Sequence[Change]) -> Iterator[str]:
+    if paths := paths_of(deltas_of(c for c in changes if c.status == Change.Status.UNDONE)):
+        yield f"Undone by the user: {listing(paths)}"
 
 
 def _answer(question: Question) -> str:

@@ -55,6 +55,7 @@ def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
     has_commands = any(c.name == EXECUTE_COMMAND.name and not left_out[c] for c in in_order)
     sandbox = _sandbox() if has_commands else None
     changes = Change.objects.made_in(plan.context).filter(calls__context__step__plan=plan)
+    changes = changes.filter(ignored=False).exclude(stray=Change.Stray.RESTORED)
     real = plan.context.workspace
     # A path of the same length, so that long output is cut at the same places.
     copy = Workspace(real.base.with_name(f"replay-{secrets.token_hex(32)}"[: len(real.base.name)]))

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from django.db.models import Subquery
+
 from apps.changes import attribution
+from apps.changes.baseline import began_untracked
 from apps.changes.models import Baseline, Change, Snapshot
 from apps.plans.models import Plan
 from apps.runs.leases import Lease
@@ -21,10 +24,12 @@ class Position(NamedTuple):
 
 
 def position(lease: Lease) -> Position:
-    if not (baseline := Baseline.objects.filter(context=lease.context_id).first()):
+    rules = Snapshot.objects.filter(run=lease.run_id).values("rules")[:1]
+    rows = Baseline.objects.filter(context=lease.context_id).annotate(rules=Subquery(rules))
+    if not (baseline := rows.first()):
         return Position()
-    rules = Snapshot.objects.filter(run=lease.run_id).values_list("rules", flat=True).first()
-    return Position(baseline.tree, rules or "", baseline.latest if baseline.working else "")
+    since = baseline.latest if baseline.working else ""
+    return Position(baseline.tree, baseline.rules or "", since)
 
 
 def record(
@@ -32,17 +37,21 @@ def record(
     seen: snapshots.Snapshot,
     deltas: Sequence[Delta],
     *,
+    ignored: Sequence[Delta],
     begins: ToolCall | Plan | None,
     ends: ToolCall | None,
 ) -> None:
     """Give the deltas to the calls that were under way, and note which are from now on."""
     with lease.changing() as revision:
         baseline, _ = Baseline.objects.get_or_create(
-            context_id=lease.context_id, defaults={"tree": seen.tree}
+            context_id=lease.context_id,
+            defaults={"tree": seen.tree, "late": lambda: began_untracked(lease.context_id)},
         )
         working = list(ToolCall.objects.filter(pk__in=baseline.working).select_related("context"))
         if deltas and working:
             _store(deltas, working, revision)
+        if ignored and working:
+            _store(ignored, working, revision, ignored=True)
         going_on = [c for c in working if c.status == ToolCall.Status.STARTED and c != ends]
         if isinstance(begins, ToolCall):
             going_on.append(begins)
@@ -52,24 +61,23 @@ def record(
         if plan or not Snapshot.objects.filter(run=lease.run_id).exists():
             row = {"context_id": lease.context_id, "run_id": lease.run_id, "plan": plan}
             Snapshot.objects.create(**row, tree=seen.tree, rules=seen.rules)
-        if ends:
-            # Of several suspects the last to end asks, so that no revert races with the author.
-            unasked = ends.changes.filter(stray=Change.Stray.UNDECIDED, asked_by=None)
-            unasked.exclude(calls__in=going_on).update(asked_by=ends)
 
 
-def _store(deltas: Sequence[Delta], working: list[ToolCall], revision: int) -> None:
+def rest(lease: Lease) -> None:
+    """Nothing is under way any more, so what changes from now on is a person's doing."""
+    with lease.changing():
+        Baseline.objects.filter(context=lease.context_id).update(working=[])
+
+
+def _store(
+    deltas: Sequence[Delta], working: list[ToolCall], revision: int, *, ignored: bool = False
+) -> None:
     for blame, share in attribution.divide(deltas, working).items():
         change = Change.objects.create(
             run_id=blame.calls[0].run_id,
             deltas_json=snapshots.dumps(share),
             stray=Change.Stray.UNDECIDED if blame.stray else "",
+            ignored=ignored,
             revision=revision,
         )
         change.calls.add(*blame.calls)
-
-
-def strays(call: ToolCall) -> list[Change]:
-    """Those that are on this call's card."""
-    undecided = call.strays.filter(stray=Change.Stray.UNDECIDED)
-    return list(undecided.exclude(status=Change.Status.UNDONE))

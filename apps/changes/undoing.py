@@ -3,10 +3,11 @@
 from apps.accounts.models import User
 from apps.changes import works
 from apps.changes.models import Change, deltas_of, paths_of, reversal_of
+from apps.contexts import quota
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
 from apps.errors import Stale
-from apps.plans.models import Step
+from apps.plans.models import Plan, Step
 from apps.runs.models import Run
 from apps.runs.services import queue
 from apps.workspaces import snapshots
@@ -38,6 +39,14 @@ def redo(
     return _apply(context, changes, deltas_of(changes), Change.Status.REDONE)
 
 
+def restore(context: Context, user: User, change_id: int) -> list[str]:
+    """Bring back what Deny reverted in this change's step. It may be a file's only copy."""
+    for work in works.reverted(context):
+        if any(change.pk == change_id for change in work.changes):
+            return _apply(context, work.changes, work.deltas, Change.Status.REDONE)
+    raise Stale("There is nothing to restore: that was not reverted, or is restored already.")
+
+
 def _ids(context: Context, step: Step | None, run_id: int | None) -> list[int]:
     chosen = (w for w in works.of(context) if (step in w.steps if step else w.run_id == run_id))
     return [change.pk for work in chosen for change in work.changes]
@@ -48,8 +57,28 @@ def _apply(
 ) -> list[str]:
     if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
         raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
-    snapshots.apply(context.workspace, deltas)
+    strict = _shared_paths(context, changes, status) & {d.path for d in snapshots.net(deltas)}
+    snapshots.apply(context.workspace, deltas, strict=strict)
+    size = quota.size(context.workspace)
     with changing(context.pk) as revision:
         rows = Change.objects.filter(pk__in=[change.pk for change in changes])
         rows.update(status=status, revision=revision)
+        rows.filter(stray=Change.Stray.REVERTED).update(stray=Change.Stray.RESTORED)
+        # Their reports say what is undone.
+        ended = context.plans.exclude(status=Plan.Status.RUNNING)
+        ended.filter(steps__context__tool_calls__changes__in=rows).update(revision=revision)
+        quota.record(context.pk, size)
     return paths_of(deltas)
+
+
+def _shared_paths(context: Context, changes: list[Change], status: Change.Status) -> set[str]:
+    """Where other work explains a file that looks done already, and would later turn it back."""
+    first = {delta.path: change.pk for change in reversed(changes) for delta in change.deltas}
+    shared = set()
+    for other in Change.objects.made_in(context).exclude(pk__in=[change.pk for change in changes]):
+        stands = other.status != Change.Status.UNDONE
+        for path in first.keys() & {delta.path for delta in other.deltas}:
+            is_later = other.pk > first[path]
+            if stands if is_later else not stands and status == Change.Status.REDONE:
+                shared.add(path)
+    return shared

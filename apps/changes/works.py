@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from django.db.models import OuterRef, Prefetch, Subquery
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
 
-from apps.changes.models import Change, deltas_of
+from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context, Message
 from apps.plans.models import Step
 from apps.runs.models import Run, ToolCall
@@ -39,11 +39,29 @@ class Work:
     def undone(self) -> bool:
         return all(change.status == Change.Status.UNDONE for change in self.changes)
 
+    @property
+    def reverted(self) -> bool:
+        return self.changes[0].stray == Change.Stray.REVERTED
+
+    @property
+    def ignored_paths(self) -> list[str]:
+        return paths_of(deltas_of(change for change in self.changes if change.ignored))
+
 
 def of(context: Context) -> list[Work]:
+    return _by_turn(context, Change.objects.made_in(context))
+
+
+def reverted(context: Context) -> list[Work]:
+    """The strays that were denied. They are no part of their steps' work."""
+    denied = Change.objects.filter(run__context=context, stray=Change.Stray.REVERTED)
+    return _by_turn(context, denied)
+
+
+def _by_turn(context: Context, found: QuerySet[Change]) -> list[Work]:
     calls = ToolCall.objects.select_related("context__step").defer("result")
-    changes = Change.objects.made_in(context).prefetch_related(Prefetch("calls", calls))
-    requests = _requests(context)
+    changes = list(found.prefetch_related(Prefetch("calls", calls)))
+    requests = _requests(context) if changes else {}
     return [
         work
         for run_id, in_turn in groupby(changes, key=lambda change: change.run_id)

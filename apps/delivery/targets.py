@@ -9,7 +9,7 @@ from apps.accounts.models import User
 from apps.contexts.models import Context
 from apps.errors import Missing, Refusal
 from apps.installation import roots
-from apps.text import clean
+from apps.text import clean, listing
 from apps.workspaces.sources.rules import Bounds
 
 
@@ -33,10 +33,9 @@ class Target:
 
     def check(self, names: Sequence[str]) -> None:
         if barred := [name for name in names if not self.allows(self.folder / name)]:
-            more = f" and {len(barred) - 10:,} more" if len(barred) > 10 else ""
             raise Refusal(
-                f"Nothing was applied, because Apply may not write {clean(', '.join(barred[:10]))}"
-                f"{more}. Undo those changes, or download a patch."
+                f"Nothing was applied, because Apply may not write {clean(listing(barred, 10))}. "
+                "Undo those changes, or download a patch."
             )
 
 

@@ -9,12 +9,13 @@ from uuid import UUID
 from django.db import OperationalError, ProgrammingError, connection, transaction
 
 from apps.agent import prompts
+from apps.changes import suspects
 from apps.contexts.journal import Kind
 from apps.contexts.models import Context, Entry, Json
 from apps.errors import Missing, Refusal
 from apps.replays import names, transcripts
 from apps.replays.masking import masked
-from apps.replays.record import Record
+from apps.replays.record import Record, Strays
 from apps.runs.models import ModelCall, Question, Run, ToolCall
 from apps.tools import SIGNATURES, TOOLS
 
@@ -83,6 +84,7 @@ def _read(conversation: Context) -> Record:
         windows={window["model"]: window["tokens"] for window in windows},
         unfinished=working.exists(),
         events=_in_order(timed),  # type: ignore[arg-type]  # pydantic reads the dicts
+        strays=_strays(conversation),
         transcript=transcripts.of(conversation),
     )
 
@@ -119,13 +121,25 @@ def _model_answers(
 
 def _tool_answers(calls: dict[int, ToolCall], agents: dict[UUID, str]) -> Iterator[Timed]:
     not_run = (prompts.text("changed_since"), prompts.text("happened"))
-    cards = Question.objects.filter(context__in=agents, about=Question.About.STRAYS)
-    strays = dict(cards.values_list("call", "diff"))
     for call in calls.values():
         ran = call.started_at and call.name not in _THE_LOOPS_OWN and call.result not in not_run
         if ran and call.status in (ToolCall.Status.DONE, ToolCall.Status.FAILED):
             result = {"kind": "tool", "text": call.result, "is_error": call.went_wrong}
-            yield call.revision, _about(call, agents) | result | {"strays": strays.get(call.pk, "")}
+            yield call.revision, _about(call, agents) | result
+
+
+def _strays(conversation: Context) -> list[Strays]:
+    cards = Question.objects.shown_in(conversation).filter(about=Question.About.STRAYS)
+    runs, calls = (names.runs(conversation), names.calls(conversation)) if cards else ({}, {})
+    return [
+        Strays(
+            run=runs[card.run_id],
+            suspects=[calls[call] for call in suspects.of(card.call)],
+            diff=card.diff,
+        )
+        for card in cards
+        if card.call
+    ]
 
 
 def _noted(

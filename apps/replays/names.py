@@ -4,8 +4,8 @@ from uuid import UUID
 
 from apps.contexts.models import Context
 from apps.plans.models import Plan, Step
-from apps.replays.record import MAIN, Card
-from apps.runs.models import Question
+from apps.replays.record import MAIN, CallName, Card
+from apps.runs.models import Question, ToolCall
 
 
 def agents(conversation: Context) -> dict[UUID, str]:
@@ -29,3 +29,16 @@ def questions(conversation: Context) -> dict[UUID, Card]:
         ids = Question.objects.filter(context=context_id).values_list("pk", flat=True)
         cards |= {id: Card(agent=agent, number=number) for number, id in enumerate(ids, 1)}
     return cards
+
+
+def runs(conversation: Context) -> dict[int, int]:
+    ids = conversation.runs.order_by("pk").values_list("pk", flat=True)
+    return {id: number for number, id in enumerate(ids, 1)}
+
+
+def calls(conversation: Context) -> dict[ToolCall, CallName]:
+    found: dict[ToolCall, CallName] = {}
+    for context_id, agent in agents(conversation).items():
+        rows = ToolCall.objects.filter(context=context_id).only("pk")
+        found |= {row: CallName(agent=agent, number=number) for number, row in enumerate(rows, 1)}
+    return found

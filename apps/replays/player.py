@@ -35,7 +35,7 @@ class _Player:
     def __init__(self, record: Record, stage: stage.Stage, overrides: ExitStack) -> None:
         self._record, self._stage, self._overrides = record, stage, overrides
         self.conversation = stage.call(restoring.conversation, record)
-        self._world = RecordedWorld(self.conversation, record.windows)
+        self._world = RecordedWorld(self.conversation, record)
 
     def play(self) -> str:
         events = self._record.events

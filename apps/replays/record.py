@@ -128,7 +128,20 @@ class ToolAnswer(Part):
     text: str
     is_error: bool
     strays: str = ""
-    """The diff of what a command changed outside its step's scope."""
+    """Only in older records: the diff of what a command changed outside its step's scope."""
+
+
+class CallName(Part):
+    agent: str
+    number: Number
+
+
+class Strays(Part):
+    """What a card showed as changed outside a scope."""
+
+    run: Number
+    suspects: list[CallName]
+    diff: str
 
 
 Answer = ModelAnswer | ToolAnswer
@@ -178,4 +191,5 @@ class Record(Part):
     unfinished: bool
     """It was exported while the agent worked, so the last requests have no answer."""
     events: list[Event]
+    strays: list[Strays] = []
     transcript: Transcript

@@ -10,9 +10,9 @@ from apps.agent.checkpoints import Checkpoints
 from apps.agent.database import db
 from apps.agent.world import World
 from apps.contexts.models import Context, Json
-from apps.plans.models import Plan
 from apps.replays import names
-from apps.replays.record import Answer, Facts, Failure, ModelAnswer, ToolAnswer
+from apps.replays.checkpoints import RecordedCheckpoints
+from apps.replays.record import Answer, Facts, Failure, ModelAnswer, Record, ToolAnswer
 from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, ToolCall
 from apps.tools.base import Environment, Result, Tool
@@ -51,36 +51,14 @@ class _Confined(Unconfined):
     confined = True
 
 
-class _RecordedCheckpoints(Checkpoints):
-    """A replay has no files. All that the loop learns from them is where a command strayed."""
-
-    def __init__(self) -> None:
-        self.strays: dict[int, str] = {}
-
-    async def before_plan(self, plan: Plan) -> None:
-        pass
-
-    async def before(self, call: ToolCall) -> None:
-        pass
-
-    async def after(self, call: ToolCall) -> str:
-        return self.strays.pop(call.pk, "")
-
-    async def revert_strays(self, call: ToolCall) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass
-
-
 class RecordedWorld(World):
-    def __init__(self, conversation: Context, windows: dict[str, int]) -> None:
+    def __init__(self, conversation: Context, record: Record) -> None:
         self.facts: Facts | None = None
-        self._conversation, self._windows = conversation, windows
+        self._conversation, self._windows = conversation, record.windows
         self._agents: dict[UUID, str] = {}
         self._requests: dict[asyncio.Future[Any], Need] = {}
         self._reply: asyncio.Future[None] | None = None
-        self._checkpoints = _RecordedCheckpoints()
+        self._checkpoints = RecordedCheckpoints(conversation, record.strays)
 
     @property
     def needs(self) -> list[Need]:
@@ -142,7 +120,8 @@ class RecordedWorld(World):
 
     async def _result(self, kind: str, call: ToolCall) -> Result:
         answer = await self._ask(ToolAnswer, call.context_id, kind, call.name, call.arguments)
-        self._checkpoints.strays[call.pk] = answer.strays
+        if answer.strays:
+            await db(self._checkpoints.stray, call.run_id, [call], answer.strays)
         return Result(answer.text, answer.is_error)
 
     async def _ask(self, _: type[A], context_id: UUID, kind: str, name: str, arguments: Json) -> A:

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from django.utils.safestring import SafeString
@@ -52,7 +52,8 @@ class Diff:
 
     @property
     def rows(self) -> SafeString:
-        hunks = (list(lines) for _, lines in groupby(self.lines, key=lambda line: not line.sign))
+        shown = _without_crlf(self.lines)
+        hunks = (list(lines) for _, lines in groupby(shown, key=lambda line: not line.sign))
         language = self.path if self.coloured else ""
         return SafeString("".join(row for hunk in hunks for row in _rows(hunk, language)))
 
@@ -118,6 +119,19 @@ def _numbered(lines: list[str]) -> Iterator[Line]:
             old, new, counting = int(hunk[1]), int(hunk[2]), True
         elif _CUT.fullmatch(text):
             counting = False
+
+
+def _without_crlf(lines: list[Line]) -> list[Line]:
+    """Where every line ends in CRLF, say so once. Any other carriage return keeps its mark."""
+    ended = [
+        line
+        for line, following in pairwise([*lines, Line("", "")])
+        if line.sign and (following.sign or not following.text.startswith("\\"))
+    ]
+    if not ended or not all(line.text.endswith("\r") for line in ended):
+        return lines
+    plain = {line: line._replace(text=line.text[:-1]) for line in ended}
+    return [*(plain.get(line, line) for line in lines), Line("", "Lines end in CRLF.")]
 
 
 def _rows(hunk: list[Line], path: str) -> Iterator[str]:

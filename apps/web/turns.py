@@ -106,7 +106,11 @@ class Turn:
 
     @property
     def undone(self) -> bool:
-        return all(row.undone for row in self.rows)
+        return all(row.undone for row in self.rows if not row.work.reverted)
+
+    @property
+    def all_reverted(self) -> bool:
+        return all(row.work.reverted for row in self.rows)
 
     @property
     def has_steps(self) -> bool:
@@ -117,7 +121,7 @@ def of(context: Context) -> list[Turn]:
     """Newest first, and all folded. Within a turn, steps are in the plan's order."""
     turns = [
         Turn(run_id, [Row(context, work) for work in sorted(found, key=_place)])
-        for run_id, found in groupby(works.of(context), key=lambda work: work.run_id)
+        for run_id, found in groupby(_works(context), key=lambda work: work.run_id)
     ]
     return turns[::-1]
 
@@ -127,7 +131,7 @@ def unfold(turns: list[Turn]) -> None:
     rows = [row for turn in turns for row in turn.rows]
     prefetch_related_objects([step for row in rows for step in row.work.steps], "plan")
     room = OPEN_LINES_IN_ALL
-    for row in [row for row in rows if not row.undone][:OPEN_WORKS]:
+    for row in [row for row in rows if not (row.undone or row.work.reverted)][:OPEN_WORKS]:
         row.listing = listing(row)
         room -= sum(file.text.count("\n") + 1 for file in row.listing.files)
         if room <= 0:
@@ -135,7 +139,7 @@ def unfold(turns: list[Turn]) -> None:
 
 
 def row(context: Context, change_id: int) -> Row:
-    for work in works.of(context):
+    for work in _works(context):
         if any(change.pk == change_id for change in work.changes):
             return Row(context, work)
     raise Missing("There is no such change in this conversation.")
@@ -161,6 +165,10 @@ def file(row: Row, path: str) -> FileDiff:
 def total(context: Context) -> Total:
     files = snapshots.describe(context.workspace, baseline.pending(context).deltas, max_files=0)
     return Total(len(files), sum(f.added for f in files), sum(f.removed for f in files))
+
+
+def _works(context: Context) -> list[Work]:
+    return sorted([*works.of(context), *works.reverted(context)], key=lambda work: work.run_id)
 
 
 def _place(work: Work) -> float:

@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 from apps.changes import works
 from tests.support import Call, Reply
-from tests.support.plans import exact, shell
+from tests.support.plans import delegated, exact, shell
 from tests.support.waiting import eventually
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -100,3 +102,56 @@ def test_a_half_named_step_undoes_nothing(chat, model, body, status):
 def test_a_step_of_another_conversation_is_missing(chat, propose):
     body = {"plan_id": propose(shell("a", ":")).id, "step_id": "a"}
     assert chat.call("POST", "/undo", body).status_code == 404
+
+
+def test_an_undo_after_a_stop_is_not_taken_for_the_agents_work(chat, model):
+    model.say(Reply(Call("execute_command", command="echo x > a; sleep 30")))
+    chat.send("Go")
+    eventually(lambda: chat.file("a"), "the command")
+    chat.stop()
+    press(chat, "undo")
+    run(chat, model, "touch b")
+
+    assert press(chat, "undo") == ["b"]
+    assert chat.call("POST", "/undo").status_code == 409
+
+
+def test_a_file_that_later_work_removed_is_a_conflict(propose):
+    plan = propose(shell("a", "echo 1 > f"), shell("b", "rm f", after=["a"]))
+    plan.press("execute")
+
+    def status(action, id):
+        return plan.chat.call("POST", f"/{action}", {"plan_id": plan.id, "step_id": id}).status_code
+
+    assert [status("undo", id) for id in "aba"] == [409, 200, 200]
+    assert [status("redo", id) for id in "bab"] == [409, 200, 200]
+
+
+def test_a_file_tools_change_to_an_ignored_file_is_undone_but_never_taken_out(owner, model):
+    chat = owner.chat({".gitignore": b".env\nout/", ".env": b"KEY=1"})
+    run(chat, model, "touch early")
+    writes = (Call("create_file", path=p, content="x", overwrite=True) for p in (".env", "out/a"))
+    model.say(Reply(*writes), Reply("Done."))
+    chat.ask("Write.")
+    with pytest.warns(Warning, match="asynchronous iterators"):
+        assert re.findall(rb"git a/(\S+)", b"".join(chat.call("GET", "/diff"))) == [b"early"]
+
+    assert press(chat, "undo") == [".env", "out/a"]
+
+    assert [chat.file(name) for name in (".env", "out/a", "early")] == ["KEY=1", None, ""]
+
+
+def test_a_waiting_step_and_the_report_are_told_of_an_undo(propose, model):
+    plan = propose(delegated("a", "create_file"))
+    one, two = (Reply(Call("create_file", path=name, content="")) for name in ("one", "two"))
+    model.when("Task-a", one, Reply(Call("ask_user", question="Go on?")), two)
+    plan.press("execute")
+    press(plan.chat, "undo")
+    asked = len(model.requests)
+
+    plan.chat.answer("Yes")
+
+    assert "- Undone: Task-a (one)" in model.requests[asked].text
+    assert "- Partly undone: Task-a (one)" in model.requests[-1].text
+    assert plan.steps("files_changed") == {"a": ["two"]}
+    assert plan.steps("deviations") == {"a": ["Undone by the user: one"]}

@@ -45,3 +45,8 @@ def test_upload_is_recorded_by_its_real_path_and_blob(chat):
 
     blob = git(chat.workspace, "hash-object", "real/b.txt").strip()
     assert list(chat.context.uploads.values_list("path", "blob")) == [("real/b.txt", blob)]
+
+
+def test_a_sources_first_snapshot_counts(owner, shop):
+    chat = owner.chat(source=str(put(shop, {"a.bin": MOST})))
+    assert quota.used(owner.user.pk) == quota.size(chat.context.workspace) > 2 * len(MOST)

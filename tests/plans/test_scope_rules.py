@@ -14,6 +14,7 @@ from apps.plans.scope import commands, globs
         ("*.py", ["a.py"], ["src/a.py", "a.pyc", "a.py/b"]),
         ("**/*.{py,md}", ["a.py", "x/y/b.md"], ["a.txt"]),
         ("app/[id]/page.tsx", ["app/[id]/page.tsx"], ["app/x/page.tsx"]),
+        ("app/[id]", ["app/[id]/page.tsx"], ["app/x/page.tsx"]),
         ("src/** !src/secret.py", ["src/a.py"], ["src/secret.py"]),
         (".", ["a", "b/c"], []),
         ("../x/**", [], ["x/a"]),
@@ -96,3 +97,9 @@ def test_anything_else_is_outside(command):
 
 def test_a_blank_prefix_allows_nothing():
     assert not commands.match(["", " ", "#"], "rm x")
+
+
+def test_a_dollar_that_expands_nothing_is_plain_text():
+    plain = ['grep "foo$" f', "grep foo$ f", r'grep "a$\|b$" f', "grep a$"]
+    expanding = ['grep "$a" f', 'grep $"a"', "grep $'a'", 'grep "$\\\na"', 'grep "a$" $(b)']
+    assert [each for each in plain + expanding if commands.match(["grep"], each)] == plain

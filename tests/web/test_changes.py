@@ -144,3 +144,9 @@ def test_colours_hide_no_character_and_follow_each_side():
     assert "&lt;b&gt;" in rows
     assert re.findall(r"U\+\w+", rows) == ["U+202E", "U+000D"]
     assert '<span class="keyword">pass</span>' in rows
+
+
+def test_line_ends_are_marked_only_where_they_differ():
+    same = diffs.parse("@@ -1 +1,2 @@\n-a\r\n+b\r\n+c\n\\ No newline at end of file\n").rows
+    assert "U+000D" not in same and "CRLF" in same
+    assert "U+000D" in diffs.parse("@@ -1 +1 @@\n-a\r\n+a\n").rows

@@ -237,3 +237,16 @@ def test_large_diffs_are_counted_but_not_shown(workspace):
         (1, False, True),
         (1, True, False),
     ]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_file_that_is_replaced_keeps_its_owner(workspace):
+    put(workspace.root, {"a": "1"})
+    first = snapshots.take(workspace).tree
+    put(workspace.root, {"a": "2"})
+    os.chown(workspace.root / "a", 1234, 5678)
+
+    snapshots.apply(workspace, snapshots.between(workspace, snapshots.take(workspace).tree, first))
+
+    found = (workspace.root / "a").stat()
+    assert (found.st_uid, found.st_gid) == (1234, 5678)

@@ -12,6 +12,11 @@ from apps.tools.base import ToolError
 _PLAIN_EXPANSION = re.compile(r"\$(\{\w+(:?[-+][\w./ -]*)?\}|\w+|[@*#?$!-])")
 _ESCAPED_STRING = re.compile(r"\$'(\\.|[^\\'])*'", re.DOTALL)
 _REDIRECTION = re.compile(r"<<<|<<|&>>?|[<>]&|>>|>\||<>|[<>]")
+# By the quote that is open. Before a backslash and a line break, it joins what follows.
+_LONE_DOLLAR = {
+    "": re.compile(r"\$(\Z|[\s;&|)/.,])"),
+    '"': re.compile(r"""\$([\s;&|)/.,"']|\\[^\n])"""),
+}
 _SEPARATORS = ";&|()\n"
 _MAX_NESTING = 10
 
@@ -139,7 +144,7 @@ class _Scanner:
 
     def _read_expansion(self, quote: str) -> str:
         start = self._at
-        self.found.literal = False
+        self.found.literal &= bool(_LONE_DOLLAR[quote].match(self._text, start))
         if self._peek() == "$" and start + 1 in self._marks:
             self._at += 1
         elif not quote and (escaped := _ESCAPED_STRING.match(self._text, start)):

@@ -28,6 +28,12 @@ def match(globs: Sequence[str], path: str) -> bool:
 
 def overlap(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether some path may match both. In doubt, it may."""
+    return _overlap(tuple(first), tuple(second))
+
+
+@lru_cache(maxsize=2**14)
+def _overlap(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    """A plan's card asks this of every pair of steps, each time that it is drawn."""
     ones, others = ({g for w in _included(side) for g in _read(w)} for side in (first, second))
     return any(_meet(one, other, _may_agree, wild=True) for one in ones for other in others)
 
@@ -41,7 +47,8 @@ def _read(written: str) -> list[Glob]:
     found = []
     for text in islice(_alternatives(written), _MAX_ALTERNATIVES):
         names = tuple(name for name in text.split("/") if name not in ("", "."))
-        is_folder = text.endswith("/") or not names or not _WILD.search(names[-1])
+        # Brackets may be part of a folder's name.
+        is_folder = text.endswith("/") or not names or not {"*", "?"} & set(names[-1])
         if text:
             found.append((*names, _ANY_DEPTH) if is_folder else names)
     return found

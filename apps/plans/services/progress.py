@@ -45,14 +45,8 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
         steps = list(plan.steps.select_related("context"))
         skip_dependants(steps, revision)
         done = {step.spec.id for step in steps if step.status == Status.COMPLETED}
-        asking = Question.objects.open().filter(run=lease.run_id).values_list("context", flat=True)
-        resumed = [
-            step
-            for step in steps
-            if step.status == Status.RUNNING
-            and step.pk not in busy
-            and step.context_id not in asking
-        ]
+        asking = _held_up(lease) if any(_is_paused(step, busy) for step in steps) else set()
+        resumed = [s for s in steps if _is_paused(s, busy) and s.context_id not in asking]
         new = [s for s in steps if s.status == Status.PENDING and done.issuperset(s.depends_on)]
         ready = (resumed + _taking_turns(new, steps))[
             : max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)
@@ -61,6 +55,17 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
             if step.status == Status.PENDING:
                 _start(step, revision)
     return ready
+
+
+def _is_paused(step: Step, busy: Collection[int]) -> bool:
+    return step.status == Status.RUNNING and step.pk not in busy
+
+
+def _held_up(lease: Lease) -> set[UUID]:
+    """The contexts that ask, and all whose commands may have made a stray that is on a card."""
+    cards = Question.objects.open().filter(run=lease.run_id)
+    pairs = cards.values_list("context", "call__strays__calls__context")
+    return {context for pair in pairs for context in pair if context}
 
 
 def _taking_turns(new: list[Step], steps: list[Step]) -> list[Step]:

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from apps.changes import undoing
+from apps.changes import baseline, undoing
 from apps.contexts import access
 from apps.contexts.models import Context
 from apps.errors import Missing
@@ -31,7 +31,7 @@ def tab(request: Request, context_id: UUID) -> HttpResponse:
     page = Paginator(turns.of(context), PAGE_SIZE).get_page(request.GET.get("page"))
     turns.unfold(list(page))
     values = {"context": context, "page": page, "total": turns.total(context)}
-    return render(request, "changes/tab.html", values)
+    return render(request, "changes/tab.html", values | {"late": baseline.is_late(context)})
 
 
 @require_GET
@@ -66,6 +66,12 @@ def redo(request: Request, context_id: UUID) -> HttpResponse:
     return done()
 
 
+@require_POST
+def restore(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
+    undoing.restore(access.context(request.user, context_id), request.user, change_id)
+    return done()
+
+
 def _chosen(request: Request, context: Context) -> tuple[Step | None, int | None]:
     """A button names its work, so a page that is behind can't undo a turn that it doesn't show."""
     form = ChoiceForm(request.GET)
@@ -82,6 +88,7 @@ urlpatterns = [
     path("", tab, name="changes"),
     path("count/", count, name="count_changes"),
     path("<int:change_id>/", files, name="changed_files"),
+    path("<int:change_id>/restore/", restore, name="restore"),
     path("undo/", undo, name="undo"),
     path("redo/", redo, name="redo"),
 ]

@@ -88,7 +88,7 @@ def delete(request: Request, context_id: UUID) -> HttpResponse:
     context = access.context(request.user, context_id)
     if request.method == "GET":
         values = {"context": context, "untaken": _would_lose_work(context)}
-        return render(request, "delivery/delete.html", values)
+        return render(request, "delivery/delete.html", values | {"late": baseline.is_late(context)})
     if request.POST.get("discard") != "yes" and _would_lose_work(context):
         return go_to(request, request.path)
     requests.delete(context)

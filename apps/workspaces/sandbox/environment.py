@@ -1,6 +1,7 @@
 """The variables that a command starts with. Nothing is inherited unless it is named here."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Sequence
@@ -42,6 +43,7 @@ def seed_home(command: Command) -> None:
 
 def clean_environment(command: Command, temp: Path, private: Sequence[Path]) -> dict[str, str]:
     home = command.workspace.home
+    cache = home / ".cache"
     # What the agent installs comes last, so that it can't stand in for git or the shell.
     path = [*search_path(private), home / ".local" / "bin"]
     variables = {
@@ -50,6 +52,11 @@ def clean_environment(command: Command, temp: Path, private: Sequence[Path]) -> 
         "HOME": str(home),
         "PATH": os.pathsep.join(map(str, path)),
         "TMPDIR": str(temp),
+        # In the workspace, these caches would count as changes outside a step's scope.
+        "PYTHONPYCACHEPREFIX": str(cache / "python"),
+        "PYTEST_ADDOPTS": shlex.join(["-o", f"cache_dir={cache / 'pytest'}"]),
+        "MYPY_CACHE_DIR": str(cache / "mypy"),
+        "RUFF_CACHE_DIR": str(cache / "ruff"),
         # The JVM looks at neither HOME nor TMPDIR.
         "JAVA_TOOL_OPTIONS": f'-Duser.home="{home}" -Djava.io.tmpdir="{temp}"',
     }

@@ -9,9 +9,9 @@ from apps.workspaces.snapshots.archives import archive
 from apps.workspaces.snapshots.deltas import Delta, Version, dumps, loads, net
 from apps.workspaces.snapshots.diffs import FileDiff, describe, patch
 from apps.workspaces.snapshots.objects import blob_id, open_blob
-from apps.workspaces.snapshots.resolving import Conflict, resolve
+from apps.workspaces.snapshots.resolving import Conflict, capture, resolve
 from apps.workspaces.snapshots.taking import Snapshot, take
-from apps.workspaces.snapshots.trees import EMPTY_TREE, between
+from apps.workspaces.snapshots.trees import EMPTY_TREE, between, holds
 from apps.workspaces.snapshots.writing import write
 
 __all__ = [
@@ -25,10 +25,12 @@ __all__ = [
     "archive",
     "between",
     "blob_id",
+    "capture",
     "check_out",
     "describe",
     "dumps",
     "fork",
+    "holds",
     "loads",
     "net",
     "open_blob",

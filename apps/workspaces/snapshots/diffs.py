@@ -14,7 +14,7 @@ from apps.text import clean
 from apps.workspaces import git
 from apps.workspaces.errors import TooLarge
 from apps.workspaces.snapshots import objects, trees
-from apps.workspaces.snapshots.deltas import LINK, PLAIN, Delta, Version, net
+from apps.workspaces.snapshots.deltas import EXECUTABLE, LINK, PLAIN, Delta, Version, net
 from apps.workspaces.snapshots.objects import Store
 from apps.workspaces.workspace import Workspace
 
@@ -25,6 +25,7 @@ MAX_DIFF_BYTES = 500_000
 MAX_DIFFS_BYTES = 10_000_000
 
 _RENAMES = ("--find-renames", "--no-rename-empty")
+_KINDS = {PLAIN: "a plain file", EXECUTABLE: "executable", LINK: "a link"}
 _Kind = Literal["added", "deleted", "changed", "renamed"]
 
 
@@ -42,6 +43,24 @@ class FileDiff:
     text: str = ""
     too_large: bool = False
     """There are lines to show, but `text` leaves them out."""
+
+    @property
+    def header(self) -> str:
+        old = f"a/{self.old_path}" if self.old_mode else "/dev/null"
+        new = f"b/{self.path}" if self.new_mode else "/dev/null"
+        return "".join(line.replace("\n", "\\n") + "\n" for line in (f"--- {old}", f"+++ {new}"))
+
+    @property
+    def annotated(self) -> str:
+        """The diff, with a line for each thing that its hunks can't show."""
+        new_kind = self.new_mode not in ("", self.old_mode or PLAIN)
+        notes = [
+            (new_kind, f"Now {_KINDS.get(self.new_mode)}."),
+            (self.binary, "Binary, so there are no lines to show."),
+            (self.too_large, "Too large to show."),
+        ]
+        lines = "".join(f"{note}\n" for applies, note in notes if applies)
+        return self.header + lines + self.text.removeprefix(self.header)
 
 
 def patch(workspace: Workspace, deltas: Iterable[Delta]) -> bytes:
@@ -140,7 +159,4 @@ def _hunks(store: Store, numbered: list[Delta]) -> dict[int, bytes]:
 def _with_text(diff: FileDiff, hunks: bytes | None) -> FileDiff:
     if hunks is None:
         return replace(diff, too_large=diff.too_large or diff.added + diff.removed > 0)
-    old = f"a/{diff.old_path}" if diff.old_mode else "/dev/null"
-    new = f"b/{diff.path}" if diff.new_mode else "/dev/null"
-    names = "".join(line.replace("\n", "\\n") + "\n" for line in (f"--- {old}", f"+++ {new}"))
-    return replace(diff, text=names + clean(hunks.decode(errors="replace")))
+    return replace(diff, text=diff.header + clean(hunks.decode(errors="replace")))

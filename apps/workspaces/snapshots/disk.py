@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from contextlib import suppress
 from typing import BinaryIO
 
 from apps.workspaces import paths
@@ -30,6 +31,16 @@ def open_regular(folder: int, name: str) -> BinaryIO:
         os.close(descriptor)
         raise
     return os.fdopen(descriptor, "rb")
+
+
+def make_readable(folder: int | None, name: str, found: os.stat_result) -> None:
+    """Give the owner back the right to read, or a command could hide a change with chmod."""
+    needed = {stat.S_IFREG: 0o400, stat.S_IFDIR: 0o500}.get(stat.S_IFMT(found.st_mode), 0)
+    if needed & ~found.st_mode:
+        # The last two are how Python refuses a link, which may have taken its place since.
+        with suppress(OSError, NotImplementedError, ValueError):
+            mode = stat.S_IMODE(found.st_mode) | needed
+            os.chmod(name, mode, dir_fd=folder, follow_symlinks=False)
 
 
 def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Version | None:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from apps import errors
-from apps.text import clean
+from apps.text import clean, listing
 from apps.workspaces import paths
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.snapshots import disk, merging, objects
@@ -17,7 +17,6 @@ from apps.workspaces.snapshots.deltas import Delta, Version
 from apps.workspaces.snapshots.objects import Store
 from apps.workspaces.workspace import Workspace
 
-_MAX_NAMED = 20
 _ABSENT = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP}
 
 
@@ -26,9 +25,7 @@ class Conflict(WorkspaceError, errors.Stale):
 
     def __init__(self, paths: Iterable[str]) -> None:
         self.paths = sorted(map(clean, paths))
-        names = ", ".join(self.paths[:_MAX_NAMED])
-        if len(self.paths) > _MAX_NAMED:
-            names += f" and {len(self.paths) - _MAX_NAMED:,} more"
+        names = listing(self.paths)
         super().__init__(f"Nothing was changed, as this conflicts with other changes to {names}.")
 
 
@@ -58,6 +55,15 @@ def resolve(
     if conflicts:
         raise Conflict(conflicts)
     return resolved
+
+
+def capture(workspace: Workspace, path: str) -> Version | None:
+    """Store one file of the workspace as it is now, ignored or not."""
+    with objects.opened(workspace) as store:
+        try:
+            return _found(store, workspace.root, inside(path))
+        except disk.Unreadable as error:
+            raise WorkspaceError(f"{clean(path)} can't be read.") from error
 
 
 def inside(path: str) -> PurePosixPath:
@@ -129,8 +135,8 @@ def _empties(root: Path, top: PurePosixPath, outcomes: dict[str, Version | None]
         if place.name.casefold() == ".git" or len(place.parts) > disk.MAX_DEPTH:
             return False
         try:
-            with paths.open_folder(root, place) as folder, os.scandir(folder) as listing:
-                for item in listing:
+            with paths.open_folder(root, place) as folder, os.scandir(folder) as items:
+                for item in items:
                     if item.is_dir(follow_symlinks=False):
                         waiting.append(place / item.name)
                     elif outcomes.get(str(place / item.name), True):

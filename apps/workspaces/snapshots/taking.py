@@ -29,8 +29,9 @@ def take(
     """Store the exact bytes of every file and link that is neither ignored nor in a .git.
 
     An earlier snapshot's `rules` stand in for the .gitignore files on disk. The paths of the tree
-    `keep` count even if ignored. What can't be read keeps its last known version, as does a file
-    over MAX_FILE_BYTES or more than MAX_DEPTH folders down.
+    `keep` count even if ignored. What its owner may not read is made readable. What still can't be
+    read keeps its last known version, as does a file over MAX_FILE_BYTES or more than MAX_DEPTH
+    folders down.
     """
     with objects.opened(workspace) as store, workspace.locked():
         # Beside the objects that it names, so that it can't outlive them.
@@ -123,6 +124,7 @@ class _Walk:
                 return old
             if not stat.S_ISREG(found.st_mode) and not stat.S_ISLNK(found.st_mode):
                 return None
+            disk.make_readable(descriptor, name, found)
             version = disk.capture(self.store, descriptor, name, found)
         except FileNotFoundError:
             return None
@@ -159,6 +161,7 @@ def _open_folder(parent: int | None, name: str, depth: int) -> int:
     if depth > disk.MAX_DEPTH:
         raise disk.Unreadable
     try:
+        disk.make_readable(parent, name, os.stat(name, dir_fd=parent, follow_symlinks=False))
         return os.open(name, disk.FOLDER_FLAGS, dir_fd=parent)
     except OSError as error:
         if error.errno in disk.UNREADABLE:

@@ -45,6 +45,16 @@ def files(store: Store, tree: str) -> dict[str, Version]:
     return {path: after for path, _, after in _compare(store, EMPTY_TREE, tree, "") if after}
 
 
+def holds(workspace: Workspace, tree: str, path: str) -> bool:
+    *folders, name = path.split("/")
+    with objects.opened(workspace) as store:
+        for folder in folders:
+            if not (found := entries(store, tree).get(f"{folder}/")):
+                return False
+            tree = found.blob
+        return name in entries(store, tree)
+
+
 def between(workspace: Workspace, before_tree: str, after_tree: str) -> list[Delta]:
     """Return the files that differ, in the order of their paths. A rename is two deltas."""
     if before_tree == after_tree:

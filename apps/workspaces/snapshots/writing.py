@@ -51,15 +51,18 @@ def _put(store: Store, root: Path, path: PurePosixPath, version: Version | None)
 
 def _replace(store: Store, folder: int, name: str, version: Version) -> None:
     try:
-        old_mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
+        old = os.stat(name, dir_fd=folder, follow_symlinks=False)
     except FileNotFoundError:
-        old_mode = 0
+        old = None
+    old_mode = old.st_mode if old else 0
     draft = f".agentchat-{secrets.token_hex(8)}.tmp"
     try:
         if version.mode == LINK:
             os.symlink(store.read(version.blob), draft, dir_fd=folder)
         else:
             _create(store, folder, draft, version, old_mode)
+        if old:
+            _keep_owner(folder, draft, old)
         if stat.S_ISDIR(old_mode):
             _remove_folders(folder, name)
         os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
@@ -81,6 +84,13 @@ def _create(store: Store, folder: int, name: str, version: Version, old_mode: in
                 mode = mode | stat.S_IXUSR | (mode & 0o044) >> 2 if executable else mode & 0o666
             os.fchmod(descriptor, mode)
         file.writelines(store.chunks(version.blob))
+
+
+def _keep_owner(folder: int, name: str, old: os.stat_result) -> None:
+    """Only root may give a file away, but a member of its group can keep that much."""
+    for user, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.chown(name, user, group, dir_fd=folder, follow_symlinks=False)
 
 
 def _remove_folders(parent: int, name: str) -> None:
