@@ -43,10 +43,10 @@ def record(
 ) -> None:
     """Give the deltas to the calls that were under way, and note which are from now on."""
     with lease.changing() as revision:
-        baseline, _ = Baseline.objects.get_or_create(
-            context_id=lease.context_id,
-            defaults={"tree": seen.tree, "late": lambda: began_untracked(lease.context_id)},
-        )
+        if not (baseline := Baseline.objects.filter(context=lease.context_id).first()):
+            baseline = Baseline.objects.create(
+                context_id=lease.context_id, tree=seen.tree, late=began_untracked(lease.context_id)
+            )
         working = list(ToolCall.objects.filter(pk__in=baseline.working).select_related("context"))
         if deltas and working:
             _store(deltas, working, revision)
