@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope
 INSTALLED := .venv/installed
 WORKS := $(shell test -f $(INSTALLED) && $(BIN)/pip --version 2>/dev/null)
 
-.PHONY: demo run test test-slow check format constraints broken
+.PHONY: demo run test test-slow test-postgres check format constraints broken
 
 run: $(INSTALLED)
 	$(BIN)/agentchat serve $(ARGS)
@@ -13,12 +13,16 @@ demo: $(INSTALLED)
 	$(BIN)/agentchat serve --demo $(ARGS)
 
 # The tests start agentchat many times, and each start would compile it again.
-test test-slow: export PYTHONDONTWRITEBYTECODE =
+test test-slow test-postgres: export PYTHONDONTWRITEBYTECODE =
 test: $(INSTALLED)
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: $(INSTALLED)
 	$(PYTEST) -m slow $(ARGS)
+
+# Both of the above on a throw-away PostgreSQL. Tests that start agentchat get scaled mode.
+test-postgres: $(INSTALLED)
+	$(BIN)/python -m tests.support.services $(PYTEST) --reuse-db $(ARGS)
 
 # The checks load the settings, which must not touch anyone's real data folder.
 check: export AGENTCHAT_DATA_DIR = $(CURDIR)/.venv/data

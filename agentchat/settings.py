@@ -130,6 +130,14 @@ _host = split_domain_port(_url.netloc)[0]
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [_host])]
 CSRF_TRUSTED_ORIGINS = [AGENTCHAT_URL] if AGENTCHAT_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SECURE_SSL_REDIRECT = _url.scheme == "https"
+if SECURE_SSL_REDIRECT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = _url.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+    # A browser applies it to every port, so on localhost it would break every other local site.
+    SECURE_HSTS_SECONDS = 0 if _host == "localhost" else 30 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, so stock names would clash with other Django apps on localhost.
 SESSION_COOKIE_NAME = "agentchat_demo_session" if DEMO else "agentchat_session"
 CONTENT_SECURITY_POLICY = {
@@ -214,6 +222,7 @@ INSTALLED_APPS = [
     "axes",
 ]
 MIDDLEWARE = [
+    *(["apps.web.proxy.SpareFromRedirect"] if SECURE_SSL_REDIRECT else []),
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",

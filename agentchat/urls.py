@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from apps.api.root import api
 from apps.metrics.views import metrics
+from apps.workers.views import readyz
 
 admin.site.site_header = admin.site.site_title = "agentchat"
 
@@ -11,6 +12,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("v1/", api.urls),
     path("metrics", metrics),
+    path("readyz", readyz),
     path("contexts/<uuid:context_id>/", include("apps.replays.views")),
     path("", include("apps.web.urls")),
 ]

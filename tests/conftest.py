@@ -1,11 +1,7 @@
-import sqlite3
-from contextlib import closing
-
 import hypothesis
 import pytest
-from django.db import connection
 
-from tests.support import Reply, StandIn
+from tests.support import Reply, StandIn, databases
 from tests.support.chat import Person
 from tests.support.plans import plan_call
 from tests.support.runner import Runner
@@ -31,11 +27,8 @@ def model(standin):
 
 @pytest.fixture(scope="session")
 def empty_database(django_db_setup, django_db_blocker):
-    with closing(sqlite3.connect(":memory:")) as copy:
-        with django_db_blocker.unblock():
-            connection.ensure_connection()
-            connection.connection.backup(copy)
-        yield copy
+    with django_db_blocker.unblock():
+        return databases.snapshot()
 
 
 @pytest.fixture
@@ -43,8 +36,7 @@ def transactional_db(empty_database, django_db_blocker):
     """Like pytest-django's, which takes far longer to empty the database again."""
     with django_db_blocker.unblock():
         yield
-        connection.ensure_connection()
-        empty_database.backup(connection.connection)
+        empty_database.restore()
 
 
 @pytest.fixture(scope="session")

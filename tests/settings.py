@@ -7,6 +7,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from agentchat import scaled
+
 _source = (Path(__file__).parents[1] / "agentchat" / "settings.py").read_text()
 NAMES = re.findall(r'_env\.(?!unused)\w+\(\s*"([A-Z_]+)"', _source)
 os.environ.update(dict.fromkeys(NAMES, ""))
@@ -17,8 +19,13 @@ atexit.register(shutil.rmtree, os.environ["AGENTCHAT_DATA_DIR"], ignore_errors=T
 from agentchat.settings import *  # noqa: E402, F403
 from agentchat.settings import AGENTCHAT_DATA_DIR, DATABASES  # noqa: E402
 
-# A file, since the loop reaches the database from a thread of its own.
-DATABASES["default"]["TEST"] = {"NAME": AGENTCHAT_DATA_DIR / "test.sqlite3"}
-DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+# Set by tests.support.services. Runs stay in the test's own process, as the Runner.
+if _url := os.environ.get("TEST_DATABASE_URL"):
+    DATABASES["default"] = scaled.database(_url, connections=40, lease_seconds=300, name="tests")
+else:
+    # A file, since the loop reaches the database from a thread of its own.
+    DATABASES["default"]["TEST"] = {"NAME": AGENTCHAT_DATA_DIR / "test.sqlite3"}
+    _quick = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+    DATABASES["default"]["OPTIONS"]["init_command"] = _quick
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 AGENTCHAT_RETRY_MS = 10

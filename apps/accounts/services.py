@@ -3,7 +3,7 @@ import secrets
 from datetime import timedelta
 
 from django.core.signing import BadSignature, TimestampSigner
-from django.db import transaction
+from django.db import connection, transaction
 
 from apps.accounts import zones
 from apps.accounts.models import Token, User
@@ -65,5 +65,8 @@ def check_first_administrator_code(code: str) -> None:
 
 @transaction.atomic
 def create_first_administrator(code: str, username: str, password: str) -> User:
+    if connection.vendor == "postgresql":  # SQLite has only one writer at a time
+        with connection.cursor() as cursor:
+            cursor.execute(f"LOCK TABLE {User._meta.db_table} IN SHARE ROW EXCLUSIVE MODE")
     check_first_administrator_code(code)
     return User.objects.create_superuser(username, "", password)

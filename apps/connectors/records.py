@@ -57,7 +57,8 @@ def store_problem(target: Target, problem: Unreachable) -> None:
 @transaction.atomic
 def _update(target: Target, fields: dict[str, Any]) -> None:
     """News of an earlier definition or credential says nothing about the present one."""
+    rows = Connection.objects.filter(provider=target.provider_id, user=target.user_id)
+    rows.select_related("provider").defer("tools").select_for_update(no_key=True).first()
     with suppress(Unreachable):
         if find_target(target.provider_id, target.user_id) == target:
-            rows = Connection.objects.filter(provider=target.provider_id, user=target.user_id)
             rows.update(**fields)

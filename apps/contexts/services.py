@@ -38,6 +38,8 @@ def create(
         _fill_workspace(context, clean(branch).strip())
         context.disk_bytes = quota.size(context.workspace)
         with transaction.atomic():
+            # Locked, or two at once could each find room for itself.
+            User.objects.select_for_update(no_key=True).get(pk=owner.pk)
             quota.check(owner.pk, context.disk_bytes)
             context.save(force_insert=True)
             journal.note(context.pk, 0, journal.Kind.CREATE, role=role, autonomy=autonomy)

@@ -1,11 +1,10 @@
-import sqlite3
 from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import Permission
 from django.contrib.contenttypes.models import ContentType
-from django.db import connection
 
+from tests.support import databases
 from tests.support.chat import Person
 
 from . import scenario
@@ -19,16 +18,14 @@ def kept():
 @pytest.fixture
 def history(transactional_db, kept, request):
     """The rows that the scenario leaves, and the bodies that it sent. It is played only once."""
-    connection.ensure_connection()
     if kept.database:
-        kept.database.backup(connection.connection)
+        kept.database.restore()
         ContentType.objects.clear_cache()
     else:
         owner, model, settings = map(request.getfixturevalue, ("owner", "model", "settings"))
         scenario.play(owner, model, settings)
         kept.bodies = [received.body for received in model.requests]
-        kept.database = sqlite3.connect(":memory:")
-        connection.connection.backup(kept.database)
+        kept.database = databases.snapshot()
     return kept
 
 

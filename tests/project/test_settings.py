@@ -157,6 +157,33 @@ def test_settings_that_nothing_reads_are_listed(load, data):
     assert settings.UNUSED_SETTINGS == ["AGENTCHAT_MODLE", "AGENTCHAT_PORT"]
 
 
+@pytest.mark.parametrize(
+    ("database", "redis", "said"),
+    [
+        ("postgres://ada:hunter2@db/chat", "", "REDIS_URL is not"),
+        ("", "redis://:hunter2@cache", "DATABASE_URL is not"),
+        ("mysql://ada:hunter2@db/chat", "redis://cache", "DATABASE_URL must"),
+        ("postgres://ada:1/hunter2@db/chat", "redis://cache", "DATABASE_URL must"),
+        ("postgres://ada:hunter2@db", "redis://cache", "DATABASE_URL must"),
+        ("postgres://db/chat", "redis://:hunter2#@cache", "REDIS_URL must"),
+    ],
+)
+def test_bad_service_address_is_named_but_not_quoted(load, database, redis, said):
+    with pytest.raises(ImproperlyConfigured, match=said) as raised:
+        load(DATABASE_URL=database, REDIS_URL=redis)
+
+    assert "hunter2" not in str(raised.value)
+
+
+def test_database_address_is_read_as_providers_give_it(load):
+    url = "postgresql://ada:p%40ss@db.example:6543/chat?sslmode=require"
+
+    found = load(DATABASE_URL=url, REDIS_URL="rediss://cache:6380").DATABASES["default"]
+
+    assert (found["PASSWORD"], found["HOST"], found["PORT"]) == ("p@ss", "db.example", 6543)
+    assert found["OPTIONS"]["sslmode"] == "require"
+
+
 def test_every_setting_is_documented_with_its_default():
     page = (PROJECT / "docs/configuration.md").read_text()
     documented = dict(re.findall(r"^\| `([A-Z_]+)` \| (.+?) \|", page, re.MULTILINE))

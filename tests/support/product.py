@@ -16,6 +16,7 @@ from .chat import PASSWORD
 from .waiting import eventually
 
 PROGRAM = Path(sys.executable).with_name("agentchat")
+EMBEDDED = {"DATABASE_URL": "", "REDIS_URL": ""}
 _ADD_USER = """
 from apps.accounts.models import User
 User.objects.create_user({name!r}, password={password!r}, is_staff={admin}, is_superuser={admin})
@@ -23,7 +24,10 @@ User.objects.create_user({name!r}, password={password!r}, is_staff={admin}, is_s
 
 
 class Product:
-    """Given DATABASE_URL and REDIS_URL, `start` also starts a worker unless one is running."""
+    """In scaled mode, `start` also starts a worker unless one is running.
+
+    The mode is the suite's, unless the settings hold EMBEDDED or the `env` of some Services.
+    """
 
     def __init__(self, home, model_url, program=PROGRAM, **settings):
         self.home, self.program = home, program
@@ -37,6 +41,7 @@ class Product:
             "ANTHROPIC_BASE_URL": model_url,
             "AGENTCHAT_DATA_DIR": str(self.data),
             "AGENTCHAT_SOURCE_ROOTS": str(self.sources),
+            **({} if "REDIS_URL" in settings else _services_of_the_suite()),
             **settings,
         }
 
@@ -125,6 +130,14 @@ class Product:
         with suppress(OSError), urllib.request.urlopen(f"{self.url}/healthz", timeout=5):
             return True
         return False
+
+
+def _services_of_the_suite():
+    if not (url := os.environ.get("TEST_DATABASE_URL")):
+        return {}
+    from .services import new_database
+
+    return {"DATABASE_URL": new_database(url), "REDIS_URL": os.environ["TEST_REDIS_URL"]}
 
 
 def _free_port():

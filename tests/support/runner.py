@@ -21,9 +21,9 @@ class Runner:
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(30)
 
-    def start(self):
+    def start(self, serve=embedded.serve):
         async def start():
-            self._serving = asyncio.create_task(embedded.serve())
+            self._serving = asyncio.create_task(serve())
             await asyncio.sleep(0)
 
         self.run(start())

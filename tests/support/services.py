@@ -85,13 +85,6 @@ class Postgres(_Server):
     def url(self):
         return f"postgres://agentchat:{PASSWORD}@127.0.0.1:{self.port}/postgres"
 
-    def new_database(self):
-        """Return the URL of an empty database."""
-        name = f"agentchat_{uuid.uuid4().hex[:8]}"
-        with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{self.url.rpartition('/')[0]}/{name}"
-
     def _prepare(self):
         (self.folder / "password").write_text(PASSWORD)
         if user := self._how().get("user"):
@@ -150,7 +143,15 @@ class Services:
 
     def new_env(self):
         """Return the settings of another installation, with an empty database."""
-        return {"DATABASE_URL": self.postgres.new_database(), "REDIS_URL": self.redis.url}
+        return {"DATABASE_URL": new_database(self.postgres.url), "REDIS_URL": self.redis.url}
+
+
+def new_database(url):
+    """Return the URL of an empty database on the same server."""
+    name = f"agentchat_{uuid.uuid4().hex[:8]}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{url.rpartition('/')[0]}/{name}"
 
 
 def postgres_program(name):
@@ -162,4 +163,6 @@ def postgres_program(name):
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with Services() as services:
-        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | services.env))
+        # The suite ignores the plain names, which in a developer's shell may be a real server's.
+        for_suite = {f"TEST_{name}": url for name, url in services.env.items()}
+        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | services.env | for_suite))

@@ -10,10 +10,11 @@ from urllib.parse import urlsplit
 import pytest
 from django.core.management import CommandError, call_command
 
-from tests.support.product import Product
+from tests.support.product import EMBEDDED, Product
 from tests.workers.visitor import Visitor
 
 SETTINGS = {
+    **EMBEDDED,
     "ANTHROPIC_API_KEY": "",
     "AGENTCHAT_UPLOAD_MB": "1",
     "AGENTCHAT_UPLOAD_FILES": "1",
@@ -128,6 +129,28 @@ def test_bad_setting_ends_the_program_with_one_line(tmp_path, standin):
     assert done.returncode == 1
     assert done.stderr.startswith("agentchat: AGENTCHAT_UPLOAD_MB must be")
     assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.slow
+def test_embedded_mode_loads_nothing_of_scaled_mode(tmp_path, standin):
+    listing = Product(tmp_path, standin.url, **EMBEDDED, PYTHONPROFILEIMPORTTIME="1")
+    with listing as product:
+        assert Visitor(product).request("GET", "/readyz").text == "ok\n"
+
+    loaded = {line.rpartition("|")[2].strip() for line in product.log.read_text().splitlines()}
+    assert loaded & {"celery", "redis", "psycopg", "daphne"} == {"daphne"}
+
+
+def test_worker_needs_the_services():
+    with pytest.raises(CommandError, match="needs DATABASE_URL and REDIS_URL"):
+        call_command("worker")
+
+
+def test_folder_is_refused_where_workers_could_not_hide_it(settings, tmp_path):
+    settings.SCALED = True
+
+    with pytest.raises(CommandError, match="AGENTCHAT_SOURCE_ROOTS"):
+        call_command("serve", str(tmp_path))
 
 
 def test_busy_port_is_refused(product):

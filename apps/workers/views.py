@@ -1,0 +1,31 @@
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
+
+from apps.runs.models import Run
+
+
+@login_not_required
+def readyz(request: HttpRequest) -> HttpResponse:
+    """Say whether requests can be served. Without Redis they can, so that is only noted."""
+    if not _database_answers():
+        return HttpResponse("The database is out of reach.\n", "text/plain", 503)
+    if settings.SCALED:
+        from apps.workers.scaled import services
+
+        if services.redis_problem():
+            return HttpResponse("ok, but slow: Redis is out of reach.\n", "text/plain")
+    return HttpResponse("ok\n", "text/plain")
+
+
+def _database_answers() -> bool:
+    if settings.SCALED:
+        from apps.workers.scaled import services
+
+        return not services.database_problem()
+    try:
+        Run.objects.exists()
+    except DatabaseError:
+        return False
+    return True
