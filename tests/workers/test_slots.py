@@ -1,5 +1,7 @@
 """A worker's share-out of its slots, with runs that last until they are stopped."""
 
+from importlib import import_module
+
 import pytest
 
 from apps.runs.models import Run
@@ -16,6 +18,7 @@ def worker(runner, settings, model):
     settings.AGENTCHAT_DISPATCH = "apps.workers.scaled.slots.offer"
     settings.AGENTCHAT_LEASE_SECONDS = 3  # nothing nudges here, so Stop waits for a heartbeat
     model.otherwise = lambda _: Reply("Working", fault="stall")
+    import_module("apps.llm.service")  # as a worker does, so that it holds up no heartbeat
     runner.stop()
     runner.start(slots.serve)
 
