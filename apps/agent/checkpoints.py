@@ -30,6 +30,7 @@ class Checkpoints:
     def __init__(self, lease: Lease, context: Context) -> None:
         self._lease, self._context = lease, context
         self._lock = asyncio.Lock()
+        self._unmeasured = False
         self._targets: dict[ToolCall, Target] = {}
         """The files of the file tools under way, where no snapshot has them."""
         self.settling = asyncio.Lock()
@@ -44,7 +45,7 @@ class Checkpoints:
     async def before(self, call: ToolCall) -> None:
         """Raise a Refusal if the call must not run: what it does could not be undone or stored."""
         if call.name != DELETE_FILE.name:
-            await db(quota.check, self._context.owner_id)
+            await self._check_quota()
         async with self._lock:
             tree = await self._take(begins=call)
             if call.name != EXECUTE_COMMAND.name and (
@@ -56,8 +57,7 @@ class Checkpoints:
         async with self._lock:
             target = self._targets.pop(call, None)
             await self._take(ends=call, targets=[target] if target else [])
-        if call.name == EXECUTE_COMMAND.name:
-            await self._measure()
+        self._unmeasured |= call.name == EXECUTE_COMMAND.name
 
     async def diff(self, changes: list[Change]) -> str:
         files = await asyncio.to_thread(snapshots.describe, self._workspace, deltas_of(changes))
@@ -104,7 +104,13 @@ class Checkpoints:
         )
         return seen.tree
 
+    async def _check_quota(self) -> None:
+        if self._unmeasured:
+            await self._measure()
+        await db(quota.check, self._context.owner_id)
+
     async def _measure(self) -> None:
+        self._unmeasured = False
         size = await asyncio.to_thread(quota.size, self._workspace)
         await db(quota.record, self._context.pk, size)
 

@@ -1,18 +1,21 @@
 """The counter that orders every visible change of a conversation."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from apps.contexts.models import Context
 from apps.errors import Missing
+
+_writer = threading.RLock()
 
 
 @contextmanager
@@ -23,9 +26,15 @@ def changing(context_id: UUID, last_known: int | None = None) -> Iterator[int]:
     one has seen all before it. Primary keys give no such promise. A caller that is right about
     `last_known` saves a query.
     """
-    with transaction.atomic():
+    with _in_turn(), transaction.atomic():
         notify_on_commit(context_id)
         yield _raise_from(context_id, last_known) or _raise(context_id)
+
+
+def _in_turn() -> AbstractContextManager[object]:
+    """SQLite's own wait for its one writer is a series of ever longer sleeps."""
+    is_first = connection.vendor == "sqlite" and not connection.in_atomic_block
+    return _writer if is_first else nullcontext()
 
 
 def _raise_from(context_id: UUID, known: int | None) -> int | None:

@@ -15,5 +15,6 @@ def for_runs() -> None:
 
 def for_serving() -> None:
     gc.freeze()  # what is loaded by now lives for good, so no collection need walk it
+    gc.set_threshold(20_000)  # building one query makes hundreds of short-lived objects
     # By default the database's thread can keep the event loop waiting 5 ms at each system call.
     sys.setswitchinterval(0.001)
