@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCH_CHAT_VENV ?= .venv/bench-chat
+BENCH_LOOP_VENV ?= .venv/bench-loop
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope
 INSTALLED := .venv/installed
 WORKS := $(shell test -f $(INSTALLED) && $(BIN)/pip --version 2>/dev/null)
 
-.PHONY: demo run test test-slow test-postgres check format constraints broken
+.PHONY: demo run test test-slow test-postgres check bench format constraints broken
 
 run: $(INSTALLED)
 	$(BIN)/agentchat serve $(ARGS)
@@ -33,6 +35,16 @@ check: $(INSTALLED)
 	$(BIN)/lint-imports
 	$(BIN)/djlint templates apps/demo --lint
 	$(BIN)/agentchat makemigrations --check --dry-run
+
+# An environment outside .venv is taken as it is.
+bench: $(INSTALLED) $(patsubst %,%/installed,$(filter .venv/%,$(BENCH_CHAT_VENV) $(BENCH_LOOP_VENV)))
+	@$(BIN)/python -m benchmarks --chat-venv $(BENCH_CHAT_VENV) --loop-venv $(BENCH_LOOP_VENV) $(ARGS)
+
+.venv/bench-%/installed: benchmarks/requirements-%.txt | $(INSTALLED)
+	@echo "Installing the peers into $(@D)."
+	@$(PYTHON) -m venv --clear $(@D)
+	@$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
 
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only .

@@ -1,0 +1,1 @@
+"""agentchat beside its peers. docs/performance.md has the method."""
