@@ -1,7 +1,8 @@
 """Attached files as content blocks.
 
 A block that the API refuses would be refused again on every later turn, so each one is decoded
-and fitted to the API's limits here, before it enters the history.
+and fitted to the API's limits here, before it enters the history. The decoders are imported when
+they are needed, since they take memory that most servers would never use.
 """
 
 import base64
@@ -9,15 +10,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from typing import TYPE_CHECKING
 
 from django.conf import settings
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
-from pypdf import PdfReader
+from PIL import UnidentifiedImageError
 
 from apps.contexts import uploads
 from apps.contexts.models import Json
 from apps.errors import TooLarge
 from apps.workspaces import files
+
+if TYPE_CHECKING:
+    from PIL import Image
 from apps.workspaces.workspace import Workspace
 
 _AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
@@ -88,6 +92,8 @@ def _media(path: str, data: bytes) -> _Media | None:
 
 
 def _pdf(data: bytes) -> _Media:
+    from pypdf import PdfReader
+
     reader = PdfReader(BytesIO(data))
     if reader.is_encrypted:
         raise _Unfit("it is encrypted")
@@ -97,6 +103,8 @@ def _pdf(data: bytes) -> _Media:
 
 
 def _image(data: bytes) -> _Media:
+    from PIL import ExifTags, Image
+
     image = Image.open(BytesIO(data), formats=_AS_THEY_ARE + _CONVERTED)
     small = max(image.size) <= _MAX_IMAGE_SIDE and len(data) <= _MAX_IMAGE_BYTES
     image.draft(None, (_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))  # decodes a huge JPEG at a smaller scale
@@ -107,7 +115,9 @@ def _image(data: bytes) -> _Media:
     return _Media("image/jpeg", _fitted(image))
 
 
-def _fitted(image: Image.Image) -> bytes:
+def _fitted(image: "Image.Image") -> bytes:
+    from PIL import Image, ImageOps
+
     upright = ImageOps.exif_transpose(image).convert("RGBA")
     upright.thumbnail((_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))
     flat = Image.new("RGB", upright.size, "white")
