@@ -96,13 +96,13 @@ class PlanCard:
         return sum(not row.step.unticked for row in self.rows)
 
 
-def questions(context: Context, cursor: int) -> list[Question]:
-    """Those that were asked or closed after the cursor, and the open ones."""
+def questions(context: Context, wanted: Q) -> list[Question]:
+    """Those that are wanted, and the open ones."""
     # Most conversations have none, and are spared the building of the query below.
     if not Question.objects.shown_in(context).exists():
         return []
     found = Question.objects.shown_in(context).filter(
-        Q(revision__gt=cursor) | Q(status=Question.Status.OPEN),
+        wanted | Q(status=Question.Status.OPEN),
         card__revision__lte=context.revision,
     )
     asker = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
@@ -110,11 +110,11 @@ def questions(context: Context, cursor: int) -> list[Question]:
 
 
 def plans(
-    context: Context, cursor: int, started: Collection[ToolCall], asking: Collection[UUID]
+    context: Context, wanted: Q, started: Collection[ToolCall], asking: Collection[UUID]
 ) -> list[PlanCard]:
-    """Those that changed after the cursor, and the running one, whose steps may have."""
+    """Those that are wanted, and the running one, whose steps may have changed."""
     found = context.plans.filter(
-        Q(revision__gt=cursor) | Q(status=Plan.Status.RUNNING), card__revision__lte=context.revision
+        wanted | Q(status=Plan.Status.RUNNING), card__revision__lte=context.revision
     )
     calls = {call.context_id: call for call in started}
     steps = Prefetch("steps", Step.objects.select_related("check_call"))

@@ -1,4 +1,7 @@
-"""What a browser has yet to see. A fresh page is the case of having seen nothing."""
+"""What a browser has yet to see. A fresh page is the case of having seen nothing.
+
+However much that is, each list has at most a page of new rows.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,15 +9,16 @@ from functools import cached_property
 from typing import Self
 from uuid import UUID
 
-from django.db.models import F, Max, Q
+from django.db.models import F, Max, Q, QuerySet
 
 from apps.changes.models import Change
 from apps.contexts.models import Context, Message
 from apps.plans import status
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, Outcome, Question, Run, ToolCall, ToolCallQuerySet
-from apps.web import cards, spending, subagents
+from apps.web import cards, paging, spending, subagents
 from apps.web.cards import PlanCard, StepRow
+from apps.web.paging import Page
 from apps.web.subagents import SubAgent
 
 
@@ -24,16 +28,21 @@ class Changes:
     context: Context
     """Its revision is the browser's next cursor."""
     run: Run | None
-    messages: list[Message]
+    lists: dict[str, Page[Message]]
+    """The new messages, for each of `paging.MESSAGE_LISTS`."""
+    pinned: list[Message]
+    """Cards that are still in use, but older than the page of messages."""
     queued: list[Message]
-    calls: list[ToolCall]
+    new_calls: Page[ToolCall]
+    changed_calls: list[ToolCall]
+    started: list[ToolCall]
     has_calls: bool
-    current_call: ToolCall | None
     plans: list[PlanCard]
     questions: list[Question]
-    agents: list[SubAgent]
-    open_kinds: set[str]
-    """The kinds of the questions that are open."""
+    asking: list[Question]
+    """The questions that are open."""
+    new_agents: Page[SubAgent]
+    changed_agents: list[SubAgent]
     stirred: set[UUID]
     """The contexts whose calls or questions have changed."""
 
@@ -41,39 +50,67 @@ class Changes:
     def since(cls, cursor: int, context: Context) -> Self:
         """`context` must have just been read. Rows made after its revision wait for next time."""
         runs = status.latest_runs(context)
-        messages = context.messages.filter(revision__lte=context.revision).defer("blocks_json")
-        unseen = messages.listed().filter(Q(revision__gt=cursor) | Q(queued=True))
-        listed = list(unseen.order_by("revision", "id"))
+        lists, queued = _messages(context, cursor)
+        thread = lists["messages"]
         # Building a query costs far more than running it, so simple ones rule out the rest.
         has_calls = ToolCall.objects.filter(run__context=context).exists()
         calls = _calls(context, cursor) if has_calls else []
         started = [call for call in calls if call.status == ToolCall.Status.STARTED]
         changed = [call for call in calls if call.revision > cursor]
-        asked = cards.questions(context, cursor)
+        wanted = Q(revision__gt=cursor)
+        if thread.has_earlier:
+            wanted = Q(card__in=thread.rows) | Q(status=Plan.Status.PROPOSED)
+        asked = cards.questions(context, wanted)
         asking = [question for question in asked if question.status == Question.Status.OPEN]
-        questions = [question for question in asked if question.revision > cursor]
+        questions = [q for q in asked if q.revision > cursor or thread.has_earlier]
         askers = {question.context_id for question in asking}
         stirred = {c.context_id for c in changed} | {q.context_id for q in questions}
-        plans = cards.plans(context, cursor, started, askers) if context.offers_plans else []
+        plans = cards.plans(context, wanted, started, askers) if context.offers_plans else []
+        new_calls = Page([call for call in changed if call.created_revision > cursor])
         # A sub-agent works for a call or for a plan, and can't move while those rest.
         has_agents = plans or questions or any(call.child_id for call in calls)
+        agents = []
+        if has_agents or thread.has_earlier or new_calls.has_earlier:
+            agents = subagents.changed(context, cursor, stirred, started, askers)
         return cls(
             cursor=cursor,
             context=status.noted(context, runs),
             run=next(iter(runs), None),
-            messages=[message for message in listed if not message.queued],
-            queued=[message for message in listed if message.queued],
-            calls=changed,
+            lists=lists,
+            pinned=_pinned(context, thread, plans, questions),
+            queued=queued,
+            new_calls=new_calls,
+            changed_calls=[call for call in changed if call.created_revision <= cursor],
+            started=started,
             has_calls=has_calls,
-            current_call=started[-1] if started else None,
             plans=plans,
             questions=questions,
-            agents=subagents.changed(context, cursor, stirred, started, askers)
-            if has_agents
-            else [],
+            asking=asking,
+            new_agents=Page([agent for agent in agents if agent.first_revision > cursor]),
+            changed_agents=[agent for agent in agents if agent.first_revision <= cursor],
             stirred=stirred,
-            open_kinds={question.kind for question in asking},
         )
+
+    @property
+    def messages(self) -> list[Message]:
+        """Pinned cards come last, where the reader is."""
+        return self.lists["messages"].rows + self.pinned
+
+    @property
+    def agents(self) -> list[SubAgent]:
+        return self.changed_agents + self.new_agents.rows
+
+    @property
+    def current_call(self) -> ToolCall | None:
+        return self.started[-1] if self.started else None
+
+    @property
+    def askers(self) -> set[UUID]:
+        return {question.context_id for question in self.asking}
+
+    @property
+    def open_kinds(self) -> set[str]:
+        return {question.kind for question in self.asking}
 
     @cached_property
     def call_count(self) -> int:
@@ -86,14 +123,6 @@ class Changes:
     @property
     def draft_text(self) -> str:
         return str(self.run.draft.get("text", "")) if self.run else ""
-
-    @cached_property
-    def new_calls(self) -> list[ToolCall]:
-        return [call for call in self.calls if call.created_revision > self.cursor]
-
-    @property
-    def changed_calls(self) -> list[ToolCall]:
-        return [call for call in self.calls if call.created_revision <= self.cursor]
 
     @cached_property
     def cards(self) -> dict[int, PlanCard | Question]:
@@ -137,14 +166,6 @@ class Changes:
             for row in card.rows
             if row.step.revision > self.cursor or row.step.context_id in self.stirred
         ]
-
-    @property
-    def new_agents(self) -> list[SubAgent]:
-        return [agent for agent in self.agents if agent.first_revision > self.cursor]
-
-    @property
-    def changed_agents(self) -> list[SubAgent]:
-        return [agent for agent in self.agents if agent.first_revision <= self.cursor]
 
     @property
     def unfinished_agents(self) -> int:
@@ -193,9 +214,41 @@ def _every_call(context: Context) -> ToolCallQuerySet:
     return ToolCall.objects.filter(run__context=context, created_revision__lte=context.revision)
 
 
+def calls_of(context: Context) -> QuerySet[ToolCall]:
+    origin = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
+    return _every_call(context).annotate(**origin).order_by("id")
+
+
 def _calls(context: Context, cursor: int) -> list[ToolCall]:
-    """Those that changed after the cursor, and those that are running."""
-    found = _every_call(context).filter(Q(revision__gt=cursor) | Q(status=ToolCall.Status.STARTED))
-    return list(
-        found.annotate(step_number=F("context__step__number"), agent_title=F("context__title"))
-    )
+    """Those that are running or changed after the cursor, but of new ones enough for a page."""
+    running = Q(status=ToolCall.Status.STARTED)
+    found = calls_of(context).filter(Q(revision__gt=cursor) | running)
+    calls = paging.newest(found)
+    if len(calls) > paging.SIZE:
+        calls[:0] = found.filter(Q(created_revision__lte=cursor) | running, pk__lt=calls[0].pk)
+    return calls
+
+
+def _messages(context: Context, cursor: int) -> tuple[dict[str, Page[Message]], list[Message]]:
+    """Return the lists, and the queued messages. One query does, unless much has happened."""
+    every = paging.messages_of(context)
+    unseen = paging.newest(every.filter(Q(revision__gt=cursor) | Q(queued=True)))
+    if len(unseen) <= paging.SIZE:
+        page = Page([message for message in unseen if not message.queued])
+        return dict.fromkeys(paging.MESSAGE_LISTS, page), [m for m in unseen if m.queued]
+    placed = every.placed().filter(revision__gt=cursor)
+    lists = {
+        name: Page(paging.newest(placed.filter(drawn)))
+        for name, drawn in paging.MESSAGE_LISTS.items()
+    }
+    return lists, list(every.queued())
+
+
+def _pinned(
+    context: Context, thread: Page[Message], plans: list[PlanCard], questions: list[Question]
+) -> list[Message]:
+    if not thread.has_earlier:
+        return []
+    ids = {card.plan.card_id for card in plans} | {question.card_id for question in questions}
+    ids -= {message.pk for message in thread.rows}
+    return list(paging.messages_of(context).filter(pk__in=ids))

@@ -12,6 +12,7 @@ from apps.errors import Missing
 from apps.plans.models import Step
 from apps.profiles.models import GENERAL, Profile
 from apps.runs.models import ModelCall, ToolCall
+from apps.web import paging
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,32 @@ def changed(
     started: Collection[ToolCall],
     asking: Collection[UUID],
 ) -> list[SubAgent]:
-    """Those that moved after the cursor. `stirred` are those whose calls or questions did."""
+    """Those that moved after the cursor, but of the new ones only enough for a page.
+
+    `stirred` are those whose calls or questions moved.
+    """
     moved = Q(last_revision__gt=cursor) | Q(pk__in=stirred)
     moved |= Q(task__revision__gt=cursor) | Q(step__revision__gt=cursor)
-    return _described(_children(context).filter(moved), started, asking)
+    found = _children(context).filter(moved)
+    children = paging.newest(found)
+    if len(children) > paging.SIZE:
+        known = found.filter(first_revision__lte=cursor)
+        children[:0] = [child for child in known if child not in children]
+    return _described(children, started, asking)
+
+
+def before(
+    context: Context, child_id: str, started: Collection[ToolCall], asking: Collection[UUID]
+) -> list[SubAgent]:
+    last = _children(context).get(pk=child_id)
+    began = vars(last)["first_revision"]
+    older = Q(first_revision__lt=began) | Q(first_revision=began, created_at__lt=last.created_at)
+    return _described(paging.newest(_children(context).filter(older)), started, asking)
 
 
 def find(context: Context, child_id: UUID) -> SubAgent:
     asking = context.children.filter(questions__status="open").values_list("pk", flat=True)
-    if found := _described(_children(context).filter(pk=child_id), [], set(asking)):
+    if found := _described(list(_children(context).filter(pk=child_id)), [], set(asking)):
         return found[0]
     raise Missing("There is no such sub-agent in this conversation.")
 
@@ -86,23 +104,24 @@ def transcript(child: Context) -> list[Message | ToolCall]:
 def _children(context: Context) -> QuerySet[Context]:
     """A sub-agent begins with its prompt. A step of exact calls has none, and isn't one."""
     revisions = Message.objects.filter(context=OuterRef("pk")).values("revision")
-    return context.children.annotate(
+    found = context.children.annotate(
         first_revision=Subquery(revisions.order_by("revision")[:1]),
         last_revision=Subquery(revisions.order_by("-revision")[:1]),
     ).filter(first_revision__lte=context.revision)
+    return found.select_related("task", "step").order_by("first_revision", "created_at")
 
 
 def _described(
-    found: QuerySet[Context], started: Collection[ToolCall], asking: Collection[UUID]
+    children: list[Context], started: Collection[ToolCall], asking: Collection[UUID]
 ) -> list[SubAgent]:
-    if not (children := list(found.select_related("task", "step"))):
+    if not children:
         return []
     answered = ModelCall.objects.filter(context__in=children, error="").exclude(prefix=None)
     # A resumed step counts anew, so its latest run has the last word.
     by_run = answered.values_list("context", "run").annotate(Count("id")).order_by("run")
     rounds = {child_id: count for child_id, _, count in by_run}
     profiles, calls = Profile.objects.by_name(), {call.context_id: call for call in started}
-    agents = (
+    return [
         SubAgent(
             child,
             job=child.task if hasattr(child, "task") else child.step,
@@ -113,5 +132,4 @@ def _described(
             asking=child.pk in asking,
         )
         for child in children
-    )
-    return sorted(agents, key=lambda agent: agent.first_revision)
+    ]

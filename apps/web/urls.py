@@ -30,6 +30,7 @@ context_patterns = [
     path("delete/", contexts.delete, name="delete_context"),
     path("role/", contexts.set_role, name="set_role"),
     path("autonomy/", contexts.set_autonomy, name="set_autonomy"),
+    path("earlier/<slug:name>/<slug:row_id>/", chat.earlier_rows, name="earlier"),
     path("send/", chat.send, name="send"),
     path("questions/<uuid:question_id>/answer/", chat.answer, name="answer"),
     path("stop/", chat.stop, name="stop"),

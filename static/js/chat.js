@@ -3,6 +3,7 @@
 import "./cards.js";
 import "./changes.js";
 import "./composer.js";
+import "./earlier.js";
 import "./follow.js";
 import "./menu.js";
 import "./modes.js";

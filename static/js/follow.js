@@ -59,6 +59,13 @@ for (const type of ["scroll", "pointerover", "pointerleave", "focusin", "focusou
   scroller.addEventListener(type, pin);
 }
 
+// Rows that came in above have moved nothing in view, and bring the reader no nearer to the end.
+scroller.addEventListener("prepended", () => {
+  lastTop = scroller.scrollTop;
+  lastHeight = scroller.scrollHeight;
+  pin();
+});
+
 const observer = new ResizeObserver(follow);
 observer.observe(scroller);
 observer.observe(scroller.firstElementChild);

@@ -3,6 +3,7 @@
 const TICK_MS = 250;
 const SHORTEST_SCALE_MS = 5000;
 const THINNEST_BAR = 0.01;
+const UNDRAWN = ".timeline[data-running], .timeline:has([data-start]:not([x]))";
 let skew;
 
 const now = () => Date.now() + skew;
@@ -54,9 +55,10 @@ function tick(timelines = ".timeline[data-running]") {
 function revised() {
   // The times are the server's, and this machine's clock may differ.
   skew = Date.parse(document.getElementById("cursor").dataset.now) - Date.now();
-  tick(".timeline[data-running], .timeline:has([data-start]:not([x]))");
+  tick(UNDRAWN);
 }
 
 document.addEventListener("revised", revised);
+document.addEventListener("prepended", () => tick(UNDRAWN));
 setInterval(tick, TICK_MS);
 revised();

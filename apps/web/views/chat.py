@@ -16,6 +16,7 @@ from apps.errors import Missing, Refusal
 from apps.runs.models import ToolCall
 from apps.runs.services import requests
 from apps.text import clean
+from apps.web import earlier
 from apps.web.changes import Changes
 from apps.web.http import Request, done, typed
 from apps.web.modes import MODES
@@ -30,6 +31,14 @@ def page(request: Request, context_id: UUID) -> HttpResponse:
     changes = Changes.since(0, access.context(request.user, context_id))
     values = {"changes": changes, "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
     return render(request, "chat/page.html", values | MODES | {"context": changes.context})
+
+
+@require_GET
+@never_cache
+def earlier_rows(request: Request, context_id: UUID, name: str, row_id: str) -> HttpResponse:
+    changes = earlier.before(access.context(request.user, context_id), name, row_id)
+    values = {"changes": changes, "context": changes.context}
+    return render(request, earlier.TEMPLATES[name], values)
 
 
 @require_POST

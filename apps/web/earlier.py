@@ -1,0 +1,53 @@
+"""The page of a list that comes before a row which a browser has."""
+
+from dataclasses import replace
+
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
+from django.db.models import Q
+
+from apps.contexts.models import Context
+from apps.errors import Missing
+from apps.web import cards, paging, subagents
+from apps.web.changes import Changes, calls_of
+from apps.web.paging import Page
+
+TEMPLATES = {
+    "messages": "chat/thread.html",
+    "thoughts": "activity/thoughts.html",
+    "narration": "activity/narration.html",
+    "calls": "activity/calls.html",
+    "agents": "subagents/list.html",
+}
+
+
+def before(context: Context, name: str, row_id: str) -> Changes:
+    """Return changes whose list of that name is the earlier page."""
+    if name not in TEMPLATES:
+        raise Missing(f"There is no such list. There are: {', '.join(TEMPLATES)}.")
+    now = Changes.since(context.revision, context)
+    try:
+        if name == "calls":
+            last = calls_of(context).get(pk=row_id)
+            calls = paging.newest(calls_of(context).filter(pk__lt=last.pk))
+            return replace(now, new_calls=Page(calls))
+        if name == "agents":
+            agents = subagents.before(context, row_id, now.started, now.askers)
+            return replace(now, new_agents=Page(agents))
+        return _messages(now, name, row_id)
+    except (ObjectDoesNotExist, ValidationError, ValueError):
+        raise Missing("That row is not in this conversation.") from None
+
+
+def _messages(now: Changes, name: str, row_id: str) -> Changes:
+    placed = paging.messages_of(now.context).placed()
+    last = placed.get(pk=row_id)
+    older = placed.filter(Q(revision__lt=last.revision) | Q(pk__lt=last.pk))
+    older = older.filter(paging.MESSAGE_LISTS[name], revision__lte=last.revision)
+    page = Page(paging.newest(older))
+    shown = Q(card__in=page.rows)
+    return replace(
+        now,
+        lists={name: page},
+        plans=cards.plans(now.context, shown, now.started, now.askers),
+        questions=cards.questions(now.context, shown),
+    )

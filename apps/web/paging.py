@@ -1,0 +1,52 @@
+"""The newest rows of a conversation's lists. A page loads the earlier ones when they are wanted."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from django.db.models import Model, Q, QuerySet
+
+from apps.contexts.models import Context, Message, MessageQuerySet
+
+SIZE = 50
+Row = TypeVar("Row")
+Stored = TypeVar("Stored", bound=Model)
+
+# Which messages each list draws. Calls and their results have a list of their own.
+MESSAGE_LISTS = {
+    "messages": Q(speaker=Message.Speaker.SYSTEM)
+    | Q(type__in=[Message.Type.PLAN, Message.Type.QUESTION])
+    | Q(type=Message.Type.TEXT) & ~Q(speaker=Message.Speaker.ASSISTANT, text="", hidden=[]),
+    "thoughts": ~Q(thinking=""),
+    "narration": ~Q(hidden=[]),
+}
+
+
+@dataclass(frozen=True)
+class Page(Generic[Row]):
+    """`found` is oldest first, and has a row too many if there are earlier ones."""
+
+    found: list[Row]
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.found[-SIZE:]
+
+    @property
+    def has_earlier(self) -> bool:
+        return len(self.found) > SIZE
+
+    @property
+    def swap(self) -> str:
+        """Rows that don't follow on from those that a browser has take their place."""
+        return "innerHTML" if self.has_earlier else "beforeend"
+
+
+def newest(ordered: QuerySet[Stored]) -> list[Stored]:
+    """Enough for a Page."""
+    return list(ordered.reverse()[: SIZE + 1])[::-1]
+
+
+def messages_of(context: Context) -> MessageQuerySet:
+    """Rows made after the context was read are left for the next time."""
+    found = context.messages.listed().filter(revision__lte=context.revision)
+    return found.defer("blocks_json").order_by("revision", "id")
