@@ -94,12 +94,15 @@ class AgentChat(RelayChat):
 
     async def exchange(self, prompt: str) -> None:
         sending = asyncio.create_task(self.conversation.send(prompt))
-        async for frame in self.ws:
-            if DELTA.search(frame.data):
-                self.receive(frame.data)
-            if re.search(rf"\b{self.last}@\d+;", frame.data):
-                break
-        await sending
+        try:
+            async for frame in self.ws:
+                if DELTA.search(frame.data):
+                    self.receive(frame.data)
+                if re.search(rf"\b{self.last}@\d+;", frame.data):
+                    break
+            await sending
+        finally:
+            sending.cancel()  # if the run is cut
 
 
 class ChainlitChat(Chat):
