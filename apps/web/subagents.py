@@ -63,7 +63,7 @@ def changed(
     found = _children(context).filter(moved)
     children = paging.newest(found)
     if len(children) > paging.SIZE:
-        known = found.filter(first_revision__lte=cursor)
+        known = found.filter(Q(first_revision__lte=cursor))
         children[:0] = [child for child in known if child not in children]
     return _described(children, started, asking)
 
