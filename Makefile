@@ -24,7 +24,7 @@ test-slow: $(INSTALLED)
 
 # Both of the above on a throw-away PostgreSQL. Tests that start agentchat get scaled mode.
 test-postgres: $(INSTALLED)
-	$(BIN)/python -m tests.support.services $(PYTEST) --reuse-db $(ARGS)
+	$(BIN)/python -m tests.support.services $(PYTEST) --reuse-db -m "not sqlite" $(ARGS)
 
 # The checks load the settings, which must not touch anyone's real data folder.
 check: export AGENTCHAT_DATA_DIR = $(CURDIR)/.venv/data

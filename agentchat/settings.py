@@ -160,8 +160,8 @@ if SCALED:
     REDIS_URL = scaled.redis(REDIS_URL)
     DATABASES["default"] = scaled.database(
         DATABASE_URL,
-        # One stays with the thread of the sockets or the runs.
-        connections=max(AGENTCHAT_DATABASE_CONNECTIONS, 2),
+        # Two stay with the sockets' threads.
+        connections=max(AGENTCHAT_DATABASE_CONNECTIONS, 3),
         lease_seconds=AGENTCHAT_LEASE_SECONDS,
         name=scaled.session_name(stored_secret(AGENTCHAT_DATA_DIR / "folder_id"), SECRET_KEY),
     )

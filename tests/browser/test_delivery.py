@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.gitserver import GitServer, commit, git, put
-from tests.support.product import Product
+from tests.support.product import EMBEDDED, Product
 
 from .pages import Conversation, button, log_in, problem
 from .probes import barriers_in_every_look
@@ -22,6 +22,7 @@ def forge(tmp_path_factory):
 def served(tmp_path_factory, standin, forge):
     """agentchat as `serve FOLDER` starts it, with its sources as the folder."""
     settings = {
+        **EMBEDDED,
         "AGENTCHAT_SOURCE_ROOTS": "",
         "AGENTCHAT_GIT_HOSTS": forge.host,
         "GIT_SSL_CAINFO": str(forge.certificate),

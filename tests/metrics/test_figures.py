@@ -97,6 +97,7 @@ def test_only_a_staff_members_token_gets_the_metrics(db):
         assert client.get("/metrics").status_code == 403
 
 
+@pytest.mark.sqlite
 def test_a_write_that_meets_a_lock_is_retried_a_few_times_and_happens_once(
     transactional_db, event_thread
 ):

@@ -6,7 +6,7 @@ import pytest
 
 from apps.agent.loop import MAX_TAKEOVERS
 from tests.support import Call, Reply
-from tests.support.product import Product
+from tests.support.product import EMBEDDED, Product
 from tests.support.waiting import eventually
 from tests.workers.visitor import Visitor
 
@@ -18,7 +18,7 @@ ANSWER = "The total is wrong because the discount is applied twice. " * 3
 @pytest.fixture(scope="module")
 def visitor(tmp_path_factory, standin):
     home = tmp_path_factory.mktemp("restart")
-    with Product(home, standin.url, AGENTCHAT_LEASE_SECONDS="2") as product:
+    with Product(home, standin.url, **EMBEDDED, AGENTCHAT_LEASE_SECONDS="2") as product:
         visitor = Visitor(product)
         visitor.become_administrator()
         yield visitor
@@ -63,7 +63,7 @@ def test_clean_restarts_neither_wait_for_the_lease_nor_use_up_the_run(tmp_path, 
     restarts = MAX_TAKEOVERS + 1
     command = Reply(Call("execute_command", command="echo ran >> trace; sleep 2; echo ended"))
     model.say(command, *[Reply(ANSWER, fault="stall")] * (restarts - 1), Reply(ANSWER))
-    with Product(tmp_path, standin.url, AGENTCHAT_LEASE_SECONDS="3600") as product:
+    with Product(tmp_path, standin.url, **EMBEDDED, AGENTCHAT_LEASE_SECONDS="3600") as product:
         visitor = Visitor(product)
         visitor.become_administrator()
         chat = visitor.ask("Why is the total wrong?")

@@ -18,7 +18,11 @@ from tests.workers.visitor import Visitor
 pytestmark = pytest.mark.slow
 
 # With a lease this long there is no heartbeat, so Stop arrives by a hint or not at all.
-SETTINGS = {"AGENTCHAT_LEASE_SECONDS": "3600", "AGENTCHAT_DATABASE_CONNECTIONS": "3"}
+SETTINGS = {
+    "AGENTCHAT_LEASE_SECONDS": "3600",
+    "AGENTCHAT_DATABASE_CONNECTIONS": "3",
+    "AGENTCHAT_LOG": "debug",
+}
 QUESTION = {"question": "Which one?", "severity": "major", "options": ["red", "blue"]}
 ENDLESS = Reply("The total is wrong. " * 500, pace=0.05)
 
@@ -101,6 +105,11 @@ def answer(visitor, chat, text):
     visitor.api("POST", f"{chat}/messages", {"text": text, "question_id": question["id"]})
 
 
+def has_redis(log):
+    said = log.read_text()
+    return said.rfind("Redis is back") > said.rfind("Redis is out of reach")
+
+
 def test_text_streams_to_the_other_process_and_stop_comes_back(here, there, model):
     model.say(ENDLESS)
     chat = new_chat(here)
@@ -129,7 +138,7 @@ def test_answers_and_approvals_work_through_either_process(here, there, model):
 @pytest.mark.parametrize("fault", ["dies", "freezes"])
 def test_work_goes_on_without_redis_and_streams_again_after(services, here, there, model, fault):
     model.say(Reply("Said without Redis."), ENDLESS, ENDLESS)
-    chat, redis = new_chat(here), services.redis
+    chat, redis, (worker,) = new_chat(here), services.redis, here.product.workers
     with page(there, chat) as shows:
         redis.stop(crash=True) if fault == "dies" else redis.process.send_signal(signal.SIGSTOP)
         try:
@@ -142,10 +151,14 @@ def test_work_goes_on_without_redis_and_streams_again_after(services, here, ther
         finally:
             redis.start() if fault == "dies" else redis.process.send_signal(signal.SIGCONT)
 
-        eventually(lambda: there.product.log.read_text().endswith("Redis is back\n"))
+        eventually(lambda: has_redis(there.product.log) and has_redis(worker.log), "Redis")
+        offers = worker.log.read_text().count("is offered")
         here.api("POST", f"{chat}/messages", {"text": "Three."})
         shows("The total is wrong")
         assert stop(there, chat) == "stopped"
+
+    eventually(lambda: worker.log.read_text().count("is offered") > offers, "Celery's task", 60)
+    assert PASSWORD not in worker.log.read_text() + here.product.log.read_text()
 
 
 def test_open_pages_and_workers_outlive_a_restart_of_postgresql(services, here, there, model):

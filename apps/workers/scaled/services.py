@@ -45,16 +45,15 @@ def redis_problem() -> str:
 @contextmanager
 def migration_lock() -> Iterator[None]:
     """Let one process at a time look at the schema or change it, for as long as that takes."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET idle_in_transaction_session_timeout = 0")
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SET idle_in_transaction_session_timeout = 0")
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
         yield
     finally:
-        # Ending the session undoes both, which handing it back to the pool would not.
-        if connection.connection:
-            connection.connection.close()
-        connection.close()
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+            cursor.execute("RESET idle_in_transaction_session_timeout")
 
 
 def _check_shared() -> None:

@@ -28,10 +28,9 @@ def run(on_ready: Callable[[], None]) -> None:
 
 
 async def _work(on_ready: Callable[[], None]) -> None:
-    loop, ending = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, ending.set)
-    hints.start(loop)
+    ending = asyncio.Event()
+    _on_signal(ending.set)
+    hints.start(asyncio.get_running_loop())
     runs = asyncio.create_task(slots.serve())
     runs.add_done_callback(lambda _: ending.set())
     threading.Thread(target=_consume, name="celery", daemon=True).start()
@@ -39,8 +38,10 @@ async def _work(on_ready: Callable[[], None]) -> None:
     await ending.wait()
 
     state.should_stop = 0  # type: ignore[assignment]  # the exit code, as Celery's handlers set it
-    with suppress(DatabaseError):
-        await drain(settings.AGENTCHAT_DRAIN_SECONDS)
+    draining = asyncio.create_task(drain(settings.AGENTCHAT_DRAIN_SECONDS))
+    _on_signal(draining.cancel)  # a second Ctrl-C won't wait
+    with suppress(asyncio.CancelledError, DatabaseError):
+        await draining
     runs.cancel()
     await asyncio.wait([runs], timeout=_SHUTDOWN_SECONDS)
     # A task that hasn't ended may still act, so its run is left to wait out the lease.
@@ -49,6 +50,11 @@ async def _work(on_ready: Callable[[], None]) -> None:
         if not runs.cancelled():
             runs.result()
     await hints.flush()
+
+
+def _on_signal(handler: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, handler)
 
 
 def _consume() -> None:
