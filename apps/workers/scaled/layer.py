@@ -127,8 +127,12 @@ class _Link:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _connect(self) -> None:
-        timeouts = dict.fromkeys(["socket_timeout", "socket_connect_timeout"], TIMEOUT_SECONDS)
-        client = Redis.from_url(self._url, protocol=2, **timeouts)
+        client = Redis.from_url(
+            self._url,
+            protocol=2,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+        )
         async with client, client.pubsub() as pubsub, asyncio.TaskGroup() as tasks:
             await pubsub.subscribe(_ALWAYS_SUBSCRIBED)
             await client.ping()

@@ -23,7 +23,8 @@ def check() -> None:
 
 def database_problem() -> str:
     """Ask over a new connection, since the pool would wait, and keep the cause to itself."""
-    given = connection.get_connection_params() | {"connect_timeout": _TIMEOUT_SECONDS}
+    given = connection.get_connection_params()
+    given["connect_timeout"] = _TIMEOUT_SECONDS
     try:
         psycopg.connect(**given).close()
     except psycopg.Error as error:
