@@ -13,6 +13,7 @@ from tests.support.plans import exact
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {
     "/healthz",
+    "/readyz",
     "/favicon.ico",
     "/metrics",  # it asks for a token itself
     "/accounts/login/",
