@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
@@ -38,16 +37,13 @@ class DatabaseAway(OperationalError):
 
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call a service on the database's thread. Calls run in order, and a Stop cancels none."""
-    return await db_on(None, lambda: function(*args, **kwargs))
+    """Call a service on the database's thread. Calls run in order, and a Stop cancels none.
 
-
-async def db_on(thread: ThreadPoolExecutor | None, function: Callable[[], T]) -> T:
-    """While the database restarts, a call that could not begin is tried again."""
+    While the database restarts, a call that could not begin is tried again.
+    """
     deadline = time.monotonic() + OUTAGE_SECONDS
-    measured = sync_to_async(_measured, thread_sensitive=not thread, executor=thread)
     while True:
-        call = asyncio.ensure_future(measured(function))
+        call = asyncio.ensure_future(_on_thread(lambda: function(*args, **kwargs)))
         # After a Stop nobody awaits it, and asyncio would log what it raises.
         call.add_done_callback(lambda done: done.cancelled() or done.exception())
         _in_flight.add(call)
@@ -69,7 +65,8 @@ async def lull(seconds: float) -> None:
         quiet = 0 if _in_flight else quiet + 1
 
 
-def _measured(function: Callable[[], T]) -> T:
+@sync_to_async
+def _on_thread(function: Callable[[], T]) -> T:
     start, statements = time.perf_counter(), _Statements()
     try:
         with connection.execute_wrapper(statements):

@@ -23,7 +23,7 @@ class Trigger(StrEnum):
 
 async def consider(agent: Agent, reply: llm.Reply) -> bool:
     """Return whether a plan came of it. The reply is stored already, and stays either way."""
-    tools = (await db(Rights.recent, agent)).tools
+    tools = (await db(Rights.last, agent)).tools
     trigger, outcome = _trigger(agent.history.request, reply, tools), "not needed"
     # A guess must not replace a plan that the user may be filling in.
     proposed = agent.context.plans.filter(status=Plan.Status.PROPOSED)

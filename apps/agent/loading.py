@@ -13,7 +13,7 @@ from apps.tools.loading import LOAD_TOOLS
 
 def for_request(agent: Agent) -> Rights:
     """Return the agent's rights, with the categories that the latest request speaks of."""
-    rights = Rights.recent(agent)
+    rights = Rights.recent(agent) if agent.has_asked else Rights.last(agent)
     if not rights.unloaded:
         return rights
     return _load(agent, rights, topics.mentioned(agent.history.request, rights.tools.values()))

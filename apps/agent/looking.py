@@ -29,20 +29,23 @@ class State:
 def look(agent: Agent) -> State:
     context, history, seen = agent.context, agent.history, agent.lease.seen
     agent.lease.check_not_stopped()
-    agent.read_history()
-    agent.profile, agent.rounds = Rights.recent(agent).profile, agent.count_rounds()
+    own_calls, agent.own_calls = agent.own_calls, None
+    if own_calls is None or not agent.is_undisturbed():
+        own_calls = None
+        agent.read_history()
+    agent.profile, agent.rounds = Rights.last(agent).profile, agent.count_rounds()
     if seen.wants_summary and not agent.parent:
         return State(wants_summary=True)
     if agent.step and suspects.hold_up(context):
         return State(strays=True)
     if history.has_unread_results() and agent.is_undisturbed():
         return State(wants_reply=True)
-    if history.awaits_results and (open_calls := list(context.tool_calls.open())):
+    if history.awaits_results and (open_calls := own_calls or list(context.tool_calls.open())):
         return State(open_calls=open_calls)
     if context.questions.open().filter(call=None).exists():
         return State(asking=True)
-    if plan := context.plans.filter(status=Plan.Status.RUNNING).first():
-        return State(plan=plan)
+    if (running := context.plans.filter(status=Plan.Status.RUNNING)).exists():
+        return State(plan=running.first())
     if (queued := context.messages.queued().values_list("intent", flat=True).last()) is not None:
         return State(wants_plan=queued == Message.Intent.PLAN, wants_reply=True)
     agent.undisturbed_at = seen.news

@@ -29,7 +29,9 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
         agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
         agent.context.save(update_fields=["tokens", "window", "window_refused"])
         if reply.blocks:
-            _add_reply(agent, revision, reply, written, prefix)
+            message, rows = _add_reply(agent, revision, reply, written, prefix)
+            if rows and not card and not any(call.fault for call in reply.calls):
+                agent.remember(message, rows)
         if card:
             written_cards.add(agent, revision, card)
         if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
@@ -46,10 +48,10 @@ def _showing_only(agent: Agent, prose: str, written: drafts.Written) -> drafts.W
 
 def _add_reply(
     agent: Agent, revision: int, reply: llm.Reply, written: drafts.Written, prefix: Prefix
-) -> None:
+) -> tuple[Message, list[ToolCall]]:
     blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
-    tools = Rights.recent(agent).tools
+    tools = Rights.last(agent).tools
     rows = [
         calls.new(
             agent.lease, agent.context, revision, id, use.name, use.arguments, tools.get(use.name)
@@ -73,6 +75,7 @@ def _add_reply(
     for row, use in zip(rows, reply.calls, strict=True):
         if use.fault:
             calls.close(row, revision, ToolCall.Status.FAILED, prompts.text(f"{use.fault}_call"))
+    return message, rows
 
 
 def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:

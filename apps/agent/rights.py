@@ -1,5 +1,6 @@
 """Which tools an agent holds, by its conversation's role, its step and this server."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -29,7 +30,6 @@ PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.PLANNER: READING,
     Role.ACTOR: frozenset(Permission),
 }
-_RECENT_SECONDS = 1
 _NEED_SANDBOX = ("execute_command", "git_read")
 _NOT_FOR_SUB_AGENTS = (CREATE_PLAN, TASK, TODO_WRITE)
 _WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS)
@@ -79,13 +79,18 @@ class Rights:
         )
 
     @staticmethod
-    def recent(agent: Agent) -> "Rights":
-        """Exact for the conversation. Profiles, permissions and providers may be a second old."""
+    def recent(agent: Agent, seconds: float = 1) -> "Rights":
+        """Exact for the conversation. Profiles, permissions and providers may be this old."""
         last = agent.rights
         is_current = last and last.news == agent.lease.seen.news
-        if not (last and is_current and time.monotonic() - last.read_at < _RECENT_SECONDS):
+        if not (last and is_current and time.monotonic() - last.read_at < seconds):
             last = agent.rights = Rights.of(agent, agent.world.sandbox())
         return last
+
+    @staticmethod
+    def last(agent: Agent) -> "Rights":
+        """For what decides nothing about access."""
+        return Rights.recent(agent, math.inf)
 
     @property
     def profile(self) -> Profile:

@@ -10,11 +10,11 @@ from django.conf import settings
 from apps.agent.checkpoints import Checkpoints
 from apps.agent.history import History
 from apps.agent.world import World
-from apps.contexts.models import Context, Prefix
+from apps.contexts.models import Context, Message, Prefix
 from apps.plans.models import Step
 from apps.profiles.models import Profile
 from apps.runs.leases import Lease
-from apps.runs.models import Ending
+from apps.runs.models import Ending, ToolCall
 from apps.runs.services import queue
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Agent:
     rights: "Rights | None" = None
     prefix: Prefix | None = None
     """The latest."""
+    own_calls: list[ToolCall] | None = None
+    """Its open calls, while it is known to have written the last message itself."""
     has_asked: bool = False
     """Whether it has sent a request since the run was last taken up."""
     undisturbed_at: int | None = None
@@ -90,7 +92,14 @@ class Agent:
                 queue.take_messages(self.context.pk, revision)
             self.read_history()
 
+    def remember(self, message: Message, calls: list[ToolCall]) -> None:
+        """Spare the next look its reading. A step can't, as other steps may leave it notes."""
+        if self.is_undisturbed() and not self.step:
+            self.history.extend([message])
+            self.own_calls = calls
+
     def read_history(self) -> None:
         """Read only what is new, so that a round costs the same however long the past is."""
+        self.own_calls = None
         new = self.context.messages.placed().filter(revision__gt=self.history.revision)
         self.history.extend(new)

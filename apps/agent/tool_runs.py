@@ -64,7 +64,10 @@ async def take_as_done(agent: Agent, call: ToolCall) -> None:
 def _finish(agent: Agent, call: ToolCall, result: Result) -> None:
     status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
     call.exit_code = result.exit_code
-    rows.finish(agent.lease, call, status, result.text)
+    with agent.lease.changing() as revision:
+        results = rows.close(call, revision, status, result.text)
+    if results:
+        agent.remember(results, [])
 
 
 class _LiveOutput:

@@ -17,15 +17,17 @@ from apps.changes import baseline
 from apps.contexts import access, services
 from apps.contexts.models import Context, Json, Message
 from apps.plans import status
+from apps.runs.models import Run
 from apps.runs.services import requests
 
 router = Router(tags=["contexts"])
 
 
 def _described(context: Context) -> Context:
-    """Its runs are read first, so that all else is at least as new as its status."""
+    """A conversation that is said to rest must show all that its run has done."""
     runs = status.latest_runs(context)
-    context.refresh_from_db()
+    if not runs or runs[0].status in (Run.Status.WAITING, Run.Status.FINISHED):
+        context.refresh_from_db()
     return status.noted(context, runs)
 
 

@@ -107,14 +107,22 @@ class MessageOut(Schema):
     type: Message.Type
     text: str
     raw_text: str
-    plan_id: UUID | None = Field(default=None, alias="plan.id")
-    question_id: UUID | None = Field(default=None, alias="question.id")
+    plan_id: UUID | None
+    question_id: UUID | None
     attachments: list[str]
     created_at: datetime
 
     @staticmethod
     def resolve_id(message: Message) -> str:
         return str(message.pk)
+
+    @staticmethod
+    def resolve_plan_id(message: Message) -> UUID | None:
+        return message.plan.pk if message.type == Message.Type.PLAN else None
+
+    @staticmethod
+    def resolve_question_id(message: Message) -> UUID | None:
+        return message.question.pk if message.type == Message.Type.QUESTION else None
 
     @staticmethod
     def resolve_text(message: Message) -> str:

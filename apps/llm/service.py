@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import anthropic
+from pydantic_core import PydanticSerializationError, to_json
 
 from .errors import TIMED_OUT, UNREADABLE, Complaint, ModelError, Transient, classify
 from .values import Json
@@ -104,7 +105,11 @@ class Service:
 
 
 def _encode(body: Json) -> bytes:
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    """The whole history is encoded for each call, and pydantic does that several times as fast."""
+    try:
+        return to_json(body)
+    except PydanticSerializationError:  # a lone surrogate, or deep nesting
+        return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

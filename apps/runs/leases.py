@@ -109,7 +109,7 @@ def claim(run_id: int) -> Run | None:
     row = Run.objects.filter(pk=run_id)
     if not (_take(row.filter(status=Run.Status.QUEUED)) or _take_over(row.claimable())):
         return None
-    run = row.select_related("context__owner").first()
+    run = row.select_related("context").first()
     if run:
         _claimed.add(Lease(run.pk, run.context_id, run.generation))
     return run

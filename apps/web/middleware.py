@@ -40,7 +40,7 @@ class UserTimeZone(MiddlewareMixin):
     """Show times in the user's zone. A user who has none yet gets their browser's."""
 
     def process_request(self, request: HttpRequest) -> None:
-        if not isinstance(user := request.user, User):
+        if is_api(request) or not isinstance(user := request.user, User):
             timezone.deactivate()
             return
         if not user.timezone and (name := zones.find(request.COOKIES.get("agentchat_zone", ""))):

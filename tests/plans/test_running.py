@@ -171,7 +171,8 @@ def test_a_crash_repeats_no_effect(propose, runner):
     eventually(lambda: plan.chat.file("cut"))
 
     runner.restart()
-    plan.chat.settle()
+    assert plan.chat.question()["kind"] == "recover"
+    plan.chat.answer("stop")
 
     assert plan.steps() == {"done": "completed", "cut": "failed"}
     assert (plan.chat.file("done"), plan.chat.file("cut")) == ("x\n", "x\n")

@@ -8,6 +8,7 @@ from apps.contexts.models import Context
 from apps.contexts.services import rename
 from apps.runs.models import Run
 from apps.web.socket import consumer
+from apps.web.socket.draft import DraftView
 from apps.web.socket.routing import sockets
 from tests.support import Reply
 from tests.support.waiting import eventually
@@ -157,11 +158,34 @@ def test_a_streaming_reply_stops_at_the_first_saved_frame_after_logout(
     socket.read_until("Alpha")
 
     log_out(chat.person)
-    for saved in (True, False):
-        frame = live.Frame(
-            type="frame", draft=run.draft_revision, offset=0, text="Alpha secret", saved=saved
-        )
+
+    def send(text, saved):
+        frame = live.Frame(type="frame", draft=run.draft_revision, offset=0, text=text, saved=saved)
         runner.run(live.send_frame(chat.id, frame))
 
+    send("Alpha", saved=True)
     assert socket.read_to_close() == ("", 4401)
+    send("Alpha secret", saved=False)
     assert runner.run(socket.wire.receive_nothing())
+
+
+def test_a_quiet_socket_checks_its_login_before_any_text(connect, chat, runner, monkeypatch):
+    monkeypatch.setattr(consumer, "TRUST_SECONDS", 0)
+    socket = connect()
+    socket.read_until("hx-partial")
+
+    log_out(chat.person)
+    frame = live.Frame(type="frame", draft=9, offset=0, text="Secret", saved=False)
+    runner.run(live.send_frame(chat.id, frame))
+
+    assert socket.read_to_close() == ("", 4401)
+
+
+def test_a_long_code_block_is_sent_in_proportion_to_its_length():
+    def sent(lines):
+        view, text = DraftView(1), ["```python\n", *(f"x = {n} < 1\n" for n in range(lines))]
+        frames = [view.add(view.length, line, flush=True) for line in text]
+        assert str(lines - 1) in frames[-1] and "< 1" not in frames[-1]
+        return sum(map(len, frames[200:]))
+
+    assert sent(3000) < 15 * sent(500)

@@ -77,12 +77,13 @@ def finish(lease: Lease, call: ToolCall, status: Status, result: str) -> None:
         close(call, revision, status, result)
 
 
-def close(call: ToolCall, revision: int, status: Status, result: str) -> None:
+def close(call: ToolCall, revision: int, status: Status, result: str) -> Message | None:
     """Record the result. The last of a reply's calls to close hands them all to the model."""
     call.status, call.result, call.revision = status, result, revision
     call.finished_at, call.has_log = timezone.now(), call.log.exists()
     call.save(update_fields=["status", "result", "revision", "finished_at", "has_log", "exit_code"])
-    siblings = list(ToolCall.objects.filter(reply=call.reply_id)) if call.reply_id else []
+    rows = ToolCall.objects.filter(reply=call.reply_id).only("tool_use_id", "status", "result")
+    siblings = list(rows) if call.reply_id else []
     if siblings and not any(sibling.status in ToolCall.OPEN for sibling in siblings):
         results = Message(
             context_id=call.context_id,
@@ -92,6 +93,8 @@ def close(call: ToolCall, revision: int, status: Status, result: str) -> None:
         )
         results.blocks = [_result_block(sibling) for sibling in siblings]
         results.save()
+        return results
+    return None
 
 
 def _result_block(call: ToolCall) -> Json:

@@ -13,7 +13,8 @@ from apps.runs.models import Run
 
 
 def unfinished(context_id: UUID) -> Run | None:
-    return Run.objects.unfinished().filter(context=context_id).first()
+    rows = Run.objects.unfinished().filter(context=context_id)
+    return next(iter(rows), None)
 
 
 def start(context_id: UUID, **fields: bool) -> Run:

@@ -1,6 +1,7 @@
 """A connect, a reconnect, a second tab and a lost frame all take one path: `catch_up`."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -24,6 +25,8 @@ LOGGED_OUT = 4401
 GONE = 4404
 TRY_AGAIN = 1000
 REST_SECONDS = 0.1
+TRUST_SECONDS = 10
+"""A socket that has been quiet for longer shows no text before its login is checked again."""
 
 
 class ContextConsumer(AsyncWebsocketConsumer):
@@ -60,6 +63,7 @@ class ContextConsumer(AsyncWebsocketConsumer):
             self.follower.cancel()
 
     async def changed(self, _: object) -> None:
+        await self._check_login_if_due()
         self.stale = True
         if not self.follower or self.follower.done():
             self.follower = asyncio.create_task(self._follow())
@@ -76,9 +80,11 @@ class ContextConsumer(AsyncWebsocketConsumer):
         if frame["draft"] > max(self.cursor, self.draft.id or 0):
             await self._begin_draft(frame["draft"])
         elif frame["saved"] and frame["draft"] == self.draft.id:
-            # A long reply changes no row, so nothing else would check the login while it streams.
-            # After a gap, the saved draft has all that is missing.
-            await (self._check_login() if self.draft.follows(frame) else self.catch_up(force=True))
+            if self.draft.follows(frame):
+                # A long reply changes no row, so nothing else would check the login meanwhile.
+                await self.changed(frame)
+            else:
+                await self.catch_up(force=True)  # the saved draft has all that is missing
         if self.draft.follows(frame):
             await self._send(self.draft.add(frame["offset"], frame["text"], flush=frame["saved"]))
 
@@ -87,7 +93,7 @@ class ContextConsumer(AsyncWebsocketConsumer):
             await self.catch_up(force=True)  # the last reply must first move into the thread
         else:
             self.draft = DraftView(draft_id)
-            await self._check_login()
+            await self._check_login_if_due()
 
     async def catch_up(self, *, force: bool = False) -> None:
         async with self.drawing, self._while_allowed():
@@ -114,11 +120,14 @@ class ContextConsumer(AsyncWebsocketConsumer):
         return (CLEAR if is_new else "") + self.draft.add(0, changes.draft_text, flush=True)
 
     def _context(self) -> Context:
-        return access.context(login.user(self.scope["cookies"]), self.context_id)
+        context = access.context(login.user(self.scope["cookies"]), self.context_id)
+        self.checked_at = time.monotonic()
+        return context
 
-    async def _check_login(self) -> None:
-        async with self._while_allowed():
-            await login.check(self.scope["cookies"])
+    async def _check_login_if_due(self) -> None:
+        if time.monotonic() - self.checked_at > TRUST_SECONDS:
+            async with self._while_allowed():
+                await db(self._context)
 
     @asynccontextmanager
     async def _while_allowed(self) -> AsyncIterator[None]:

@@ -1,6 +1,5 @@
 """A socket can outlast any login, so it judges its session afresh, as a request would."""
 
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 from django.conf import settings
@@ -8,10 +7,6 @@ from django.contrib import auth
 from django.http import HttpRequest
 
 from apps.accounts.models import User
-from apps.agent.database import db_on
-
-# Text waits for these checks, so they must not queue behind the agents' work.
-_THREAD = ThreadPoolExecutor(1, "logins")
 
 
 class LoggedOut(Exception):
@@ -25,7 +20,3 @@ def user(cookies: dict[str, str]) -> User:
     if not isinstance(found := auth.get_user(request), User):
         raise LoggedOut
     return found
-
-
-async def check(cookies: dict[str, str]) -> None:
-    await db_on(_THREAD, lambda: user(cookies))
