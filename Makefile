@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope
 INSTALLED := .venv/installed
 WORKS := $(shell test -f $(INSTALLED) && $(BIN)/pip --version 2>/dev/null)
 
-.PHONY: demo run test test-slow test-postgres check bench format constraints broken
+.PHONY: demo run test test-slow test-postgres chaos check bench format constraints broken
 
 run: $(INSTALLED)
 	$(BIN)/agentchat serve $(ARGS)
@@ -15,7 +15,7 @@ demo: $(INSTALLED)
 	$(BIN)/agentchat serve --demo $(ARGS)
 
 # The tests start agentchat many times, and each start would compile it again.
-test test-slow test-postgres: export PYTHONDONTWRITEBYTECODE =
+test test-slow test-postgres chaos: export PYTHONDONTWRITEBYTECODE =
 test: $(INSTALLED)
 	$(PYTEST) -m "not slow" $(ARGS)
 
@@ -25,6 +25,11 @@ test-slow: $(INSTALLED)
 # Both of the above on a throw-away PostgreSQL. Tests that start agentchat get scaled mode.
 test-postgres: $(INSTALLED)
 	$(BIN)/python -m tests.support.services $(PYTEST) --reuse-db -m "not sqlite" $(ARGS)
+
+KILLS ?= 200
+SEED ?= 1
+chaos: $(INSTALLED)
+	CHAOS_KILLS=$(KILLS) CHAOS_SEED=$(SEED) $(BIN)/pytest tests/chaos/test_kills.py -s -k "$(MODE)"
 
 # The checks load the settings, which must not touch anyone's real data folder.
 check: export AGENTCHAT_DATA_DIR = $(CURDIR)/.venv/data
