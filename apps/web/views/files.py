@@ -46,8 +46,8 @@ def refresh(request: Request, context_id: UUID) -> HttpResponse:
     note = f"{path} is no longer there."
     for folder in _above(path)[::-1]:
         with suppress(WorkspaceError):
-            return _folder(request, context, str(folder), note)
-    return _folder(request, context, "", note)
+            return _folder(request, context, str(folder), note, gone=path)
+    return _folder(request, context, "", note, gone=path)
 
 
 @require_GET
@@ -66,12 +66,16 @@ def _file(request: Request, context: Context, path: str) -> HttpResponse:
     return render(request, "files/file.html", _place(context, path) | values)
 
 
-def _folder(request: Request, context: Context, path: str, note: str = "") -> HttpResponse:
+def _folder(
+    request: Request, context: Context, path: str, note: str = "", gone: str = ""
+) -> HttpResponse:
+    """Refreshes go on asking for `gone`, so that the note of it stays."""
     entries = files.entries(context.workspace, path)
     values = {
         "entries": entries[:MAX_ENTRIES],
         "unlisted": max(len(entries) - MAX_ENTRIES, 0),
         "note": note,
+        "gone": gone,
         "upload_mb": settings.AGENTCHAT_UPLOAD_MB,
     }
     return render(request, "files/folder.html", _place(context, path) | values)
