@@ -112,7 +112,11 @@ class Checkpoints:
     async def _measure(self) -> None:
         self._unmeasured = False
         size = await asyncio.to_thread(quota.size, self._workspace)
-        await db(quota.record, self._context.pk, size)
+        await db(self._record_size, size)
+
+    def _record_size(self, size: int) -> None:
+        with self._lease.changing():
+            quota.record(self._context.pk, size)
 
 
 def _look(

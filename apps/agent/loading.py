@@ -38,7 +38,10 @@ def _load(agent: Agent, rights: Rights, categories: Set[str]) -> Rights:
     if categories <= set(rights.categories):
         return rights
     with agent.lease.changing():
-        loaded = sorted({*rights.categories, *categories})
-        Context.objects.filter(pk=rights.conversation_id).update(categories=loaded)
+        # A sub-agent beside this one may have loaded others since the rights were read.
+        row = Context.objects.filter(pk=rights.conversation_id)
+        row.update(
+            categories=sorted({*row.values_list("categories", flat=True).get(), *categories})
+        )
     agent.rights = Rights.of(agent, rights.sandbox)
     return agent.rights

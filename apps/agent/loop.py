@@ -96,11 +96,11 @@ def _finish(lease: Lease, ending: Ending) -> None:
 
 async def _ending(run: Run, agent: Agent) -> Ending | None:
     """Work, and turn whatever cuts that short into an ending. None is a wait for a person."""
-    if run.takeovers > MAX_TAKEOVERS:
-        return Ending(Outcome.FAILED, f"The server went down {run.takeovers} times in this run.")
     try:
         if run.takeovers:
             await db(call_rows.recover, agent.lease)
+        if (times := run.takeovers) > MAX_TAKEOVERS:
+            return Ending(Outcome.FAILED, f"The server went down {times} times in this run.")
         await db(facts.note, agent)
         return await watched(agent, asyncio.create_task(work(agent)))
     except Waiting:

@@ -8,6 +8,7 @@ from typing import Self
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -107,33 +108,34 @@ _claimed: set[Lease] = set()
 def claim(run_id: int) -> Run | None:
     """Take the run, unless someone holds it. A duplicate delivery matches no row."""
     row = Run.objects.filter(pk=run_id)
-    if not (_take(row.filter(status=Run.Status.QUEUED)) or _take_over(row.claimable())):
+    if not (run := _take(row, row.filter(status=Run.Status.QUEUED)) or _take_over(row)):
         return None
-    run = row.select_related("context").first()
-    if run:
-        _claimed.add(Lease(run.pk, run.context_id, run.generation))
+    _claimed.add(Lease(run.pk, run.context_id, run.generation))
     return run
 
 
-def _take(row: RunQuerySet, **fields: object) -> int:
-    return row.update(
+@transaction.atomic
+def _take(row: RunQuerySet, if_still: RunQuerySet, **fields: object) -> Run | None:
+    """The run is read under the update's lock. Later, it could have a successor's generation."""
+    taken = if_still.update(
         status=Run.Status.RUNNING,
         generation=F("generation") + 1,
         woken=False,
         lease_expires_at=_expiry(),
         **fields,
     )
+    return row.select_related("context").get() if taken else None
 
 
-def _take_over(row: RunQuerySet) -> bool:
+def _take_over(row: RunQuerySet) -> Run | None:
     """It raises the revision, which is how the last holder finds out at its next write."""
-    expired = row.filter(status=Run.Status.RUNNING)
+    expired = row.claimable().filter(status=Run.Status.RUNNING)
     if not (context_id := expired.values_list("context", flat=True).first()):
-        return False
+        return None
     with revisions.changing(context_id) as revision:
-        if taken := _take(expired, takeovers=F("takeovers") + 1):
+        if run := _take(row, expired, takeovers=F("takeovers") + 1):
             journal.note(context_id, revision - 1, journal.Kind.CRASH)
-    return bool(taken)
+    return run
 
 
 def held() -> list[Lease]:

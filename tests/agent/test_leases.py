@@ -8,7 +8,7 @@ from apps.runs.models import Ending, Outcome, Run, ToolCall
 from apps.runs.services import endings
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, Reply
-from tests.support.plans import delegated
+from tests.support.plans import delegated, exact
 from tests.support.waiting import eventually
 
 
@@ -99,3 +99,22 @@ def test_a_run_that_keeps_killing_the_server_is_given_up(chat, model, runner):
         eventually(lambda calls=calls: len(model.requests) == calls, "the next attempt")
         runner.restart()
     assert (chat.settle()["outcome"], len(model.requests)) == ("failed", 4)
+
+
+def test_an_effect_that_the_last_crash_cut_off_is_reported_as_unknown(chat, model, runner):
+    model.say(Reply(Call("execute_command", command="echo up; sleep 60")))
+    chat.send("Run it.")
+    eventually(ToolCall.objects.filter(status="started").exists, "the command")
+    Run.objects.update(takeovers=3)
+    crash_in_a_command(runner)
+    assert (chat.settle()["outcome"], ToolCall.objects.get().status) == ("failed", "unknown")
+
+
+def test_nobody_can_vouch_for_a_cut_off_check(propose, runner):
+    check = "test -e ran && exit 1; touch ran; echo up; sleep 60"
+    plan = propose(exact("a", "create_file", path="a.txt", content="x") | {"check": check})
+    plan.post("execute")
+    crash_in_a_command(runner)
+    assert [option["value"] for option in plan.chat.question()["options"]] == ["retry", "stop"]
+    plan.chat.answer("retry")
+    assert plan.steps("check_status") == {"a": "failed"}

@@ -99,7 +99,8 @@ def test_a_worker_that_wakes_after_its_lease_writes_nothing(
     try:
         chat = visitor.ask("Who answers?")
         eventually(lambda: model.requests, "the model to be asked")
-        model.say(Reply("In time."))
+        # On a busy machine the spare can lose so short a lease too, and rightly asks again.
+        model.otherwise = lambda _: Reply("In time.")
         with psycopg.connect(product.env["DATABASE_URL"]) as blocker:
             if moment == "in a transaction":
                 # The worker's next write waits for this row, and gets it only once it is frozen.

@@ -66,6 +66,10 @@ class ToolCall(models.Model):
         return self.reply_id is None
 
     @property
+    def is_check(self) -> bool:
+        return self.is_planned and "check" in self.tool_use_id
+
+    @property
     def was_cut_off(self) -> bool:
         """Of a call that is not running: whether it is an effect that a crash interrupted."""
         return bool(self.started_at) and not self.read_only

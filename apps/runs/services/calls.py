@@ -29,6 +29,10 @@ _DID_IT_HAPPEN = AskUser.model_validate(
         ],
     }
 )
+# Only its exit code can pass a check, and that is lost.
+_CHECK_AGAIN = _DID_IT_HAPPEN.model_copy(
+    update={"question": "Run this check again?", "options": _DID_IT_HAPPEN.options[1:]}
+)
 
 
 def new(
@@ -119,5 +123,7 @@ def recover(lease: Lease) -> None:
         cut_off = ToolCall.objects.filter(run=lease.run_id, status=Status.STARTED)
         cut_off.filter(read_only=True).update(status=Status.PENDING, revision=revision)
         for call in cut_off:
-            kind = Question.Kind.RECOVER
-            questions.ask(lease, revision, call.context, _DID_IT_HAPPEN, kind=kind, call=call)
+            form = _CHECK_AGAIN if call.is_check else _DID_IT_HAPPEN
+            questions.ask(
+                lease, revision, call.context, form, kind=Question.Kind.RECOVER, call=call
+            )
