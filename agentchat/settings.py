@@ -46,6 +46,7 @@ AGENTCHAT_RETRY_MAX_SECONDS = _env.number("AGENTCHAT_RETRY_MAX_SECONDS", 120)
 
 # Plans
 
+AGENTCHAT_PLAN_BUDGET_USD = _env.number("AGENTCHAT_PLAN_BUDGET_USD", 5)
 AGENTCHAT_PARALLEL_STEPS = _env.number("AGENTCHAT_PARALLEL_STEPS", 16)
 AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM = _env.flag("AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM")
 
@@ -80,6 +81,7 @@ AGENTCHAT_SANDBOX = _env.choice(
 
 # Limits
 
+AGENTCHAT_RUNS_PER_USER = _env.number("AGENTCHAT_RUNS_PER_USER", 0)
 AGENTCHAT_MESSAGE_CHARACTERS = _env.number("AGENTCHAT_MESSAGE_CHARACTERS", 200_000)
 AGENTCHAT_RESULT_CHARACTERS = _env.number("AGENTCHAT_RESULT_CHARACTERS", 30_000)
 AGENTCHAT_UPLOAD_MB = _env.number("AGENTCHAT_UPLOAD_MB", 25)
@@ -202,6 +204,9 @@ INSTALLED_APPS = [
     "apps.workers",
     "apps.replays",
     "apps.metrics",
+    "apps.inbox",
+    "apps.team",
+    "apps.saved_plans",
     "apps.delivery",
     "apps.changes",
     "apps.profiles",
@@ -209,6 +214,7 @@ INSTALLED_APPS = [
     "apps.calendars",
     "apps.connectors",
     "apps.runs",
+    "apps.audit",
     "apps.contexts",
     "apps.installation",
     "apps.accounts",

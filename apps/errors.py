@@ -27,3 +27,9 @@ class Stale(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class OverLimit(Refusal):
+    """The user's spending or number of runs is at its limit."""
+
+    status = 429

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -24,3 +25,10 @@ def listing(names: Sequence[str], limit: int = 20) -> str:
     """Join the first few names, and count the rest."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def dollars(amount: Decimal | float) -> str:
+    """Whole cents, unless that would hide the amount or round a limit."""
+    if amount >= 1 or amount == round(amount, 2):
+        return f"${amount:,.2f}"
+    return f"${max(amount, 0.0001):.4f}".removesuffix("0").removesuffix("0")

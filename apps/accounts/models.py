@@ -1,6 +1,7 @@
 from zoneinfo import ZoneInfo
 
-from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import AbstractUser, Group
+from django.core.validators import MinValueValidator
 from django.db import models
 
 from apps.accounts import zones
@@ -13,6 +14,26 @@ class User(AbstractUser):
     shows_narration = models.BooleanField(
         default=False, help_text="The narration filter is off in this user's conversations."
     )
+    monthly_cap_usd = models.DecimalField(
+        "monthly cap in US dollars",
+        max_digits=10,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="Empty for no cap. Months are counted in UTC.",
+    )
+    max_runs = models.PositiveSmallIntegerField(
+        "runs at once",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Empty for the server's limit, AGENTCHAT_RUNS_PER_USER.",
+    )
+
+    @property
+    def needs_review(self) -> bool:
+        return ReviewRule.objects.filter(group__user=self).exists()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -25,6 +46,15 @@ class User(AbstractUser):
     @property
     def initials(self) -> str:
         return "".join(word[0] for word in self.display_name.split()[:2]).upper()
+
+
+class ReviewRule(models.Model):
+    """The group's members can cause no effect outside a plan that a colleague has approved."""
+
+    group = models.OneToOneField(Group, models.CASCADE, related_name="review_rule")
+
+    def __str__(self) -> str:
+        return f"{self.group} needs review"
 
 
 class Token(models.Model):

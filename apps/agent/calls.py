@@ -82,11 +82,13 @@ def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs:
 
 
 def _can_move(call: ToolCall) -> bool:
-    """A sub-agent's call waits while any question of that sub-agent is open."""
+    """A sub-agent's call waits while a question of that sub-agent, or about the budget, is open."""
     if call.status != ToolCall.Status.WAITING:
         return call.status in ToolCall.OPEN
-    asked = Question.objects.filter(context=call.child_id) if call.child_id else call.questions
-    return not asked.filter(status=Question.Status.OPEN).exists()
+    if not call.child_id:
+        return not call.questions.open().exists()
+    asked = Question.objects.open().filter(context=call.child_id)
+    return not (asked | Question.objects.holding_up(call.run_id)).exists()
 
 
 async def _follow(

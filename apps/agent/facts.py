@@ -43,6 +43,7 @@ def note(agent: Agent) -> None:
         network=rights.network,
         zone=owner.zone.key,
         shows_narration=owner.shows_narration,
+        needs_review=owner.needs_review,
         settings={name: getattr(settings, name) for name in SETTINGS},
         profiles=[{name: getattr(p, name) for name in _OF_A_PROFILE} for p in stored],
         providers=_providers(owner.pk) if has_providers else [],

@@ -106,6 +106,8 @@ def _for_effect(
         return Refuse(prompts.text("plan_first"))
     if network and not rights.network:
         return Refuse(prompts.text("no_network"))
+    if rights.owner.needs_review and (problem := _not_reviewed(agent, call)):
+        return Refuse(prompts.text(problem))
     if approval := call.questions.filter(kind=Question.Kind.APPROVE).last():
         allowed = approval.answer == Question.ALLOW
         return Allow(tool, approval.diff) if allowed else Refuse(prompts.text("denied"))
@@ -125,6 +127,14 @@ def _for_effect(
     if rights.autonomy == Autonomy.AUTO:
         return Allow(tool)
     return risk or (Allow(tool) if approved and in_scope else _by_autonomy(rights, call, tool))
+
+
+def _not_reviewed(agent: Agent, call: ToolCall) -> str:
+    """Name the prompt that says why no colleague has approved this call, or return ""."""
+    if not (agent.step and Plan.objects.approved().filter(pk=agent.step.plan_id).exists()):
+        return "needs_review"
+    is_outside = not call.is_planned and _in_scope(agent, agent.step, call) is False
+    return "beyond_review" if is_outside else ""
 
 
 def _in_scope(agent: Agent, step: Step, call: ToolCall) -> bool | None:

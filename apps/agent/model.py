@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from apps import llm
-from apps.agent import facts
+from apps.agent import budgets, facts
 from apps.agent.database import db
 from apps.agent.state import Agent
 from apps.contexts import journal
@@ -45,6 +45,7 @@ async def _ask_window(agent: Agent) -> int:
 
 async def aside(agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str) -> str:
     """Return the text of one call outside the conversation. The main model stands in if need be."""
+    await budgets.hold(agent)
     request = llm.Request(name, system, [], [{"role": "user", "content": task}])
     try:
         reply = await attempt(agent, phase, request)
@@ -80,6 +81,7 @@ async def attempt(
         else to_wire({"system": request.system, "messages": request.messages}),
     )
     try:
+        await budgets.check_cap(agent)
         reply = await agent.world.stream(key, record, request, assembler)
         record.stop_reason = reply.stop_reason[:100]
         return reply
@@ -107,6 +109,8 @@ def _save(
         setattr(record, name, tokens)
     with agent.lease.changing() as record.saved_revision:
         record.save()
+        if record.cost_usd:
+            budgets.charge(agent, record.cost_usd)
         if record.prefix and not failure and agent.answers is not None:
             agent.answers += 1
         if failure:

@@ -112,7 +112,8 @@ def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) 
     """In Actor, a complete first version runs at once if it only reads, or under `auto`."""
     rights = Rights.of(agent, agent.world.sandbox())
     plan = proposals.propose(agent.context, revision, proposal, rights.tools)
-    free = rights.autonomy == Autonomy.AUTO or validation.only_reads(proposal, rights.tools)
+    is_auto = rights.autonomy == Autonomy.AUTO and not rights.owner.needs_review
+    free = is_auto or validation.only_reads(proposal, rights.tools)
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
     # What the user has typed meanwhile may be an objection.
     if may_run and free and not waits and not agent.context.messages.queued().exists():

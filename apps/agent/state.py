@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from uuid import UUID
 
 from django.conf import settings
 
@@ -53,6 +54,8 @@ class Agent:
     """How often the model has answered it in this run, once that has been counted."""
     rounds: int = 0
     """`answers`, as this round began."""
+    paying_plan: UUID | None = None
+    """The one whose budget pays for the model call in progress."""
     retries: int = 0
     """Failed attempts at the model call in progress."""
     cut_offs: int = 0

@@ -3,6 +3,7 @@
 from apps.agent import prompts
 from apps.agent.asking import DIFF_CHARACTERS
 from apps.agent.database import db
+from apps.agent.rights import Rights
 from apps.agent.state import Agent, Waiting
 from apps.changes import suspects
 from apps.changes.models import Change, deltas_of, paths_of
@@ -36,11 +37,15 @@ def _ask(agent: Agent, case: suspects.Case, diff: str) -> None:
             changes.update(stray=Change.Stray.KEPT, revision=revision)
             return
         changes.update(asked_by=case.call)
+        form = questions.approval(*_wording(list(suspects.of(case.call))))
+        if Rights.last(agent).owner.needs_review:
+            why = f"{form.context} Your group needs review, so they can't be kept."
+            form = form.model_copy(update={"context": why, "options": form.options[1:]})
         questions.ask(
             agent.lease,
             revision,
             case.call.context,
-            questions.approval(*_wording(list(suspects.of(case.call)))),
+            form,
             kind=Question.Kind.APPROVE,
             about=Question.About.STRAYS,
             call=case.call,

@@ -9,6 +9,7 @@ from django.conf import settings
 
 from apps import llm
 from apps.agent import (
+    budgets,
     compaction,
     fallback,
     limits,
@@ -96,6 +97,7 @@ async def _ask(agent: Agent) -> _Answer:
 
 
 async def _attempt(agent: Agent) -> _Answer:
+    await budgets.hold(agent)
     if not agent.parent:
         await agent.world.before_reply()
     prefix, revision = await db(_begin, agent)

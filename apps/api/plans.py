@@ -1,4 +1,5 @@
 from datetime import datetime
+from decimal import Decimal
 from typing import Literal
 from uuid import UUID
 
@@ -11,10 +12,17 @@ from apps.api.schemas import Text
 from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access
-from apps.plans.models import Plan, Step
+from apps.plans.models import Plan, Review, Step
 from apps.plans.services import decisions
+from apps.plans.terms import Terms
 
 router = Router(tags=["plans"])
+_FROM_THE_WORKSPACE: Json = {
+    "result": "",
+    "check_output": "",
+    "files_changed": [],
+    "deviations": [],
+}
 
 
 class Approval(Schema):
@@ -25,6 +33,15 @@ class Approval(Schema):
     skip: list[Text] = Field(
         default=[], description="Ids of steps to leave out, with their dependants."
     )
+    budget_usd: Decimal | Text | None = Field(
+        default=None, description="At which its model calls pause for an approval."
+    )
+
+    @property
+    def terms(self) -> Terms:
+        budget = self.budget_usd
+        is_plain = isinstance(budget, Decimal) and abs(budget.adjusted()) < 20
+        return Terms(self.skip, self.values, f"{budget:f}" if is_plain else str(budget or ""))
 
 
 class Feedback(Schema):
@@ -57,6 +74,18 @@ class StepOut(Schema):
     finished_at: datetime | None
 
 
+class ReviewOut(Schema):
+    username: str = Field(alias="reviewer.username")
+    status: Review.Status
+
+
+class CommentOut(Schema):
+    username: str = Field(alias="author.username")
+    step_id: str | None = Field(default=None, alias="step.spec.id")
+    text: str
+    created_at: datetime
+
+
 class PlanOut(Schema):
     id: UUID
     context_id: UUID
@@ -72,11 +101,22 @@ class PlanOut(Schema):
     tools_needed: list[str]
     placeholders: list[Json]
     values: Json
+    budget_usd: float | None
+    spent_usd: float
+    terms: str = Field(alias="terms_digest", description="Names what its reviewers are shown.")
+    reviews: list[ReviewOut]
+    comments: list[CommentOut]
     created_at: datetime
 
     @staticmethod
-    def resolve_steps(plan: Plan) -> list[Json]:
-        return [_described(done) for done in report.of(plan).steps]
+    def resolve_reviews(plan: Plan) -> list[Review]:
+        return list(plan.reviews.standing().select_related("reviewer"))
+
+    @staticmethod
+    def resolve_steps(plan: Plan, context: dict[str, ApiRequest]) -> list[Json]:
+        steps = [_described(done) for done in report.of(plan).steps]
+        is_own = context["request"].auth.pk == plan.context.owner_id
+        return steps if is_own else [step | _FROM_THE_WORKSPACE for step in steps]
 
 
 def _described(done: report.StepReport) -> Json:
@@ -105,14 +145,13 @@ def list_plans(request: ApiRequest, position: Query[Position]) -> object:
 
 @router.get("/{plan_id}", response=PlanOut)
 def get_plan(request: ApiRequest, plan_id: UUID) -> Plan:
-    return access.plan(request.auth, plan_id)
+    return access.plan(request.auth, plan_id, or_to_review=True)
 
 
 @router.post("/{plan_id}/execute", response={202: PlanOut})
 def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Status[Plan]:  # noqa: B008
-    decisions.execute(
-        plan := access.plan(request.auth, plan_id), request.auth, body.skip, body.values
-    )
+    plan = access.plan(request.auth, plan_id)
+    decisions.execute(plan, request.auth, body.skip, body.values, body.terms.budget_usd)
     return Status(202, plan)
 
 

@@ -6,7 +6,19 @@ from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.parser import Parser
 
-from apps.api import calendar, changes, contexts, delivery, errors, files, me, plans
+from apps.api import (
+    calendar,
+    changes,
+    contexts,
+    delivery,
+    errors,
+    files,
+    inbox,
+    me,
+    plans,
+    reviews,
+    saved_plans,
+)
 from apps.api.auth import Bearer, Session
 
 
@@ -30,6 +42,9 @@ api.add_router("/contexts", contexts.router)
 api.add_router("/contexts", files.router)
 api.add_router("/contexts", changes.router)
 api.add_router("/plans", plans.router)
+api.add_router("/plans", reviews.router)
+api.add_router("", saved_plans.router)
+api.add_router("", inbox.router)
 api.add_router("", delivery.router)
 api.add_router("", me.router)
 api.add_router("", calendar.router)

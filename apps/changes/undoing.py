@@ -1,15 +1,17 @@
 """Undo and redo, of a step or of a whole turn."""
 
 from apps.accounts.models import User
+from apps.audit import trail
 from apps.changes import works
 from apps.changes.models import Change, deltas_of, paths_of, reversal_of
 from apps.contexts import quota
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
-from apps.errors import Stale
+from apps.errors import Refusal, Stale
 from apps.plans.models import Plan, Step
 from apps.runs.models import Run
 from apps.runs.services import queue
+from apps.text import listing
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import Delta
 
@@ -22,7 +24,7 @@ def undo(
     run_id = run_id or standing.values_list("run", flat=True).last()
     if not (changes := list(standing.filter(pk__in=_ids(context, step, run_id)))):
         raise Stale("There is nothing to undo: that changed no file, or is undone already.")
-    return _apply(context, changes, reversal_of(changes), Change.Status.UNDONE)
+    return _apply(context, user, changes, reversal_of(changes), Change.Status.UNDONE)
 
 
 def redo(
@@ -36,14 +38,16 @@ def redo(
         changes = list(undone.filter(revision=undone.order_by("-revision").values("revision")[:1]))
     if not changes:
         raise Stale("There is nothing to redo: that has not been undone.")
-    return _apply(context, changes, deltas_of(changes), Change.Status.REDONE)
+    return _apply(context, user, changes, deltas_of(changes), Change.Status.REDONE)
 
 
 def restore(context: Context, user: User, change_id: int) -> list[str]:
     """Bring back what Deny reverted in this change's step. It may be a file's only copy."""
+    if user.needs_review:
+        raise Refusal("Your group needs review, and these changes were outside the approved plan.")
     for work in works.reverted(context):
         if any(change.pk == change_id for change in work.changes):
-            return _apply(context, work.changes, work.deltas, Change.Status.REDONE)
+            return _apply(context, user, work.changes, work.deltas, Change.Status.REDONE)
     raise Stale("There is nothing to restore: that was not reverted, or is restored already.")
 
 
@@ -53,7 +57,7 @@ def _ids(context: Context, step: Step | None, run_id: int | None) -> list[int]:
 
 
 def _apply(
-    context: Context, changes: list[Change], deltas: list[Delta], status: Change.Status
+    context: Context, user: User, changes: list[Change], deltas: list[Delta], status: Change.Status
 ) -> list[str]:
     if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
         raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
@@ -68,7 +72,10 @@ def _apply(
         ended = context.plans.exclude(status=Plan.Status.RUNNING)
         ended.filter(steps__context__tool_calls__changes__in=rows).update(revision=revision)
         quota.record(context.pk, size)
-    return paths_of(deltas)
+        action = trail.Action.UNDID if status == Change.Status.UNDONE else trail.Action.REDID
+        paths = paths_of(deltas)
+        trail.record(user, action, context, f"Changes to {listing(paths)}", "\n".join(paths))
+    return paths
 
 
 def _shared_paths(context: Context, changes: list[Change], status: Change.Status) -> set[str]:

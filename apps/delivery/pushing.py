@@ -5,7 +5,9 @@ from django.utils.text import slugify
 
 from apps.accounts import git_tokens
 from apps.accounts.models import User
+from apps.audit import trail
 from apps.changes import baseline
+from apps.changes.models import paths_of
 from apps.contexts.models import Context
 from apps.delivery.models import Push
 from apps.delivery.review import reviewed
@@ -36,6 +38,8 @@ def push(
     )
     if not pushed.left_out:
         baseline.note_taken_out(context, pending.tree)
+    subject = f"{pushed.commit} to {branch} of {context.origin}"
+    trail.record(user, trail.Action.PUSHED, context, subject, "\n".join(paths_of(pending.deltas)))
     return context.pushes.create(branch=branch, commit=pushed.commit, left_out=pushed.left_out)
 
 

@@ -2,8 +2,11 @@
 
 from apps.changes import baseline
 from apps.changes.baseline import Pending
+from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context
 from apps.errors import Refusal, Stale
+from apps.plans.models import Plan
+from apps.text import listing
 
 
 def reviewed(context: Context, tree: str | None) -> Pending:
@@ -13,4 +16,20 @@ def reviewed(context: Context, tree: str | None) -> Pending:
         raise Stale("The workspace has changed since this diff was shown. Reload, and look again.")
     if not pending.deltas:
         raise Refusal("There are no changes to take out.")
+    if context.owner.needs_review and (others := _outside_approved_plans(context, pending)):
+        raise Refusal(
+            "Your group needs review, so only the work of approved plans can go to the source. "
+            f"These files were uploaded or changed otherwise: {listing(others)}."
+        )
     return pending
+
+
+def _outside_approved_plans(context: Context, pending: Pending) -> list[str]:
+    standing = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
+    approved = standing.filter(calls__context__step__plan__in=Plan.objects.approved()).exclude(
+        stray__gt=""
+    )
+    planned = {delta.path for delta in deltas_of(approved)}
+    planned -= {delta.path for delta in deltas_of(standing.exclude(pk__in=approved))}
+    planned -= set(context.uploads.values_list("path", flat=True))
+    return paths_of([delta for delta in pending.deltas if delta.path not in planned])

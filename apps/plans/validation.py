@@ -28,7 +28,7 @@ def checked(proposal: Proposal, tools: Tools, *, network: bool) -> Proposal:
 
 def only_reads(proposal: Proposal, tools: Tools) -> bool:
     return all(
-        not step.check and all(tools[name].read_only for name in step.tool_names)
+        not step.check and all(name in tools and tools[name].read_only for name in step.tool_names)
         for step in proposal.steps
     )
 

@@ -16,3 +16,13 @@ def histories(latest: Sequence[Plan]) -> list[list[Plan]]:
         while previous_id := versions[-1].previous_id:
             versions.append(by_id[previous_id])
     return found
+
+
+def history(plan: Plan) -> list[Plan]:
+    return histories([plan])[0]
+
+
+def latest(plan: Plan) -> Plan:
+    while hasattr(plan, "next"):
+        plan = plan.next
+    return plan

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import TypeVar
 from uuid import UUID
 
+from apps.accounts.models import User
 from apps.contexts import services
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing
 from apps.plans.models import Plan
-from apps.plans.services import decisions
+from apps.plans.services import decisions, reviews
+from apps.plans.terms import Terms
 from apps.replays import names
 from apps.replays.record import Action, Decision, Press, Send, SetAutonomy, SetRole
 from apps.runs.services import requests
@@ -52,7 +54,13 @@ def _decide(conversation: Context, action: Decision) -> None:
     plan = Plan.objects.get(pk=_id_of(action.plan, names.plans(conversation), "plan"))
     match action.kind:
         case "execute":
-            decisions.execute(plan, conversation.owner, action.skip, action.values)
+            if action.reviewed:
+                colleague, _ = User.objects.get_or_create(username="colleague")
+                reviews.ask(plan, [colleague], Terms(action.skip, action.values, action.budget_usd))
+                reviews.approve(plan, colleague)
+            decisions.execute(
+                plan, conversation.owner, action.skip, action.values, action.budget_usd
+            )
         case "refine":
             decisions.refine(plan, action.feedback)
         case "resume":

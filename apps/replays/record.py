@@ -42,6 +42,7 @@ class Facts(Part):
     network: bool
     zone: str
     shows_narration: bool
+    needs_review: bool = False
     settings: dict[str, bool | Count | str]
     profiles: list[ProfileFacts]
     providers: list[ProviderFacts]
@@ -97,6 +98,9 @@ class Decision(Action):
     plan: Number
     skip: list[str] = []
     values: Json = {}
+    budget_usd: str = ""
+    reviewed: bool = False
+    """Colleagues had approved it. Who they were, and what they said, is not recorded."""
     feedback: str = ""
 
 

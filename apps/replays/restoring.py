@@ -3,11 +3,12 @@
 import json
 
 from django.conf import settings
+from django.contrib.auth.models import Group
 from django.db import IntegrityError
 
 from apps import narration
 from apps.accounts import zones
-from apps.accounts.models import User
+from apps.accounts.models import ReviewRule, User
 from apps.agent.facts import SETTINGS
 from apps.connectors.models import Connection, Provider
 from apps.connectors.tools import for_user
@@ -37,6 +38,9 @@ def rows(owner: User, facts: Facts) -> None:
     owner.timezone, owner.shows_narration = zone, facts.shows_narration
     owner.is_superuser = facts.network  # the loop asks for no other permission
     owner.save()
+    group, _ = Group.objects.get_or_create(name="reviewed")
+    ReviewRule.objects.get_or_create(group=group)
+    owner.groups.set([group] if facts.needs_review else [])
     try:
         _profiles(facts)
         _providers(owner, facts)

@@ -3,7 +3,7 @@
 import json
 
 from apps.contexts.models import Context, Message
-from apps.plans.models import Plan
+from apps.plans.models import Plan, Step
 from apps.replays import names
 from apps.replays.record import MAIN, PlanOutcome, Said, StepOutcome, Transcript
 
@@ -34,14 +34,17 @@ def _said(message: Message, agent: str, plan: PlanOutcome | None) -> Said:
 
 
 def _plan(plan: Plan) -> PlanOutcome:
+    """A review fills a plan in too, but a replay has only those that were executed."""
     return PlanOutcome(
         version=plan.version,
         status=plan.status,
         proposal=json.loads(plan.as_json()),
         fields=[field["name"] for field in plan.placeholders],
-        values=plan.values,
+        values=plan.values if plan.started_at else {},
         steps=[
             StepOutcome(action=step.spec.action, status=step.status, result=step.result)
+            if plan.started_at
+            else StepOutcome(action=step.as_proposed.action, status=Step.Status.PENDING, result="")
             for step in plan.steps.all()
         ],
     )

@@ -25,6 +25,8 @@ PUBLIC = {
 # Enough for any route to get past validation, and on to the question of who is asking.
 BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
+BODIES |= {"reviewers": {"username": "stranger"}, "comments": {"text": "Mine"}}
+BODIES |= {"request-changes": {"text": "Mine"}}
 
 
 PLAN = Call(

@@ -8,6 +8,7 @@ from apps.contexts.models import Context, Message
 from apps.contexts.services import offer_plans
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import fields
+from apps.plans.services import reviews
 from apps.runs.models import Run
 from apps.runs.services import queue
 from apps.toolbox import Tools
@@ -43,6 +44,8 @@ def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -
     )
     if run:
         plan.runs.add(run)
+    if previous:
+        reviews.carry_over(plan, revision)
     offer_plans(context)
     return plan
 

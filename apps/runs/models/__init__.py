@@ -1,6 +1,7 @@
 from apps.runs.models.model_calls import ModelCall, ModelCallQuerySet
 from apps.runs.models.questions import Question, QuestionQuerySet
 from apps.runs.models.runs import Ending, Outcome, Run, RunQuerySet, WriteRetry
+from apps.runs.models.spending import Spend
 from apps.runs.models.tool_calls import ToolCall, ToolCallQuerySet
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "QuestionQuerySet",
     "Run",
     "RunQuerySet",
+    "Spend",
     "ToolCall",
     "ToolCallQuerySet",
     "WriteRetry",

@@ -16,6 +16,10 @@ class QuestionQuerySet(models.QuerySet["Question"]):
         """Those that are open, or whose answer the loop has yet to act on."""
         return self.filter(about=about, acted_on=False).exclude(status=Question.Status.WITHDRAWN)
 
+    def holding_up(self, run_id: int) -> Self:
+        """The card for which all of a run's agents wait."""
+        return self.open().filter(run=run_id, about=Question.About.BUDGET)
+
     def shown_in(self, conversation: Context) -> Self:
         """Its own, and its sub-agents'."""
         return self.filter(run__context=conversation)
@@ -35,6 +39,7 @@ class Question(models.Model):
         SCOPE = "scope", "A call outside its step's scope"
         STRAYS = "strays", "What a command has changed outside its step's scope"
         EXTRA = "extra", "An effect after the plan's last step"
+        BUDGET = "budget", "More money for a plan"
 
     class Severity(models.TextChoices):
         CRITICAL = "critical"
@@ -84,6 +89,12 @@ class Question(models.Model):
         names = {o[key].casefold(): o["value"] for key in ("label", "value") for o in self.options}
         exact = {option["value"]: option["value"] for option in self.options}
         return str(exact.get(typed.strip()) or names.get(typed.strip().casefold(), ""))
+
+    @property
+    def ends_the_run(self) -> bool:
+        if self.kind == Question.Kind.RECOVER:
+            return self.answer == Question.STOP
+        return self.about == Question.About.BUDGET and self.answer == Question.DENY
 
     @property
     def answer_label(self) -> str:

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q
 
+from apps.audit import trail
 from apps.contexts import attachments as media
 from apps.contexts import heuristics, journal
 from apps.contexts import services as contexts
@@ -14,10 +15,11 @@ from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale, TooLarge
 from apps.runs.models import Outcome, Question, Run
-from apps.runs.services import questions, queue
+from apps.runs.services import allowances, questions, queue
 from apps.text import clean
 
 _STOP_SECONDS = 3
+_RECORDED_AS = {Question.ALLOW: trail.Action.ALLOWED, Question.DENY: trail.Action.DENIED}
 
 
 def check_text(text: str, *, may_be_empty: bool = False) -> str:
@@ -99,7 +101,10 @@ def deliver(
     if (question_id or (run and not intent)) and (question := _addressed(context, question_id)):
         text = _answer(question, message, revision, on_card=bool(question_id))
     elif run:
-        questions.withdraw(context.questions.all(), revision)
+        allowances.check_cap(context.owner)
+        questions.withdraw(context.questions.exclude(about=Question.About.BUDGET), revision)
+    else:
+        allowances.check(context.owner)
     if text:
         message.blocks = [*message.blocks, {"type": "text", "text": text}]
     # The reply that is being written was asked for without this message, so it goes first.
@@ -111,7 +116,7 @@ def deliver(
     for warning in warnings:
         contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
     contexts.name_after(context, message.text or message.attachments[0])
-    if intent or heuristics.calls_for_a_plan(message.text):
+    if intent or heuristics.calls_for_a_plan(message.text) or context.owner.needs_review:
         contexts.offer_plans(context)
     if run:
         queue.wake(run)
@@ -141,14 +146,30 @@ def _answer(question: Question, message: Message, revision: int, *, on_card: boo
     questions.answer(question, revision, message.text + attached, on_card=on_card)
     if on_card and not attached:
         message.text, message.raw_text = question.answer_label, message.text
-    if question.kind == Question.Kind.RECOVER and question.answer == Question.STOP:
+    if question.ends_the_run:
         Run.objects.filter(pk=question.run_id).update(stop_revision=revision)
+    if question.kind != Question.Kind.CLARIFY:
+        _record(question, message.context)
+        return ""
     if question.call_id:
         return ""
     if question.context_id == message.context_id:
         return question.answer_in_full
     contexts.tell(question.context, revision, question.answer_in_full)
     return ""
+
+
+def _record(question: Question, context: Context) -> None:
+    call = question.call
+    subject = f"{call} ({question.answer_label})" if call else question.text
+    details = [
+        question.text,
+        question.background,
+        call.arguments_json if call else "",
+        question.diff,
+    ]
+    action = _RECORDED_AS.get(question.answer, trail.Action.RECOVERED)
+    trail.record(context.owner, action, context, subject, "\n\n".join(filter(None, details)))
 
 
 def stop(context: Context) -> None:
@@ -170,6 +191,7 @@ def retry(context: Context) -> None:
         if last.outcome == Outcome.MAX_ITERATIONS:
             send(context, "Continue.")  # the last call gave an answer, which wants no reply
         else:
+            allowances.check(context.owner)
             note(context, revision, journal.Kind.RETRY)
             queue.start(
                 context.pk, wants_summary=last.wants_summary, only_summary=last.only_summary
@@ -190,6 +212,7 @@ def summarise(context: Context) -> None:
             run.save(update_fields=["wants_summary"])
             queue.wake(run)
         else:
+            allowances.check(context.owner)
             queue.start(context.pk, wants_summary=True, only_summary=True)
 
 

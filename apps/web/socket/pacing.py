@@ -1,7 +1,6 @@
 """Drawing rows shares a thread with the agents, and gives way to them."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 

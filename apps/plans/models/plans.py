@@ -1,7 +1,7 @@
 import uuid
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from django.db import models
 from django.db.models import Q
@@ -9,8 +9,15 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.contexts.models import Context, Message
+from apps.errors import Stale
 from apps.runs.models import Run, ToolCall
 from apps.tools.planning import PlannedStep, Proposal
+
+
+class PlanQuerySet(models.QuerySet["Plan"]):
+    def approved(self) -> Self:
+        """By a colleague. A plan that has started has no other review standing."""
+        return self.filter(reviews__status="approved")
 
 
 class Plan(models.Model):
@@ -36,6 +43,16 @@ class Plan(models.Model):
     prerequisites = models.JSONField(default=list)
     placeholders = models.JSONField(default=list, help_text="The fields of its form.")
     values = models.JSONField(default=dict, help_text="What the approver filled in, as understood.")
+    budget_usd = models.DecimalField(max_digits=14, decimal_places=8, null=True)
+    allowed_usd = models.DecimalField(
+        max_digits=14, decimal_places=8, null=True, help_text="The spend at which it next pauses."
+    )
+    spent_usd = models.DecimalField(
+        max_digits=14, decimal_places=8, default=0, help_text="Counted only under a budget."
+    )
+    terms_json = models.TextField(blank=True, help_text="What its reviewers were asked about.")
+    terms_digest = models.CharField(max_length=64, blank=True, help_text="The same, as understood.")
+    template_name = models.CharField(max_length=200, blank=True, help_text="If it came from one.")
     status = models.CharField(max_length=16, choices=Status, default=Status.PROPOSED)
     feedback = models.TextField(blank=True, help_text="What Refine asked to have changed in it.")
     approver = models.ForeignKey(
@@ -53,6 +70,8 @@ class Plan(models.Model):
     finished_at = models.DateTimeField(null=True)
     write_seconds = models.FloatField(default=0, help_text="Spent on starting and ending steps.")
     revision = models.PositiveBigIntegerField()
+
+    objects = PlanQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -86,8 +105,19 @@ class Plan(models.Model):
         return self.status in (Plan.Status.FAILED, Plan.Status.STOPPED)
 
     @property
+    def needs_no_model(self) -> bool:
+        """Not even for its closing answer."""
+        return bool(self.template_name) and all(step.spec.calls for step in self.steps.all())
+
+    @property
     def tools_needed(self) -> list[str]:
         return list(dict.fromkeys(n for step in self.steps.all() for n in step.spec.tool_names))
+
+    def check_proposed(self) -> None:
+        if self.status == Plan.Status.SUPERSEDED:
+            raise Stale("This version of the plan has been replaced. Use the latest one.")
+        if self.status != Plan.Status.PROPOSED:
+            raise Stale(f"This plan has already been started, and is {self.status}.")
 
     def as_json(self) -> str:
         """The plan as the model would write it."""

@@ -1,0 +1,68 @@
+from uuid import UUID
+
+from ninja import Body, Field, Router, Schema, Status
+from pydantic import ConfigDict
+
+from apps.api.auth import ApiRequest
+from apps.api.plans import Approval, CommentOut, PlanOut
+from apps.api.schemas import Text
+from apps.plans import access
+from apps.plans.models import Comment, Plan
+from apps.plans.services import reviews
+
+router = Router(tags=["reviews"])
+
+
+class Request(Approval):
+    username: Text
+
+
+class Assent(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    terms: Text | None = Field(default=None, description="The plan's, as it was read.")
+    text: Text = ""
+
+
+class Objection(Schema):
+    text: Text
+
+
+class NewComment(Schema):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    text: Text
+    step_id: Text | None = None
+
+
+@router.post("/{plan_id}/reviewers", response={201: PlanOut})
+def ask(request: ApiRequest, plan_id: UUID, body: Request) -> Status[Plan]:
+    plan = access.plan(request.auth, plan_id)
+    reviews.ask(plan, [reviews.colleague(body.username)], body.terms)
+    return Status(201, plan)
+
+
+@router.delete("/{plan_id}/reviewers", response=PlanOut)
+def withdraw(request: ApiRequest, plan_id: UUID) -> Plan:
+    reviews.withdraw(plan := access.plan(request.auth, plan_id))
+    return plan
+
+
+@router.post("/{plan_id}/approve", response=PlanOut)
+def approve(request: ApiRequest, plan_id: UUID, body: Body[Assent] = Assent()) -> Plan:  # noqa: B008
+    plan = access.plan(request.auth, plan_id, or_to_review=True)
+    reviews.approve(plan, request.auth, body.terms, body.text)
+    return plan
+
+
+@router.post("/{plan_id}/request-changes", response=PlanOut)
+def ask_for_changes(request: ApiRequest, plan_id: UUID, body: Objection) -> Plan:
+    plan = access.plan(request.auth, plan_id, or_to_review=True)
+    reviews.ask_for_changes(plan, request.auth, body.text)
+    return plan
+
+
+@router.post("/{plan_id}/comments", response={201: CommentOut})
+def comment(request: ApiRequest, plan_id: UUID, body: NewComment) -> Status[Comment]:
+    plan = access.plan(request.auth, plan_id, or_to_review=True)
+    return Status(201, reviews.comment(plan, request.auth, body.text, body.step_id or ""))

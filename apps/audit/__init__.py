@@ -1,0 +1,1 @@
+"""Who approved, denied, pushed or undid what."""

@@ -1,0 +1,36 @@
+from django.db import models
+
+from apps.accounts.models import User
+
+
+class Record(models.Model):
+    """It copies what it needs and points at no conversation, so it outlives that."""
+
+    class Action(models.TextChoices):
+        EXECUTED = "executed", "Executed a plan"
+        RESUMED = "resumed", "Resumed a plan"
+        ASKED = "asked", "Asked for a review"
+        WITHDREW = "withdrew", "Withdrew a review"
+        APPROVED = "approved", "Approved a plan"
+        OBJECTED = "objected", "Asked for changes"
+        ALLOWED = "allowed"
+        DENIED = "denied"
+        RECOVERED = "recovered", "Settled a cut-off call"
+        PUSHED = "pushed"
+        APPLIED = "applied"
+        UNDID = "undid"
+        REDID = "redid"
+
+    at = models.DateTimeField("when", auto_now_add=True, db_index=True)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name="who")
+    action = models.CharField(max_length=16, choices=Action)
+    subject = models.TextField("what")
+    details = models.TextField(blank=True)
+    owner = models.ForeignKey(
+        User, models.PROTECT, related_name="+", verbose_name="conversation's owner"
+    )
+    conversation = models.UUIDField(db_index=True)
+    title = models.CharField("conversation's title", max_length=200, blank=True)
+
+    def __str__(self) -> str:
+        return f"Record {self.pk}"

@@ -1,0 +1,1 @@
+"""What waits for a user, and the mail about it."""

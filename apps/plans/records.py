@@ -1,0 +1,18 @@
+"""A plan as the audit trail keeps it."""
+
+import json
+
+from apps.plans.models import Plan, Step
+from apps.text import dollars
+
+
+def of(plan: Plan, note: str = "") -> tuple[str, str]:
+    """Return a subject, and details that say exactly what was to run."""
+    steps = plan.steps.exclude(status=Step.Status.SKIPPED)
+    details = {
+        "plan": str(plan.pk),
+        "budget": dollars(plan.budget_usd) if plan.budget_usd else "none",
+        "steps": [step.spec.model_dump(exclude_defaults=True) for step in steps],
+    }
+    text = f"{note}\n\n{json.dumps(details, ensure_ascii=False, indent=1)}"
+    return f"Version {plan.version} of “{plan.goal}”", text.strip()

@@ -1,0 +1,54 @@
+"""A user's monthly cap, and their limit on runs at once."""
+
+from datetime import date
+from decimal import Decimal
+
+from django.conf import settings
+from django.db.models import F
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.errors import OverLimit
+from apps.runs.models import Run, Spend
+from apps.text import dollars
+
+
+def this_month() -> date:
+    return timezone.now().date().replace(day=1)
+
+
+def spent(user: User) -> Decimal:
+    row = Spend.objects.filter(user=user, month=this_month())
+    return row.values_list("usd", flat=True).first() or Decimal(0)
+
+
+def charge(user_id: int, usd: Decimal) -> None:
+    row = Spend.objects.filter(user=user_id, month=(month := this_month()))
+    if not row.update(usd=F("usd") + usd):
+        Spend.objects.get_or_create(user_id=user_id, month=month)
+        row.update(usd=F("usd") + usd)
+
+
+def check_cap(user: User) -> None:
+    if (cap := user.monthly_cap_usd) is not None and (used := spent(user)) >= cap:
+        raise OverLimit(
+            f"Your monthly cap is {dollars(cap)}, and you have spent {dollars(used)} in "
+            f"{this_month():%B}. Ask an administrator to raise it, or wait for next month."
+        )
+
+
+def check_runs(user: User) -> None:
+    """Call this in the transaction that starts a run. Runs that wait for a person don't count."""
+    if not (limit := user.max_runs or settings.AGENTCHAT_RUNS_PER_USER):
+        return
+    # Two conversations could otherwise both take the last place.
+    User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    busy = Run.objects.unfinished().filter(context__owner=user).exclude(status=Run.Status.WAITING)
+    if busy.count() >= limit:
+        runs = "1 run" if limit == 1 else f"{limit} runs"
+        raise OverLimit(f"Your limit is {runs} at once. Wait for one to end, or stop it.")
+
+
+def check(user: User) -> None:
+    check_cap(user)
+    check_runs(user)
