@@ -38,6 +38,7 @@ from benchmarks.relay import read_raw
 
 DELTA = re.compile(r"(\d+)@(\d+);")
 DELTAS, RATE = 200, 50
+CUT_OFF_SECONDS = 60
 
 
 class Chat:
@@ -174,7 +175,7 @@ TARGETS: dict[str, tuple[type[Chat], list[str]]] = {
 
 def first_text_ms(chats: list[Chat]) -> list[float]:
     """Send to first text, less the time for which the mock held the request."""
-    held = {e["tag"]: e["first_us"] - e["arrived_us"] for e in take_mock_log()}
+    held = {e["tag"]: e["first_us"] - e["arrived_us"] for e in take_mock_log() if "first_us" in e}
     return [(c.frames[0][0] - c.asked_us - held[c.tag]) / 1000 for c in chats if c.frames]
 
 
@@ -210,15 +211,15 @@ async def load(
         for chat in [warm, *chats]:
             await chat.connect()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(warm.ask(deltas=5), 19)
+            await asyncio.wait_for(warm.ask(deltas=5), CUT_OFF_SECONDS)
         row["first_ever_text_ms"] = percentile(first_text_ms([warm]), 0.5)
         gc.disable()  # the driver's own pauses would count as the server's latency
         before = clocks(pid, mock)
         run = asyncio.gather(*(chat.ask(after=ramp * i / n) for i, chat in enumerate(chats)))
         await asyncio.sleep(DELTAS / RATE - 0.2)
         loaded = rss_mib(pid) if pid else 0
-        with contextlib.suppress(TimeoutError):  # a run is cut at 19 s and then has delivered < 1
-            await asyncio.wait_for(run, 19 - DELTAS / RATE)
+        with contextlib.suppress(TimeoutError):  # a run that is cut off has delivered < 1
+            await asyncio.wait_for(run, CUT_OFF_SECONDS - DELTAS / RATE)
         wall, busy, server, mock_cpu, driver = (
             b - a for a, b in zip(before, clocks(pid, mock), strict=True)
         )
