@@ -21,7 +21,9 @@ class Position(Schema):
     offset: int = Field(0, ge=0, le=2**31)
 
 
-def page(request: HttpRequest, rows: QuerySet[Model], position: Position) -> dict[str, object]:
+def page(
+    request: HttpRequest, rows: QuerySet[Model] | list[T], position: Position
+) -> dict[str, object]:
     end = position.offset + PAGE_SIZE
     items = list(rows[position.offset : end + 1])
     query = urlencode(request.GET.dict() | {"offset": end})

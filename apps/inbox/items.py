@@ -1,0 +1,123 @@
+"""What waits for a user. It is read from questions and reviews, so it can't fall out of step."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, TextChoices
+from django.urls import reverse
+from django.utils.text import Truncator
+
+from apps.accounts.models import User
+from apps.plans.models import Plan, Review
+from apps.runs.models import Question
+from apps.text import listing
+
+TEXT_CHARACTERS = 300
+
+
+class Kind(TextChoices):
+    CLARIFY = "clarify", "Question"
+    APPROVE = "approve", "Approval"
+    RECOVER = "recover", "Interrupted call"
+    REVIEW = "review", "Plan to review"
+    APPROVED = "approved", "Plan approved"
+    CHANGES = "changes", "Changes requested"
+    STRANDED = "stranded", "Reviewer deactivated"
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: Kind
+    text: str
+    detail: str
+    since: datetime
+    context_id: UUID
+    question_id: UUID | None = None
+    plan_id: UUID | None = None
+
+    @property
+    def key(self) -> str:
+        """A review that is asked for or answered again is a new item."""
+        return f"{self.kind}:{self.question_id or self.plan_id}:{self.since.timestamp()}"
+
+    @property
+    def url(self) -> str:
+        if self.kind == Kind.REVIEW:
+            return reverse("review_plan", args=[self.plan_id])
+        card = f"question-{self.question_id}" if self.question_id else f"plan-{self.plan_id}"
+        return f"{reverse('context', args=[self.context_id])}#{card}"
+
+
+def of(user: User) -> list[Item]:
+    """Oldest first."""
+    found = [*_question_items(user), *_review_items(user), *_answer_items(user)]
+    return sorted(found, key=lambda item: (item.since, item.key))
+
+
+def count(user: User) -> int:
+    asked = _questions(user).order_by().values("pk")
+    to_review = _reviews(user).order_by().values("plan")
+    return asked.union(to_review, _answered(user).values("pk"), all=True).count()
+
+
+def _questions(user: User) -> QuerySet[Question]:
+    return Question.objects.open().filter(context__owner=user)
+
+
+def _reviews(user: User) -> QuerySet[Review]:
+    return Review.objects.awaited().filter(reviewer=user, plan__context__owner__is_active=True)
+
+
+def _answered(user: User) -> QuerySet[Plan]:
+    """The user's plans for which more waiting on reviewers would change nothing."""
+    reviews, status = Review.objects.filter(plan=OuterRef("pk")), Review.Status
+    stuck = Q(status=status.CHANGES) | Q(status=status.OPEN, reviewer__is_active=False)
+    approved = Exists(reviews.filter(status=status.APPROVED))
+    pending = Exists(reviews.filter(status__in=[status.OPEN, status.LAPSED]))
+    proposed = Plan.objects.filter(context__owner=user, status=Plan.Status.PROPOSED)
+    return proposed.filter(Exists(reviews.filter(stuck)) | approved & ~pending)
+
+
+def _question_items(user: User) -> Iterator[Item]:
+    fields = ("pk", "kind", "text", "card__created_at", "run__context", "run__context__title")
+    for pk, kind, text, since, context_id, title in _questions(user).values_list(*fields):
+        where = f"In “{title}”" if title else ""
+        yield Item(Kind(kind), _brief(text), where, since, context_id, question_id=pk)
+
+
+def _review_items(user: User) -> Iterator[Item]:
+    """The conversation is not the reviewer's to see, and that includes its title."""
+    for review in _reviews(user).select_related("plan__context__owner"):
+        asked = f"{review.plan.context.owner.display_name} asks for your review."
+        yield _about(review.plan, Kind.REVIEW, asked, review.changed_at)
+
+
+def _answer_items(user: User) -> Iterator[Item]:
+    standing = Prefetch("reviews", Review.objects.standing().select_related("reviewer"))
+    for plan in _answered(user).prefetch_related(standing):
+        kind, sentence, reviews = _answer(list(plan.reviews.all()))
+        if reviews:  # they may have changed between the two queries
+            names = listing([review.reviewer.display_name for review in reviews])
+            since = max(review.changed_at for review in reviews)
+            yield _about(plan, kind, sentence.format(names), since)
+
+
+def _answer(reviews: list[Review]) -> tuple[Kind, str, list[Review]]:
+    status = Review.Status
+    if objections := [review for review in reviews if review.status == status.CHANGES]:
+        return Kind.CHANGES, "{} asked for changes.", objections
+    if gone := [r for r in reviews if r.status == status.OPEN and not r.reviewer.is_active]:
+        advice = "{} can no longer answer. Withdraw the review, and ask another colleague."
+        return Kind.STRANDED, advice, gone
+    approvals = [review for review in reviews if review.status == status.APPROVED]
+    return Kind.APPROVED, "{} approved it. You can execute it now.", approvals
+
+
+def _about(plan: Plan, kind: Kind, detail: str, since: datetime) -> Item:
+    return Item(kind, _brief(plan.goal), detail, since, plan.context_id, plan_id=plan.pk)
+
+
+def _brief(text: str) -> str:
+    return Truncator(" ".join(text.split())).chars(TEXT_CHARACTERS)
