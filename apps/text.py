@@ -32,3 +32,13 @@ def dollars(amount: Decimal | float) -> str:
     if amount >= 1 or amount == round(amount, 2):
         return f"${amount:,.2f}"
     return f"${max(amount, 0.0001):.4f}".removesuffix("0").removesuffix("0")
+
+
+def escape_markdown(line: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#&~|])", r"\\\1", line)
+
+
+def fenced(text: str) -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

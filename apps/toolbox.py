@@ -10,11 +10,12 @@ from apps.tools import SIGNATURES
 from apps.tools.base import Signature
 
 Tools = Mapping[str, Signature[Any]]
+BUILT_IN = SIGNATURES | {tool.name: tool for tool in calendar.TOOLS}
 
 
 def of(user_id: int) -> Tools:
-    provided = (*calendar.TOOLS, *connected.for_user(user_id))
-    return SIGNATURES | {tool.name: tool for tool in provided if tool.name not in SIGNATURES}
+    provided = connected.for_user(user_id)
+    return BUILT_IN | {tool.name: tool for tool in provided if tool.name not in BUILT_IN}
 
 
 def knows(name: str) -> bool:

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from apps import llm
-from apps.agent import model, prompts, reports, steps
+from apps.agent import closing, model, prompts, reports, steps
 from apps.agent.database import db
 from apps.agent.scheduling import Jobs, until_none_can_move
 from apps.agent.state import Agent, Waiting
@@ -30,7 +30,16 @@ async def carry_out(agent: Agent, plan: Plan) -> None:
     await until_none_can_move(agent.nudged, take_ready)
     if not await db(progress.is_over, plan):
         raise Waiting
-    await db(_close, agent.lease, plan, await _synthesis(agent, plan))
+    if await db(lambda: plan.needs_no_model):
+        await db(_close, agent.lease, plan, waits=not await db(_owes_a_reply, agent, plan))
+    else:
+        await db(_close, agent.lease, plan, await _synthesis(agent, plan))
+
+
+def _owes_a_reply(agent: Agent, plan: Plan) -> bool:
+    """Whether the plan cut in on the model's work, which has to go on after it."""
+    cut_in = Run.objects.filter(pk=agent.lease.run_id, created_at__lt=plan.starts.latest("id").at)
+    return agent.history.wants_reply() and cut_in.exists()
 
 
 async def _synthesis(agent: Agent, plan: Plan) -> str:
@@ -43,11 +52,16 @@ async def _synthesis(agent: Agent, plan: Plan) -> str:
     return ""
 
 
-def _close(lease: Lease, plan: Plan, synthesis: str = "", *, stopped: bool = False) -> None:
+def _close(
+    lease: Lease, plan: Plan, synthesis: str = "", *, stopped: bool = False, waits: bool = False
+) -> None:
+    """If it `waits`, the model reads the report only when it is next asked something."""
     with lease.changing() as revision:
         progress.end_plan(plan, revision, stopped=stopped)
-        report = reports.for_the_model(plan, synthesis)
-        add_system_message(plan.context_id, revision, Message.Topic.REPORT, sent=report)
+        topic, report = Message.Topic.REPORT, reports.for_the_model(plan, synthesis)
+        add_system_message(plan.context_id, revision, topic, sent=report, waits=waits)
+        if plan.needs_no_model:
+            closing.add(plan, revision)
 
 
 def interrupt(lease: Lease) -> None:
@@ -55,4 +69,4 @@ def interrupt(lease: Lease) -> None:
     stop = Run.objects.get(pk=lease.run_id).stop_revision
     running = Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING)
     for plan in running.filter(Q(run=lease.run_id) | Q(revision__lt=stop or 0)):
-        _close(lease, plan, stopped=stop is not None)
+        _close(lease, plan, stopped=stop is not None, waits=plan.needs_no_model)

@@ -17,7 +17,8 @@ _DEVIATION_CHARACTERS = 2000
 
 
 def for_the_model(plan: Plan, synthesis: str) -> str:
-    next_move = "report_stopped" if plan.status == Plan.Status.STOPPED else "report_closing"
+    closing = "report_answered" if plan.needs_no_model else "report_closing"
+    next_move = "report_stopped" if plan.status == Plan.Status.STOPPED else closing
     text = prompts.text(
         "report",
         version=plan.version,

@@ -49,20 +49,29 @@ class Rights:
     """All that its user has."""
     sandbox: Sandbox | None
     profiles: Mapping[str, Profile]
-    sub_profile: Profile | None
+    sub_profile: Profile | None = None
     """A sub-agent's own. It is bound by its conversation's as well."""
-    step_tools: tuple[str, ...] | None
+    step_tools: tuple[str, ...] | None = None
     """None outside a plan's step."""
-    news: int
+    news: int = 0
     read_at: float = field(default_factory=time.monotonic)
 
     @classmethod
     def of(cls, agent: Agent, sandbox: Sandbox | None) -> Self:
         conversation = Context.objects.select_related("owner").get(pk=agent.context.root_id)
-        profiles = Profile.objects.by_name()
+        rights = cls.of_conversation(conversation, sandbox)
         name = agent.context.profile or GENERAL
         # A profile that was deleted under its sub-agent leaves it nothing but reads.
-        own = profiles.get(name, Profile(name=name, read_only=True)) if agent.parent else None
+        gone = Profile(name=name, read_only=True)
+        return replace(
+            rights,
+            sub_profile=rights.profiles.get(name, gone) if agent.parent else None,
+            step_tools=(*agent.step.spec.tool_names, ASK_USER.name) if agent.step else None,
+            news=agent.lease.seen.news,
+        )
+
+    @classmethod
+    def of_conversation(cls, conversation: Context, sandbox: Sandbox | None) -> Self:
         return cls(
             conversation_id=conversation.pk,
             owner=conversation.owner,
@@ -72,10 +81,7 @@ class Rights:
             categories=conversation.categories,
             tools=toolbox.of(conversation.owner_id),
             sandbox=sandbox,
-            profiles=profiles,
-            sub_profile=own,
-            step_tools=(*agent.step.spec.tool_names, ASK_USER.name) if agent.step else None,
-            news=agent.lease.seen.news,
+            profiles=Profile.objects.by_name(),
         )
 
     @staticmethod
@@ -104,6 +110,9 @@ class Rights:
     def network(self) -> bool:
         return self.owner.has_perm("contexts.use_network")
 
+    def lacks_sandbox_for(self, tool: str) -> bool:
+        return tool in _NEED_SANDBOX and not self.sandbox
+
     def bar(self, tool: Signature[Any], *, planned: bool = False) -> str:
         """Return why the tool can't be used at all, or "". A plan's own calls need no listing."""
         if lacking := tool.permissions - PERMISSIONS[self.role]:
@@ -111,7 +120,7 @@ class Rights:
                 f"{tool.name} needs {' and '.join(sorted(lacking))}, which the {self.role} role "
                 "lacks. Propose a plan instead of doing it."
             )
-        if tool.name in _NEED_SANDBOX and not self.sandbox:
+        if self.lacks_sandbox_for(tool.name):
             return "Commands are off, as this server has no sandbox. Use the file tools."
         if self.sub_profile and tool in _NOT_FOR_SUB_AGENTS:
             return f"A sub-agent can't use {tool.name}. Do the work yourself, and report back."

@@ -1,3 +1,117 @@
-from ninja import Router
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Field, Query, Router, Schema, Status
+from pydantic import AfterValidator, ConfigDict
+
+from apps.agent import from_template
+from apps.api.auth import ApiRequest
+from apps.api.pages import PAGE_SIZE, Page, Position, page
+from apps.api.plans import PlanOut
+from apps.api.schemas import Text
+from apps.contexts import access as contexts
+from apps.llm import clean_json
+from apps.plans import access as plans
+from apps.plans.models import Plan
+from apps.saved_plans import access, files, services, shipped
+from apps.saved_plans.choices import Choice
+from apps.saved_plans.models import Template
 
 router = Router(tags=["templates"])
+
+
+class Strict(Schema):
+    # A misspelt `placeholders` would otherwise share the very values that it names.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Chosen(Strict):
+    name: Text
+    value: Annotated[Any, AfterValidator(clean_json)] = Field(description="As the plan has it.")
+    argument: Text = Field("", description="Replace it only in arguments of this name.")
+
+
+class NewTemplate(Strict):
+    plan_id: UUID
+    name: Text
+    shared: bool = False
+    placeholders: list[Chosen] = []
+
+
+class TemplateChange(Strict):
+    name: Text | None = None
+    shared: bool | None = None
+
+
+class TemplateUse(Strict):
+    template_id: UUID
+
+
+class TemplateOut(Schema):
+    id: UUID
+    name: str
+    owner: str | None = Field(description="A username, or null if it comes with agentchat.")
+    shared: bool
+    goal: str = Field(alias="proposal.goal")
+    placeholders: list[str]
+    tools_needed: list[str]
+    needs_no_model: bool
+    created_at: datetime | None
+
+    @staticmethod
+    def resolve_owner(template: Template) -> str | None:
+        return None if template.is_shipped else template.owner.username
+
+
+@router.get("/templates", response=Page[TemplateOut])
+def list_templates(request: ApiRequest, position: Query[Position]) -> object:
+    stored = access.stored(request.auth).order_by("created_at", "id")
+    enough = stored[: position.offset + PAGE_SIZE + 1]
+    return page(request, [*shipped.by_id().values(), *enough], position)
+
+
+@router.post("/templates", response={201: TemplateOut})
+def save(request: ApiRequest, body: NewTemplate) -> Status[Template]:
+    plan = plans.plan(request.auth, body.plan_id)
+    chosen = [Choice(each.name.strip(), each.value, each.argument) for each in body.placeholders]
+    return Status(201, services.save(plan, body.name, chosen, shared=body.shared))
+
+
+@router.post("/templates/import", response={201: TemplateOut})
+def import_template(request: ApiRequest) -> Status[Template]:
+    """The body is the file."""
+    return Status(201, services.import_file(request.auth, request.body))
+
+
+@router.get("/templates/{template_id}", response=TemplateOut)
+def get_template(request: ApiRequest, template_id: UUID) -> Template:
+    return access.template(request.auth, template_id)
+
+
+@router.patch("/templates/{template_id}", response=TemplateOut)
+def change_template(request: ApiRequest, template_id: UUID, body: TemplateChange) -> Template:
+    template = access.template(request.auth, template_id, to_change=True)
+    if body.name is not None:
+        services.rename(template, body.name)
+    if body.shared is not None:
+        services.share(template, body.shared)
+    return template
+
+
+@router.delete("/templates/{template_id}", response={204: None})
+def delete_template(request: ApiRequest, template_id: UUID) -> Status[None]:
+    access.template(request.auth, template_id, to_change=True).delete()
+    return Status(204, None)
+
+
+@router.get("/templates/{template_id}/export")
+def export_template(request: ApiRequest, template_id: UUID) -> HttpResponse:
+    return HttpResponse(files.dump(access.template(request.auth, template_id)), "application/json")
+
+
+@router.post("/contexts/{context_id}/plans", response={201: PlanOut})
+def use_template(request: ApiRequest, context_id: UUID, body: TemplateUse) -> Status[Plan]:
+    context = contexts.context(request.auth, context_id)
+    return Status(201, from_template.use(context, access.template(request.auth, body.template_id)))

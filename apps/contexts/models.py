@@ -180,7 +180,7 @@ class Message(models.Model):
         ERROR = "error"
 
     class Intent(models.TextChoices):
-        """What a message asks for, if not the work itself: a plan, or of a summary, nothing."""
+        """What a message asks for, if not the work itself: a plan, or of a note, nothing."""
 
         PLAN = "plan"
         REFINE = "refine"
@@ -246,6 +246,7 @@ class Entry(models.Model):
         EXECUTE = "execute"
         REFINE = "refine"
         RESUME = "resume"
+        TEMPLATE = "template"
         # What the loop meets
         FACTS = "facts"
         WINDOW = "window"

@@ -124,7 +124,13 @@ def offer_plans(context: Context) -> None:
 
 
 def add_system_message(
-    context_id: UUID, revision: int, topic: Message.Topic, *, shown: str = "", sent: str = ""
+    context_id: UUID,
+    revision: int,
+    topic: Message.Topic,
+    *,
+    shown: str = "",
+    sent: str = "",
+    waits: bool = False,
 ) -> Message:
     """Append a notice that people are shown, a note that the model is sent, or both."""
     message = Message(
@@ -132,6 +138,7 @@ def add_system_message(
         revision=revision,
         speaker=Message.Speaker.SYSTEM,
         topic=topic,
+        intent=Message.Intent.WAIT if waits else "",
         text=clean(shown),
     )
     message.blocks = [{"type": "text", "text": clean(sent)}] if sent else []

@@ -5,6 +5,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from apps.accounts.models import User
+from apps.agent import from_template
 from apps.contexts import services
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
@@ -13,8 +14,9 @@ from apps.plans.models import Plan
 from apps.plans.services import decisions, reviews
 from apps.plans.terms import Terms
 from apps.replays import names
-from apps.replays.record import Action, Decision, Press, Send, SetAutonomy, SetRole
+from apps.replays.record import Action, Decision, Press, Send, SetAutonomy, SetRole, UseTemplate
 from apps.runs.services import requests
+from apps.saved_plans import checks
 
 T = TypeVar("T")
 _PRESSES = {"stop": requests.stop, "retry": requests.retry, "summarise": requests.summarise}
@@ -32,6 +34,9 @@ def perform(conversation: Context, action: Action) -> None:
             services.set_autonomy(conversation, action.autonomy)
         case Decision():
             _decide(conversation, action)
+        case UseTemplate():
+            # The user's rights are recorded only with a run, and there may have been none yet.
+            from_template.put(conversation, action.name, checks.proposal(action.proposal))
 
 
 def _send(conversation: Context, action: Send) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from apps.contexts.models import Message
 from apps.replays.record import MAIN, PlanOutcome, Said, Transcript
-from apps.text import shorten
+from apps.text import escape_markdown, fenced, shorten
 
 RESULT_CHARACTERS = 2000
 # Control characters but tab and newline, and those that reorder or break lines.
@@ -38,7 +38,7 @@ def plain(transcript: Transcript, *, raw: bool = False) -> str:
 
 
 def markdown(title: str, transcript: Transcript) -> str:
-    parts = ["# " + re.sub(r"([\\`*_\[\]<>#&])", r"\\\1", title)]
+    parts = [f"# {escape_markdown(title)}"]
     for agent, messages in transcript.items():
         parts += [f"## Sub-agent: {agent}"] if agent != MAIN else []
         parts += [f"**{p.heading}**\n\n{_set_apart(p)}" for p in _passages(messages, raw=False)]
@@ -77,8 +77,7 @@ def _set_apart(passage: _Passage) -> str:
     """No passage may run on into the next, or make a viewer load an image or run HTML."""
     if passage.is_prose and not _MAY_LOAD.search(passage.text):
         return "\n".join(f"> {line}".rstrip(" ") for line in passage.text.split("\n"))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", passage.text))])
-    return f"{fence}text\n{passage.text}\n{fence}"
+    return fenced(passage.text)
 
 
 def _compared(transcript: Transcript) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from apps.contexts.models import Autonomy, Json, Role
 
 FORMAT = "agentchat-conversation"
-VERSION = 2
+VERSION = 3
 MAIN = "main"
 """The conversation's own agent. The others are named like "task 1" and "plan 1 step 2"."""
 
@@ -104,6 +104,12 @@ class Decision(Action):
     feedback: str = ""
 
 
+class UseTemplate(Action):
+    kind: Literal["template"]
+    name: str
+    proposal: Json
+
+
 class Restart(Part):
     kind: Literal["crash", "shutdown"]
 
@@ -150,7 +156,7 @@ class Strays(Part):
 
 Answer = ModelAnswer | ToolAnswer
 Event = Annotated[
-    Facts | Send | Press | SetRole | SetAutonomy | Decision | Restart | ModelAnswer | ToolAnswer,
+    Facts | Send | Press | SetRole | SetAutonomy | Decision | UseTemplate | Restart | Answer,
     Field(discriminator="kind"),
 ]
 

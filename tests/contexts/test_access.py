@@ -27,6 +27,7 @@ BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
 BODIES |= {"reviewers": {"username": "stranger"}, "comments": {"text": "Mine"}}
 BODIES |= {"request-changes": {"text": "Mine"}}
+BODIES |= {"plans": {"template_id": "0" * 32}}
 
 
 PLAN = Call(

@@ -15,7 +15,9 @@ from apps.toolbox import Tools
 from apps.tools.planning import Proposal
 
 
-def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -> Plan:
+def propose(
+    context: Context, revision: int, proposal: Proposal, tools: Tools, template_name: str = ""
+) -> Plan:
     """Store a checked proposal with its card. It is the next version of a plan that never ran."""
     latest = context.plans.order_by("card_id").last()
     previous = latest if latest and latest.can_refine else None
@@ -35,6 +37,7 @@ def propose(context: Context, revision: int, proposal: Proposal, tools: Tools) -
         version=previous.version + 1 if previous else 1,
         revision=revision,
         requested_at=_requested_at(context, run) if run else None,
+        template_name=template_name,
         placeholders=fields.of(proposal.steps, tools),
         **proposal.model_dump(exclude={"steps"}),
     )

@@ -1,0 +1,70 @@
+"""A template as a JSON file. Raise VERSION with any change that an older release would misread."""
+
+import json
+
+from apps.contexts.models import Json
+from apps.errors import Refusal, TooLarge
+from apps.saved_plans import checks
+from apps.saved_plans.models import Template
+
+FORMAT = "agentchat-template"
+VERSION = 1
+MAX_MB = 2
+MAX_BYTES = MAX_MB * 2**20
+
+
+def dump(template: Template) -> bytes:
+    """It says nothing of who owns it."""
+    plan = json.loads(template.proposal_json)
+    data = {"format": FORMAT, "version": VERSION, "name": template.name, "plan": plan}
+    return f"{json.dumps(data, ensure_ascii=False, indent=2)}\n".encode()
+
+
+def load(content: bytes) -> Template:
+    """Return a template that has no owner yet."""
+    data = _envelope(_json(content))
+    if not isinstance(name := data.get("name"), str):
+        raise Refusal("The file needs a “name”, as text.")
+    if not isinstance(plan := data.get("plan"), dict):
+        raise Refusal("The file needs a “plan”, as an object with a goal and steps.")
+    return Template(name=checks.name(name), proposal_json=checks.as_stored(checks.proposal(plan)))
+
+
+def _envelope(data: object) -> Json:
+    if not (isinstance(data, dict) and data.get("format") == FORMAT):
+        raise Refusal(f'The file is not a template: it lacks "format": "{FORMAT}".')
+    if type(version := data.get("version")) is not int or version < 1:
+        raise Refusal(f"The file needs a “version”, as a whole number such as {VERSION}.")
+    if version > VERSION:
+        raise Refusal(
+            f"The file has a later format than version {VERSION}, which this agentchat reads. "
+            "Upgrade agentchat."
+        )
+    return data
+
+
+def _json(content: bytes) -> object:
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_MB} MB, the limit for a template.")
+    if not content.strip():
+        raise Refusal("The file is empty.")
+    try:
+        # From bytes, it tells UTF-8, UTF-16 and UTF-32 apart by itself.
+        return json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg}: line {error.lineno}, column {error.colno}"
+    except UnicodeDecodeError as error:
+        problem = f"byte {error.start} is not {error.encoding}; save it as UTF-8"
+    except (ValueError, RecursionError):
+        problem = "it has too deep a nesting, or too long a number"
+    raise Refusal(f"The file is cut off, damaged or not JSON ({problem}).")
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> Json:
+    """Whoever reads the file would see the first, and the last would run."""
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise Refusal(f"The file has the key {key[:100]!a} twice in one object. Keep one.")
+        found[key] = value
+    return found

@@ -1,0 +1,52 @@
+"""Keeping templates. Using one is in `agent/from_template.py`, beside the rights that it needs."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from apps.accounts.models import User
+from apps.errors import TooLarge
+from apps.plans.models import Plan
+from apps.saved_plans import checks, choices, files
+from apps.saved_plans.choices import Choice
+from apps.saved_plans.models import Template
+from apps.tools.planning import Proposal
+
+MAX_PER_USER = 100
+
+
+def as_proposed(plan: Plan) -> Proposal:
+    """Without the values that were filled in, and with the steps that were left out."""
+    return Proposal.model_validate_json(plan.as_json())
+
+
+def save(plan: Plan, name: str, chosen: Sequence[Choice] = (), *, shared: bool = False) -> Template:
+    template = Template(name=checks.name(name), shared=shared)
+    template.proposal_json = checks.as_stored(choices.applied(as_proposed(plan), chosen))
+    return _keep(plan.context.owner, template)
+
+
+def import_file(owner: User, content: bytes) -> Template:
+    """It starts out private."""
+    return _keep(owner, files.load(content))
+
+
+def _keep(owner: User, template: Template) -> Template:
+    with transaction.atomic():
+        # Locked, or two at once could each find room for itself.
+        template.owner = User.objects.select_for_update(no_key=True).get(pk=owner.pk)
+        if owner.templates.count() >= MAX_PER_USER:
+            raise TooLarge(f"You have {MAX_PER_USER} templates, the limit. Delete one first.")
+        template.save(force_insert=True)
+    return template
+
+
+def rename(template: Template, name: str) -> None:
+    template.name = checks.name(name)
+    Template.objects.filter(pk=template.pk).update(name=template.name)
+
+
+def share(template: Template, shared: bool) -> None:
+    """Plans that were made from it are copies, and stay as they are."""
+    template.shared = shared
+    Template.objects.filter(pk=template.pk).update(shared=shared)
