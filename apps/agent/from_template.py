@@ -23,16 +23,25 @@ from apps.tools.planning import Proposal
 
 
 def use(context: Context, template: Template) -> Plan:
-    return put(context, template.name, checked(context.owner, template))
+    return put(context, template.name, _checked(context.owner, template))
 
 
 def use_in_new(owner: User, template: Template, **options: Any) -> Plan:
     """A template that can't be used leaves no conversation behind."""
-    proposal = checked(owner, template)
+    proposal = _checked(owner, template)
     return put(baseline.create_context(owner, **options), template.name, proposal)
 
 
-def checked(user: User, template: Template) -> Proposal:
+def obstacle(user: User, template: Template) -> str:
+    """Return why this user can't use it, or ""."""
+    try:
+        _checked(user, template)
+    except Refusal as refusal:
+        return str(refusal)
+    return ""
+
+
+def _checked(user: User, template: Template) -> Proposal:
     """Hold it to this user's tools and rights, as if the model had proposed it."""
     rights = Rights.of_conversation(Context(owner=user), sandboxing.sandbox())
     plannable = rights.plannable()

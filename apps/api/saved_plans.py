@@ -93,10 +93,7 @@ def get_template(request: ApiRequest, template_id: UUID) -> Template:
 @router.patch("/templates/{template_id}", response=TemplateOut)
 def change_template(request: ApiRequest, template_id: UUID, body: TemplateChange) -> Template:
     template = access.template(request.auth, template_id, to_change=True)
-    if body.name is not None:
-        services.rename(template, body.name)
-    if body.shared is not None:
-        services.share(template, body.shared)
+    services.change(template, body.name, shared=body.shared)
     return template
 
 

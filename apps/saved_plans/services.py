@@ -41,12 +41,12 @@ def _keep(owner: User, template: Template) -> Template:
     return template
 
 
-def rename(template: Template, name: str) -> None:
-    template.name = checks.name(name)
-    Template.objects.filter(pk=template.pk).update(name=template.name)
-
-
-def share(template: Template, shared: bool) -> None:
+def change(template: Template, name: str | None = None, *, shared: bool | None = None) -> None:
     """Plans that were made from it are copies, and stay as they are."""
-    template.shared = shared
-    Template.objects.filter(pk=template.pk).update(shared=shared)
+    row = Template.objects.filter(pk=template.pk)
+    if name is not None:
+        template.name = checks.name(name)
+        row.update(name=template.name)
+    if shared is not None:
+        template.shared = shared
+        row.update(shared=shared)
