@@ -4,7 +4,7 @@ from apps.accounts.models import User
 
 
 class Record(models.Model):
-    """It copies what it needs and points at no conversation, so it outlives that."""
+    """It copies what it needs, so it outlives the conversation and the people in it."""
 
     class Action(models.TextChoices):
         EXECUTED = "executed", "Executed a plan"
@@ -22,13 +22,13 @@ class Record(models.Model):
         REDID = "redid"
 
     at = models.DateTimeField("when", auto_now_add=True, db_index=True)
-    user = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name="who")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    username = models.CharField("who", max_length=150, default="")
     action = models.CharField(max_length=16, choices=Action)
     subject = models.TextField("what")
     details = models.TextField(blank=True)
-    owner = models.ForeignKey(
-        User, models.PROTECT, related_name="+", verbose_name="conversation's owner"
-    )
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    owner_name = models.CharField("conversation's owner", max_length=150, default="")
     conversation = models.UUIDField(db_index=True)
     title = models.CharField("conversation's title", max_length=200, blank=True)
 

@@ -12,10 +12,12 @@ def record(user: User, action: Action, context: Context, subject: str, details: 
     """Call this in the transaction that makes the change, if there is one."""
     Record.objects.create(
         user=user,
+        username=user.username,
         action=action,
         subject=clean(shorten(subject, SUBJECT_CHARACTERS)),
         details=clean(shorten(details, DETAILS_CHARACTERS)),
         owner_id=context.owner_id,
+        owner_name=context.owner.username,
         conversation=context.pk,
         title=context.title,
     )

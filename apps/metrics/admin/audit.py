@@ -7,18 +7,24 @@ from apps.metrics.admin.history import HistoryAdmin
 
 @admin.register(Record)
 class RecordAdmin(HistoryAdmin[Record]):
-    list_display = ["at", "user", "action", columns.excerpt("subject", "What"), "title", "owner"]
-    list_filter = ["action", "at", "user"]
-    list_select_related = ["user", "owner"]
+    list_display = [
+        "at",
+        "username",
+        "action",
+        columns.excerpt("subject", "What"),
+        "title",
+        "owner_name",
+    ]
+    list_filter = ["action", "at", "username"]
     list_defer = ("details",)
     search_fields = ["subject", "title", "conversation"]
     page_fields = [
         "at",
-        "user",
+        "username",
         "action",
         "subject",
         columns.block("details", "Details"),
         "title",
         "conversation",
-        "owner",
+        "owner_name",
     ]
