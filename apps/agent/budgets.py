@@ -16,16 +16,19 @@ from apps.text import dollars
 
 
 async def hold(agent: Agent) -> None:
-    """Raise Waiting at the budget of the run's latest plan, which binds all of the run's agents."""
+    """Raise Waiting at the budget of the last plan that a person set going in this run.
+
+    It binds all of the run's agents, and any plan that the model starts by itself afterwards.
+    """
     if agent.step:
-        may_have_one = bool(agent.step.plan.budget_usd)
+        may_have_one = agent.step.plan.may_meet_a_budget
     else:
         may_have_one = not agent.rights or agent.rights.offers_plans
     agent.paying_plan = await db(_payer, agent) if may_have_one else None
 
 
 def _payer(agent: Agent) -> UUID | None:
-    latest = Plan.objects.filter(run=agent.lease.run_id).order_by("revision")
+    latest = Plan.objects.filter(run=agent.lease.run_id).exclude(approver=None).order_by("revision")
     if not ((plan := latest.last()) and plan.allowed_usd):
         return None
     if plan.spent_usd >= plan.allowed_usd and not _granted_more(agent, plan):
@@ -38,11 +41,15 @@ def _granted_more(agent: Agent, plan: Plan) -> bool:
     assert plan.budget_usd, "only a plan with a budget has an allowance"
     with agent.lease.changing() as revision:
         agent.lease.check_not_stopped()
+        row = Plan.objects.filter(pk=plan.pk)
+        # Another step may have taken up the same Allow since the plan was read.
+        if row.filter(spent_usd__lt=F("allowed_usd")).exists():
+            return True
         cards = Question.objects.filter(run=agent.lease.run_id).unsettled(Question.About.BUDGET)
         if cards.filter(answer=Question.ALLOW).update(acted_on=True):
-            row = Plan.objects.filter(pk=plan.pk)
-            return bool(row.update(allowed_usd=F("spent_usd") + plan.budget_usd))
+            return bool(row.update(allowed_usd=F("spent_usd") + plan.budget_usd, revision=revision))
         if not cards.exists():
+            row.update(revision=revision)
             form = questions.approval(
                 f"Allow {dollars(plan.budget_usd)} more for this plan?",
                 f"It has spent {dollars(plan.spent_usd)}, and so reached its budget. "

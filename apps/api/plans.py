@@ -19,6 +19,7 @@ from apps.plans.terms import Terms
 router = Router(tags=["plans"])
 _FROM_THE_WORKSPACE: Json = {
     "result": "",
+    "check_exit_code": None,
     "check_output": "",
     "files_changed": [],
     "deviations": [],

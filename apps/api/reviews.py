@@ -6,7 +6,7 @@ from pydantic import ConfigDict
 from apps.api.auth import ApiRequest
 from apps.api.plans import Approval, CommentOut, PlanOut
 from apps.api.schemas import Text
-from apps.plans import access
+from apps.plans import access, colleagues
 from apps.plans.models import Comment, Plan
 from apps.plans.services import reviews
 
@@ -38,7 +38,7 @@ class NewComment(Schema):
 @router.post("/{plan_id}/reviewers", response={201: PlanOut})
 def ask(request: ApiRequest, plan_id: UUID, body: Request) -> Status[Plan]:
     plan = access.plan(request.auth, plan_id)
-    reviews.ask(plan, [reviews.colleague(body.username)], body.terms)
+    reviews.ask(plan, [colleagues.named(body.username)], body.terms)
     return Status(201, plan)
 
 

@@ -112,7 +112,7 @@ def _budget(text: str) -> Decimal | None:
             f"The budget must be a number of dollars from {MIN_BUDGET} to {MAX_BUDGET:,}, "
             "or empty for no limit."
         )
-    if model := unpriced_model():
+    if model := _unpriced_model():
         raise Refusal(
             f"A budget can't hold, as {model} has no price. Leave it empty, or ask an "
             "administrator to set AGENTCHAT_PRICES."
@@ -120,7 +120,12 @@ def _budget(text: str) -> Decimal | None:
     return round(amount, 8)
 
 
-def unpriced_model() -> str:
+def suggested_budget() -> str:
+    """Empty where none could hold."""
+    return "" if _unpriced_model() else f"{settings.AGENTCHAT_PLAN_BUDGET_USD:.2f}"
+
+
+def _unpriced_model() -> str:
     prices = llm.Price.table(settings.AGENTCHAT_PRICES)
     used = (
         settings.AGENTCHAT_MODEL,

@@ -1,5 +1,6 @@
 """What an export holds. Raise VERSION with any change that an older agentchat would misread."""
 
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,6 +13,7 @@ MAIN = "main"
 """The conversation's own agent. The others are named like "task 1" and "plan 1 step 2"."""
 
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Rate = Annotated[Decimal, Field(ge=0, le=10**6)]
 Number = Annotated[Count, Field(ge=1)]
 
 
@@ -44,6 +46,8 @@ class Facts(Part):
     shows_narration: bool
     needs_review: bool = False
     settings: dict[str, bool | Count | str]
+    prices: dict[str, tuple[Rate, Rate]] = {}
+    """The operator's own, which decide where a budget pauses."""
     profiles: list[ProfileFacts]
     providers: list[ProviderFacts]
 

@@ -29,7 +29,7 @@ def checked_settings(facts: Facts) -> dict[str, object]:
     for name, value in facts.settings.items():
         if name not in SETTINGS or type(value) is not type(getattr(settings, name)):
             raise Refusal(f"A record can't set {name[:100]} to {str(value)[:100]!r}.")
-    return dict(facts.settings)
+    return {**facts.settings, "AGENTCHAT_PRICES": facts.prices}
 
 
 def rows(owner: User, facts: Facts) -> None:

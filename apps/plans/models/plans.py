@@ -105,6 +105,11 @@ class Plan(models.Model):
         return self.status in (Plan.Status.FAILED, Plan.Status.STOPPED)
 
     @property
+    def may_meet_a_budget(self) -> bool:
+        """One that the agent started spends the budget of the plan before it in its run."""
+        return bool(self.budget_usd) or not self.approver_id
+
+    @property
     def needs_no_model(self) -> bool:
         """Not even for its closing answer."""
         return bool(self.template_name) and all(step.spec.calls for step in self.steps.all())

@@ -10,9 +10,8 @@ from apps.contexts import journal
 from apps.contexts.models import Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal, Stale
-from apps.plans import records, terms
+from apps.plans import clearance, records, terms
 from apps.plans.models import Plan, Step
-from apps.plans.services import reviews
 from apps.runs.models import Run
 from apps.runs.services import allowances, questions, queue, requests
 
@@ -30,8 +29,8 @@ def execute(
         # The conversation is locked, so of two clicks the second reads what the first wrote.
         plan.refresh_from_db()
         plan.check_proposed()
-        if is_reviewed := reviews.check_cleared(plan):
-            reviews.hold_to_terms(plan, given, revision)
+        if is_reviewed := clearance.check(plan):
+            clearance.hold_to_terms(plan, given, revision)
         else:
             terms.settle(plan, given, revision)
         _note(plan, revision, journal.Kind.EXECUTE, **given.as_dict(), reviewed=is_reviewed)
@@ -46,7 +45,7 @@ def resume(plan: Plan, approver: User) -> None:
         plan.refresh_from_db()
         if not plan.can_resume:
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
-        reviews.check_cleared(plan)
+        clearance.check(plan)
         plan.steps.filter(unticked=False).exclude(status=Step.Status.COMPLETED).update(
             status=Step.Status.PENDING,
             result="",

@@ -42,7 +42,7 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
             plan.run_id = lease.run_id
             plan.save(update_fields=["run"])
             plan.runs.add(lease.run_id)
-        if plan.budget_usd and Question.objects.holding_up(lease.run_id).exists():
+        if plan.may_meet_a_budget and Question.objects.holding_up(lease.run_id).exists():
             return []
         steps = list(plan.steps.select_related("context"))
         skip_dependants(steps, revision)

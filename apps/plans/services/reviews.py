@@ -6,19 +6,16 @@ from contextlib import contextmanager, suppress
 from django.db import transaction
 from django.utils import timezone
 
-from apps import toolbox
 from apps.accounts.models import User
 from apps.audit import trail
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale, TooLarge
-from apps.plans import records, terms, validation, versions
+from apps.plans import colleagues, records, terms, versions
 from apps.plans.models import Comment, Plan, Review
 from apps.plans.terms import Terms
 from apps.text import clean, listing
-from apps.tools.planning import Proposal
 
 Status = Review.Status
-MAX_REVIEWERS = 10
 MAX_COMMENTS = 200
 COMMENT_CHARACTERS = 5000
 
@@ -32,15 +29,6 @@ def _changing(plan: Plan) -> Iterator[int]:
         plan.revision = revision
         yield revision
         plan.save()
-
-
-def colleague(name: str) -> User:
-    name = clean(name).strip()
-    active = User.objects.filter(is_active=True)
-    for lookup in ({"username": name}, {"username__iexact": name.removeprefix("@")}):
-        if len(found := active.filter(**lookup)[:2]) == 1:
-            return found[0]
-    raise Refusal(f"No active user is named {name[:150]!r}.")
 
 
 def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
@@ -57,11 +45,8 @@ def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
             if review.status not in (Status.OPEN, Status.APPROVED):
                 review.status = Status.OPEN
                 review.save()
-        if not standing.exists():
-            raise Refusal("Name a colleague to ask.")
-        if standing.count() > MAX_REVIEWERS:
-            raise TooLarge(f"A plan can have {MAX_REVIEWERS} reviewers.")
-        asked = f"Reviewers: {_names(list(standing))}"
+        colleagues.check_count(len(names := [review.reviewer.username for review in standing]))
+        asked = f"Reviewers: {listing(names)}"
         trail.record(owner, trail.Action.ASKED, plan.context, *records.of(plan, asked))
 
 
@@ -126,7 +111,7 @@ def _decide(plan: Plan, reviewer: User, status: Status, seen: str | None, note: 
         if review.status == Status.LAPSED:
             raise Stale("The plan's owner has yet to fill in this version, and ask again.")
         if seen not in (None, plan.terms_digest):
-            raise Stale("The plan's values have changed since you read it. Look at it again.")
+            raise Stale("The plan's values have changed since you read it. Load it again.")
         if review.status == status == Status.APPROVED:
             raise Stale("You have approved this plan already.")
         review.status = status
@@ -155,41 +140,3 @@ def _add_comment(plan: Plan, author: User, text: str, step_id: str = "") -> Comm
     if step_id and not step:
         raise Refusal(f"The plan has no step {step_id[:64]!r}.")
     return plan.comments.create(author=author, step=step, text=clean(text).strip())
-
-
-def check_cleared(plan: Plan) -> bool:
-    """Raise Stale unless the plan may start. Return whether colleagues have approved it."""
-    standing = list(plan.reviews.standing().select_related("reviewer"))
-    for status, problem in (
-        (Status.CHANGES, "{} asked for changes. Refine the plan, or ask again."),
-        (Status.LAPSED, "This version has not been put to {}. Ask again."),
-        (Status.OPEN, "This plan is waiting for a review by {}."),
-    ):
-        if holding := [review for review in standing if review.status == status]:
-            raise Stale(problem.format(_names(holding)))
-    if not standing and is_required(plan):
-        raise Stale("Your group needs review, so a colleague must approve this plan first.")
-    return bool(standing)
-
-
-def is_required(plan: Plan) -> bool:
-    if not (owner := plan.context.owner).needs_review:
-        return False
-    return not validation.only_reads(
-        Proposal.model_validate_json(plan.as_json()), toolbox.of(owner.pk)
-    )
-
-
-def hold_to_terms(plan: Plan, given: Terms, revision: int) -> None:
-    """Settle the terms, or raise Stale unless they are those that were approved."""
-    with suppress(Refusal):
-        if terms.settle(plan, given, revision) == plan.terms_digest:
-            return
-    raise Stale(
-        "The approval is for other values, steps, budget or time zone. Execute the plan as it "
-        "was approved, or ask for a review of these."
-    )
-
-
-def _names(reviews: Sequence[Review]) -> str:
-    return listing([review.reviewer.display_name for review in reviews])

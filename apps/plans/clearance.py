@@ -1,0 +1,61 @@
+"""Whether a plan's reviews let it start, and with what."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from apps import toolbox
+from apps.errors import Refusal, Stale
+from apps.plans import terms, validation
+from apps.plans.models import Plan, Review
+from apps.plans.terms import Terms
+from apps.text import listing
+from apps.tools.planning import Proposal
+
+_HOLD_UPS = {
+    Review.Status.CHANGES: "{} asked for changes. Refine the plan, or ask again.",
+    Review.Status.LAPSED: "This version has not been put to {}. Ask again.",
+    Review.Status.OPEN: "This plan is waiting for a review by {}.",
+}
+
+
+def check(plan: Plan) -> bool:
+    """Raise Stale unless the plan may start. Return whether colleagues have approved it."""
+    standing = list(plan.reviews.standing().select_related("reviewer"))
+    if problem := obstacle(plan, standing):
+        raise Stale(problem)
+    return bool(standing)
+
+
+def obstacle(plan: Plan, standing: Sequence[Review]) -> str:
+    """Say why the plan can't start, or return ""."""
+    for status, problem in _HOLD_UPS.items():
+        if names := [each.reviewer.display_name for each in standing if each.status == status]:
+            return problem.format(listing(names))
+    if not standing and _needs_review(plan):
+        return "Your group needs review, so a colleague must approve this plan first."
+    return ""
+
+
+def _needs_review(plan: Plan) -> bool:
+    if not (owner := plan.context.owner).needs_review:
+        return False
+    proposal = Proposal.model_validate_json(plan.as_json())
+    return not validation.only_reads(proposal, toolbox.of(owner.pk))
+
+
+def terms_as_seen(plan: Plan, digest: str) -> Terms:
+    """Return the terms under review, if they are still those that a page showed."""
+    if not digest or digest != plan.terms_digest:
+        raise Stale("The plan's values have changed since this page showed them. Reload it.")
+    return Terms.under_review(plan)
+
+
+def hold_to_terms(plan: Plan, given: Terms, revision: int) -> None:
+    """Settle the terms, or raise Stale unless they are those that were approved."""
+    with suppress(Refusal):
+        if terms.settle(plan, given, revision) == plan.terms_digest:
+            return
+    raise Stale(
+        "The approval is for other values, steps, budget or time zone. Execute the plan as it "
+        "was approved, or ask for a review of these."
+    )

@@ -1,0 +1,113 @@
+"""A plan's budget, which all of its steps and sub-agents spend."""
+
+from decimal import Decimal
+
+import pytest
+
+from apps.runs.models import ModelCall
+from tests.delivery.steps import refusal
+from tests.replays.commands import MATCHES, run
+from tests.support import Call, Reply
+from tests.support.plans import delegated, exact, plan_call
+from tests.support.team import ask
+
+TINY = "0.0001"
+"""Less than any one call costs."""
+LOOK = exact("look", "list_dir")
+
+
+def look_forever(model):
+    model.otherwise = lambda _: Reply(Call("list_dir"))
+
+
+def test_steps_share_one_budget_and_one_card(propose, model):
+    plan = propose(*(delegated(id, "list_dir") for id in "abc"))
+    look_forever(model)
+
+    assert plan.press("execute", budget_usd=0.005) == "running"
+
+    (card,) = plan.chat.state()["questions"]
+    assert (card["kind"], card["about"], card["tool"]) == ("approve", "budget", None)
+    costs = ModelCall.objects.filter(phase="step").values_list("cost_usd", flat=True)
+    assert plan.state()["spent_usd"] == pytest.approx(float(sum(costs)))
+    # Each step may have had one call under way.
+    assert Decimal("0.005") <= sum(costs) < Decimal("0.005") + 3 * max(costs)
+    spent, calls = plan.state()["spent_usd"], len(model.requests)
+
+    plan.chat.ask("Are you there?")
+    assert (plan.chat.question()["id"], len(model.requests)) == (card["id"], calls)
+
+    assert len(plan.chat.answer("allow")["questions"]) == 1
+    assert spent + 0.005 <= plan.state()["spent_usd"] < spent + 0.005 + float(3 * max(costs))
+    calls = len(model.requests)
+
+    assert plan.chat.answer("deny")["outcome"] == "stopped"
+    assert (plan.state()["status"], len(model.requests)) == ("stopped", calls)
+    assert run("replay", plan.chat.id, "--check") == MATCHES
+
+
+def test_resume_asks_again_and_the_export_replays_without_the_prices(
+    propose, model, settings, tmp_path
+):
+    settings.AGENTCHAT_PRICES = {settings.AGENTCHAT_MODEL: (Decimal(9000), Decimal(9000))}
+    plan = propose(delegated("a", "list_dir"))
+    look_forever(model)
+    plan.press("execute", budget_usd=1)
+    plan.chat.answer("deny")
+
+    assert (plan.press("resume"), len(model.requests)) == ("running", 2)
+    plan.chat.answer("allow")
+    assert len(model.requests) == 3
+
+    (file := tmp_path / "chat.json").write_text(run("export_context", plan.chat.id)[0])
+    settings.AGENTCHAT_PRICES = {}
+    assert run("replay", file, "--check") == MATCHES
+
+
+@pytest.mark.parametrize(
+    "more",
+    [Call("task", description="Look", prompt="Task-a"), plan_call(delegated("a", "list_dir"))],
+    ids=["a sub-agent", "a plan that starts by itself"],
+)
+def test_it_binds_what_the_model_starts_after_the_last_step(propose, model, more):
+    plan = propose(LOOK)
+    model.say(Reply(more))
+
+    plan.press("execute", budget_usd=TINY)
+
+    assert (plan.chat.question()["about"], len(model.requests)) == ("budget", 2)
+    plan.chat.answer("allow")
+    assert (plan.chat.question()["about"], len(model.requests)) == ("budget", 3)
+    assert plan.chat.answer("allow")["outcome"] == "completed"
+    assert plan.chat.ask("Thanks")["questions"] == []
+
+
+def test_the_card_shows_the_spend_and_the_pause(propose, owner, model):
+    plan = propose(delegated("a", "list_dir"))
+    assert 'name="budget" value="5.00"' in plan.chat.page()
+    look_forever(model)
+
+    owner.press(f"/plans/{plan.id}/execute/", step=1, budget="$ 0,0001")
+
+    plan.chat.settle()
+    page = plan.chat.page()
+    for text in ("of $0.0001", "Allow $0.0001 more", "Budget reached", "Waiting for you<"):
+        assert text in page
+
+
+def test_budgets_as_people_type_them(propose, stranger):
+    plan = propose(LOOK)
+    typed = {"$2": 2, "2,50": 2.5, " 3 usd": 3, "1,000": 1000, "": None}
+    for text, amount in typed.items():
+        assert ask(plan, stranger, budget_usd=text)["budget_usd"] == amount
+
+
+def test_a_budget_that_could_not_hold_is_refused(propose, settings):
+    plan = propose(LOOK)
+    for amount in (0, -1, "lots", "NaN", 1e300, "2 €"):
+        assert refusal(plan.post("execute", budget_usd=amount)).startswith("400 The budget must")
+
+    settings.AGENTCHAT_FAST_MODEL = "home-made"
+
+    assert "home-made has no price" in refusal(plan.post("execute", budget_usd=1))
+    assert 'name="budget" value=""' in plan.chat.page()
