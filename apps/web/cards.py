@@ -13,13 +13,14 @@ from apps import toolbox
 from apps.changes import report
 from apps.changes.report import Report
 from apps.contexts.models import Context
-from apps.plans.models import Plan, Step
+from apps.plans.models import Comment, Plan, Step
 from apps.plans.scope import Scope
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
 from apps.toolbox import Tools
-from apps.web import effects
+from apps.web import effects, reviewing
 from apps.web.details.form import DetailsForm
+from apps.web.reviewing import Reviewing
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,16 @@ class StepRow:
     call: ToolCall | None
     asking: bool
     is_external: bool
+    comments: list[Comment]
 
     @cached_property
     def scope(self) -> Scope:
         return Scope.of(self.step)
+
+    @property
+    def is_left_out(self) -> bool:
+        step = self.step
+        return step.unticked or (step.status == Step.Status.SKIPPED and not step.plan.started_at)
 
 
 @dataclass(frozen=True)
@@ -62,13 +69,14 @@ class Stage:
 class PlanCard:
     plan: Plan
     rows: list[StepRow]
+    review: Reviewing
 
     @cached_property
     def stages(self) -> list[Stage]:
         steps = (row.step for row in self.rows)
         return [Stage([self.rows[step.number - 1] for step in stage]) for stage in stages(steps)]
 
-    @property
+    @cached_property
     def form(self) -> DetailsForm:
         return DetailsForm(self.plan)
 
@@ -120,7 +128,13 @@ def plans(
     steps = Prefetch("steps", Step.objects.select_related("check_call"))
     shown = list(found.select_related("approver", "next").prefetch_related(steps))
     tools = toolbox.of(context.owner_id) if shown else {}
-    return [PlanCard(plan, _rows(list(plan.steps.all()), calls, asking, tools)) for plan in shown]
+    reviewing.prefetch(shown)
+    return [_card(plan, calls, asking, tools) for plan in shown]
+
+
+def to_review(plan: Plan) -> PlanCard:
+    reviewing.prefetch([plan])
+    return _card(plan, {}, (), toolbox.of(plan.context.owner_id))
 
 
 def external(context: Context, questions: list[Question]) -> set[UUID]:
@@ -130,17 +144,22 @@ def external(context: Context, questions: list[Question]) -> set[UUID]:
     return {pk for pk, c in calls.items() if effects.is_external(c.name, c.arguments, tools)}
 
 
-def _rows(
-    steps: list[Step], calls: dict[UUID, ToolCall], asking: Collection[UUID], tools: Tools
-) -> list[StepRow]:
+def _card(
+    plan: Plan, calls: dict[UUID, ToolCall], asking: Collection[UUID], tools: Tools
+) -> PlanCard:
+    steps, review = list(plan.steps.all()), Reviewing(plan)
     numbers = {step.spec.id: step.number for step in steps}
-    return [
+    # While a plan runs, all that the conversation itself can ask for is more budget.
+    is_held = plan.context_id in asking
+    rows = [
         StepRow(
             step,
             after=sorted(numbers[id] for id in step.depends_on),
             call=calls.get(step.context_id) if step.context_id else None,
-            asking=step.context_id in asking,
+            asking=step.context_id in asking or (is_held and step.context_id not in calls),
             is_external=effects.has_external(step.spec, tools),
+            comments=review.comments_on(step.pk),
         )
         for step in steps
     ]
+    return PlanCard(plan, rows, review)

@@ -49,6 +49,7 @@ plan_patterns = [
     path("execute/", plans.execute, name="execute_plan"),
     path("refine/", plans.refine, name="refine_plan"),
     path("resume/", plans.resume, name="resume_plan"),
+    path("review/", include("apps.web.views.reviews")),
 ]
 
 urlpatterns = [

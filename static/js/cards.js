@@ -3,6 +3,7 @@
 import "./details.js";
 
 const thread = document.getElementById("messages");
+let budget;
 
 // A step comes after those that it depends on, so one pass settles every box.
 function followTicks(card) {
@@ -21,12 +22,13 @@ function toggle(opener) {
   form.hidden = !form.hidden;
   opener.ariaExpanded = !form.hidden;
   if (form.hidden) return;
-  form.querySelector("textarea").focus();
+  form.querySelector("textarea, input").focus();
   form.scrollIntoView({ block: "nearest" });
 }
 
 thread.addEventListener("input", ({ target }) => {
   if (target.name === "step") followTicks(target.closest("[data-card]"));
+  if (target.name === "budget") budget = target;
   const own = target.name === "custom" && target.form.querySelector(".custom [type=radio]");
   if (own) own.checked = true;
 });
@@ -52,6 +54,20 @@ thread.addEventListener("htmx:before:request", ({ target }) => {
   target.closest("[data-card]")?.focus({ preventScroll: true });
 });
 
-thread.addEventListener("accepted", ({ target }) => target.matches(".refine") && target.reset(), {
-  capture: true,
-});
+thread.addEventListener(
+  "accepted",
+  ({ target }) => {
+    if (!target.matches(".refine, .ask")) return;
+    target.reset();
+    if (!target.hidden) toggle(thread.querySelector(`[aria-controls="${target.id}"]`));
+  },
+  { capture: true },
+);
+
+// A budget that was typed for one version of a plan is there for the next.
+new MutationObserver(() => {
+  const next = thread.querySelector("[name=budget]");
+  if (!budget || next?.dataset.previous !== budget.id) return;
+  next.value = budget.value;
+  budget = next;
+}).observe(thread, { childList: true });

@@ -86,7 +86,7 @@ thread.addEventListener("click", ({ target }) => {
 });
 
 thread.addEventListener("htmx:after:request", async ({ target, detail: { ctx } }) => {
-  const form = target.matches("[id^=execute-]") && formNear(target);
+  const form = target.matches("[hx-include^='#fields-']") && formNear(target);
   if (!form || ctx.response.status !== 400) return;
   for (const field of fieldsOf(form)) if (!inputOf(field).disabled) touched.add(field);
   await check(form);

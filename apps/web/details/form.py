@@ -8,6 +8,8 @@ from django.http import QueryDict
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders.fields import Field
 from apps.plans.placeholders.filling import Filler
+from apps.plans.stages import stages
+from apps.plans.terms import Terms, suggested_budget
 from apps.web.details import widgets, words
 
 
@@ -23,18 +25,22 @@ class Row:
 
 
 class DetailsForm(forms.Form):
-    """A plan's ticks and placeholders. Filler judges the values, as it does for the API."""
+    """A plan's ticks, placeholders and budget. Filler judges the values, as it does for the API."""
 
     def __init__(self, plan: Plan, data: QueryDict | None = None) -> None:
         super().__init__(data, prefix=str(plan.pk))
         self.plan, self.zone = plan, plan.context.owner.zone
         # The form names what is to run, so a tick that goes missing runs less and never more.
         self._ticks = data.getlist("step") if data else []
+        self.last = None if self.is_bound else _last_terms(plan)
         self.rows = [self._add(str(n), field) for n, field in enumerate(plan.placeholders)]
 
     def _add(self, key: str, placeholder: Field) -> Row:
         """Fields go by number, as a placeholder's name can hold any character."""
-        widget = widgets.widget(placeholder)
+        given = self.last.values.get(placeholder["name"]) if self.last else None
+        is_kept = given == placeholder["keep"]
+        text = "" if is_kept else widgets.as_typed(placeholder, given)
+        widget = widgets.holding(placeholder, text)
         widget.attrs |= {
             "autocomplete": "off",
             "aria-describedby": f"id_{self.add_prefix(key)}_note",
@@ -42,11 +48,14 @@ class DetailsForm(forms.Form):
         self.fields[key] = forms.Field(
             label=words.label(placeholder["name"]),
             widget=widget,
+            initial=text,
             help_text=widgets.help_text(placeholder, self.zone),
         )
         if not placeholder["keep"]:
             return Row(placeholder, self[key], None)
-        self.fields[f"{key}-keep"] = forms.BooleanField(label="Keep as written", required=False)
+        self.fields[f"{key}-keep"] = forms.BooleanField(
+            label="Keep as written", required=False, initial=is_kept
+        )
         return Row(placeholder, self[key], self[f"{key}-keep"])
 
     @cached_property
@@ -61,6 +70,26 @@ class DetailsForm(forms.Form):
     def given(self) -> dict[str, str]:
         return {row.placeholder["name"]: _typed(row) for row in self._needed()}
 
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.skip, self.given, self.data.get("budget", ""))
+
+    @property
+    def budget(self) -> str:
+        """What its field holds at first."""
+        return self.last.budget_usd if self.last else suggested_budget()
+
+    @cached_property
+    def unticked(self) -> set[int]:
+        """The numbers of the steps that were last left out, with their dependants."""
+        is_own = self.last and self.plan.terms_json  # in another version, an id is another step
+        out = set(self.last.skip) if self.last and is_own else set()
+        steps = [step for stage in stages(self.plan.steps.all()) for step in stage] if out else []
+        for step in steps:
+            if out.intersection(step.depends_on):
+                out.add(step.spec.id)
+        return {step.number for step in steps if step.spec.id in out}
+
     def verdicts(self) -> dict[str, dict[str, str]]:
         """Fill the ticked steps in on trial. Return each needed input's error or note, by name."""
         filler = Filler.for_plan(self.plan, self.given)
@@ -72,15 +101,19 @@ class DetailsForm(forms.Form):
         name = row.placeholder["name"]
         if error := filler.errors.get(name):
             return {"error": error}
-        # Steps that only quote a value take any text, whatever its field's kind.
-        try:
-            return {"note": words.understood(row.placeholder, filler.values.get(name), self.zone)}
-        except ValueError:
-            return {"note": ""}
+        return {"note": words.understood(row.placeholder, filler.values.get(name), self.zone)}
 
     def _needed(self) -> Iterator[Row]:
         numbers = {step.number for step in self.ticked}
         return (row for row in self.rows if numbers.intersection(row.placeholder["steps"]))
+
+
+def _last_terms(plan: Plan) -> Terms | None:
+    """What reviewers were last asked about, so that nobody types it twice."""
+    for version in (plan, plan.previous):
+        if version and version.terms_json:
+            return Terms.under_review(version)
+    return None
 
 
 def _typed(row: Row) -> str:

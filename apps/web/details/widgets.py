@@ -1,5 +1,7 @@
 """The control and the help for each kind of value."""
 
+import json
+import re
 from datetime import tzinfo
 
 from django import forms
@@ -9,6 +11,11 @@ from apps.plans.placeholders.values import as_text
 
 _UNCHOSEN = ("", "Choose…")
 _PICKERS = {"moment": "datetime-local", "day": "date", "time": "time", "address": "email"}
+_PICKED = {
+    "moment": r"\d{4}-\d\d-\d\dT\d\d:\d\d",
+    "day": r"\d{4}-\d\d-\d\d",
+    "time": r"\d\d:\d\d",
+}
 _AREAS: dict[str, dict[str, object]] = {
     "addresses": {"rows": 1, "inputmode": "email", "spellcheck": "false"},
     "list": {"rows": 2},
@@ -38,6 +45,25 @@ def widget(field: Field) -> forms.Widget:
     if kind == "number" and schema.get("minimum", -1) >= 0:
         return forms.TextInput({"inputmode": "decimal"})
     return forms.TextInput({"type": _PICKERS.get(kind, "text")})
+
+
+def holding(field: Field, text: str) -> forms.Widget:
+    """A picker or a menu drops text that it has no place for, so such text gets a plain input."""
+    usual = widget(field)
+    if isinstance(usual, forms.Select):
+        fits = text in dict(usual.choices)
+    else:
+        fits = bool(re.fullmatch(_PICKED.get(field["kind"], "(?s).*"), text))
+    return usual if fits or not text else forms.TextInput()
+
+
+def as_typed(field: Field, given: object) -> str:
+    """The API also takes values that are of their type already."""
+    if given is None or isinstance(given, str):
+        return given or ""
+    if field["kind"] == "list" and isinstance(given, list):
+        return "".join(f"{as_text(item)}\n" for item in given)
+    return json.dumps(given, ensure_ascii=False) if field["kind"] == "json" else as_text(given)
 
 
 def help_text(field: Field, zone: tzinfo) -> str:

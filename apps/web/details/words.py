@@ -37,6 +37,14 @@ def split(text: str) -> list[str | re.Match[str]]:
 
 def understood(field: Field, value: object, zone: tzinfo) -> str:
     """Say how a value was read, where that could differ from what was meant."""
+    # Steps that only quote a value take any text, whatever its field's kind.
+    try:
+        return _in_words(field, value, zone)
+    except ValueError:
+        return ""
+
+
+def _in_words(field: Field, value: object, zone: tzinfo) -> str:
     match field["kind"], value:
         case "moment", str(text):
             return _moment(datetime.fromisoformat(text).astimezone(zone))

@@ -7,12 +7,12 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
-from apps.errors import BadValues, Missing, Refusal
+from apps.errors import Missing
 from apps.plans import access, comparison, versions
 from apps.plans.models import Plan
 from apps.plans.services import decisions
+from apps.web.details import sent
 from apps.web.details.form import DetailsForm
-from apps.web.details.words import label
 from apps.web.http import Request, done, typed
 
 PAGE_SIZE = 20
@@ -42,11 +42,9 @@ def check(request: Request, plan_id: UUID) -> HttpResponse:
 
 @require_POST
 def execute(request: Request, plan_id: UUID) -> HttpResponse:
-    form = DetailsForm(access.plan(request.user, plan_id), request.POST)
-    try:
-        decisions.execute(form.plan, request.user, form.skip, form.given)
-    except BadValues as bad:
-        raise Refusal(f"Nothing has run. Check: {', '.join(map(label, bad.fields))}.") from None
+    terms = sent.terms(plan := access.plan(request.user, plan_id), request.POST)
+    with sent.naming_bad_values("Nothing has run."):
+        decisions.execute(plan, request.user, terms.skip, terms.values, terms.budget_usd)
     return done()
 
 
