@@ -74,9 +74,10 @@ class _Player:
     def _act(self, action: Action) -> None:
         if action.moment != "queued":
             self._settle()
-        if action.moment == "mid_reply":
+        # Without a key a reply fails as it begins, which leaves no event to mark the moment.
+        if action.moment == "mid_reply" or not self._world.key():
             self._let_reply_begin()
-        elif not action.moment:
+        if not action.moment:
             self._let_stop_land()
         self._stage.call(actions.perform, self.conversation, action)
         # A Stop takes a moment, in which more answers may come, so its nudge is kept back.
