@@ -99,13 +99,14 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 12 * AGENTCHAT_MESSAGE_CHARACTERS + MB
 DATA_UPLOAD_MAX_NUMBER_FILES = AGENTCHAT_UPLOAD_FILES
 MAX_REQUEST_BYTES = AGENTCHAT_UPLOAD_FILES * AGENTCHAT_UPLOAD_MB * MB + DATA_UPLOAD_MAX_MEMORY_SIZE
 
-# Runs. The two functions are the only calls that go up through the layers.
+# Runs. The three functions are the only calls that go up through the layers.
 
 AGENTCHAT_LEASE_SECONDS = _env.number("AGENTCHAT_LEASE_SECONDS", 30)
 AGENTCHAT_KEEP_SUB_AGENT_EVENTS = _env.flag("AGENTCHAT_KEEP_SUB_AGENT_EVENTS", True)
 AGENTCHAT_DRAIN_SECONDS = _env.number("AGENTCHAT_DRAIN_SECONDS", 20)
 AGENTCHAT_DISPATCH = "apps.workers.embedded.dispatch"
 AGENTCHAT_NOTIFY = "apps.workers.embedded.notify"
+AGENTCHAT_ALERT = "apps.workers.embedded.alert"
 CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer", "CONFIG": {"capacity": 1000}}}
 
 DATABASES = {
@@ -169,6 +170,7 @@ if SCALED:
     )
     AGENTCHAT_DISPATCH = "apps.workers.scaled.hints.dispatch"
     AGENTCHAT_NOTIFY = "apps.workers.scaled.hints.notify"
+    AGENTCHAT_ALERT = "apps.workers.scaled.hints.alert"
     CHANNEL_LAYERS = {
         "default": {"BACKEND": "apps.workers.scaled.layer.Layer", "CONFIG": {"url": REDIS_URL}}
     }

@@ -1,10 +1,11 @@
 import hypothesis
 import pytest
 
-from tests.support import Reply, StandIn, databases
+from tests.support import Reply, StandIn, databases, mailserver
 from tests.support.chat import Person
 from tests.support.plans import plan_call
 from tests.support.runner import Runner
+from tests.support.sockets import Socket
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -89,6 +90,36 @@ def propose(owner, model):
         return chat.plan()
 
     return propose
+
+
+@pytest.fixture(scope="session")
+def mail_server():
+    with mailserver.MailServer() as server:
+        yield server
+
+
+@pytest.fixture
+def mail(mail_server, settings):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mail_server.port
+    settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = mailserver.LOGIN
+    mail_server.letters.clear()
+    return mail_server
+
+
+@pytest.fixture
+def listen(runner):
+    """Open a person's socket, and read its first frame."""
+    opened = []
+
+    def listen(person, path="/ws/inbox/"):
+        opened.append(socket := Socket(runner, person.browser.cookies, path))
+        socket.first = socket.read_until("#inbox-count") if socket.accepted else None
+        return socket
+
+    yield listen
+    for socket in opened:
+        runner.run(socket.wire.disconnect(timeout=20))
 
 
 def pytest_itemcollected(item):

@@ -6,20 +6,7 @@ from django.contrib.auth import admin as stock
 from django.contrib.auth.models import Group
 from django.http import HttpRequest
 
-from apps.accounts.models import ReviewRule, User
-
-
-@admin.register(User)
-class AccountAdmin(stock.UserAdmin[User]):
-    fieldsets = [
-        *(stock.UserAdmin.fieldsets or ()),
-        ("Limits", {"fields": ["monthly_cap_usd", "max_runs"]}),
-        ("Calendar", {"fields": ["timezone"]}),
-    ]
-
-    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        """Deleting the rows would strand the user's workspaces. Untick "Active" instead."""
-        return False
+from apps.accounts.models import ReviewRule
 
 
 class GroupForm(forms.ModelForm[Group]):

@@ -30,6 +30,12 @@ class User(AbstractUser):
         validators=[MinValueValidator(1)],
         help_text="Empty for the server's limit, AGENTCHAT_RUNS_PER_USER.",
     )
+    login_salt = models.CharField(
+        max_length=32, blank=True, editable=False, help_text="A new one ends every session."
+    )
+
+    def get_session_auth_hash(self) -> str:
+        return super().get_session_auth_hash() + self.login_salt
 
     @property
     def needs_review(self) -> bool:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.core.signing import BadSignature, TimestampSigner
 from django.db import connection, transaction
 
-from apps.accounts import zones
+from apps.accounts import alerts, zones
 from apps.accounts.models import Token, User
 from apps.errors import Missing, Refusal
 
@@ -19,7 +19,7 @@ def create_token(user: User, name: str) -> str:
     if user.tokens.count() >= MAX_TOKENS:
         raise Refusal(f"An account can have {MAX_TOKENS} tokens. Revoke one first.")
     secret = f"agentchat_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, name=name, digest=_digest(secret))
+    Token.objects.create(user=user, name=name, digest=digest(secret))
     return secret
 
 
@@ -28,11 +28,19 @@ def revoke_token(user: User, token_id: int) -> None:
 
 
 def token_user(secret: str) -> User | None:
-    return User.objects.filter(is_active=True, tokens__digest=_digest(secret.strip())).first()
+    return User.objects.filter(is_active=True, tokens__digest=digest(secret.strip())).first()
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def end_logins(user: User) -> None:
+    """End the user's sessions, sockets and API tokens for good."""
+    user.login_salt = secrets.token_hex(16)
+    User.objects.filter(pk=user.pk).update(login_salt=user.login_salt)
+    user.tokens.all().delete()
+    alerts.on_commit(user.pk)
 
 
 def set_zone(user: User, typed: str) -> None:

@@ -20,6 +20,12 @@ class Record(models.Model):
         APPLIED = "applied"
         UNDID = "undid"
         REDID = "redid"
+        INVITED = "invited", "Made an invitation"
+        REVOKED = "revoked", "Revoked an invitation"
+        JOINED = "joined"
+        DEACTIVATED = "deactivated", "Deactivated a user"
+        REACTIVATED = "reactivated", "Reactivated a user"
+        LIMITED = "limited", "Set a user's limits"
 
     at = models.DateTimeField("when", auto_now_add=True, db_index=True)
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
@@ -29,7 +35,7 @@ class Record(models.Model):
     details = models.TextField(blank=True)
     owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     owner_name = models.CharField("conversation's owner", max_length=150, default="")
-    conversation = models.UUIDField(db_index=True)
+    conversation = models.UUIDField(null=True, db_index=True)
     title = models.CharField("conversation's title", max_length=200, blank=True)
 
     def __str__(self) -> str:

@@ -8,16 +8,18 @@ SUBJECT_CHARACTERS = 1000
 DETAILS_CHARACTERS = 100_000
 
 
-def record(user: User, action: Action, context: Context, subject: str, details: str = "") -> None:
+def record(
+    user: User, action: Action, context: Context | None, subject: str, details: str = ""
+) -> None:
     """Call this in the transaction that makes the change, if there is one."""
-    Record.objects.create(
+    entry = Record(
         user=user,
         username=user.username,
         action=action,
         subject=clean(shorten(subject, SUBJECT_CHARACTERS)),
         details=clean(shorten(details, DETAILS_CHARACTERS)),
-        owner_id=context.owner_id,
-        owner_name=context.owner.username,
-        conversation=context.pk,
-        title=context.title,
     )
+    if context:
+        entry.owner, entry.owner_name = context.owner, context.owner.username
+        entry.conversation, entry.title = context.pk, context.title
+    entry.save()

@@ -1,7 +1,7 @@
 import logging
 import re
 
-_FEED = re.compile(r"(?<=/calendar/feed/)[\w.-]+")
+_FEED = re.compile(r"(?:(?<=/calendar/feed/)|(?<=/team/join/))[\w.-]+")
 
 
 class HideFeedSecrets(logging.Filter):

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def deliver(letters: Sequence[tuple[str, EmailMessage]]) -> list[str]:
     """Send each kind of letter to its one recipient. Return a sentence for each outcome."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    failures = _send([letter for _, letter in letters]) if letters else []
+    failures = send([letter for _, letter in letters]) if letters else []
     for (kind, letter), failure in zip(letters, failures, strict=True):
         groups[kind, failure] += letter.to
     return [
@@ -28,7 +28,7 @@ def deliver(letters: Sequence[tuple[str, EmailMessage]]) -> list[str]:
     ]
 
 
-def _send(letters: list[EmailMessage]) -> list[str]:
+def send(letters: list[EmailMessage]) -> list[str]:
     """Return why each letter failed, or "" if it went."""
     if not settings.EMAIL_HOST:
         return ["no mail server is set up"] * len(letters)

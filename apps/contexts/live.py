@@ -5,6 +5,8 @@ from uuid import UUID
 
 from channels.layers import BaseChannelLayer, get_channel_layer
 
+_USER = "user."
+
 
 class Frame(TypedDict):
     """A piece of the reply that is being written."""
@@ -32,6 +34,15 @@ def run_group(run_id: int) -> str:
     return f"run.{run_id}"
 
 
+def user_group(user_id: int) -> str:
+    return f"{_USER}{user_id}"
+
+
+def reminder(group: str) -> dict[str, str]:
+    """The message on which a group's members read the database again. The name may be prefixed."""
+    return {"type": "alerted" if _USER in group else "changed"}
+
+
 async def send_frame(context_id: UUID, frame: Frame) -> None:
     await layer().group_send(context_group(context_id), dict(frame))
 
@@ -39,6 +50,11 @@ async def send_frame(context_id: UUID, frame: Frame) -> None:
 async def send_changed(context_id: UUID) -> None:
     """Tell the conversation's sockets that there are rows past their cursors."""
     await layer().group_send(context_group(context_id), {"type": "changed"})
+
+
+async def send_alert(user_id: int) -> None:
+    """Tell all of a user's sockets to check their login, and to count the inbox."""
+    await layer().group_send(user_group(user_id), {"type": "alerted"})
 
 
 async def send_nudge(run_id: int) -> None:

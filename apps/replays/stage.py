@@ -19,6 +19,7 @@ _SCRATCH = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": "
 _APART = {
     "AGENTCHAT_DISPATCH": f"{__name__}.ignore",
     "AGENTCHAT_NOTIFY": f"{__name__}.ignore",
+    "AGENTCHAT_ALERT": f"{__name__}.ignore",
     "AGENTCHAT_LEASE_SECONDS": 10**6,
     "CHANNEL_LAYERS": {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}},
 }

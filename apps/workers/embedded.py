@@ -16,6 +16,7 @@ from apps.contexts import live
 from apps.runs import leases
 from apps.runs.models import Run
 from apps.runs.services import calls
+from apps.workers import mailing
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,12 @@ def dispatch(run_id: int) -> None:
 
 def notify(context_id: UUID) -> None:
     _spawn(live.send_changed, context_id)
+
+
+def alert(user_id: int) -> None:
+    _spawn(live.send_alert, user_id)
+    if _loop:
+        mailing.offer(user_id)
 
 
 async def _sweep() -> None:

@@ -1,5 +1,7 @@
 // The socket's cursor and its state. htmx itself applies the frames.
 
+import { showTitle } from "./inbox.js";
+
 const socket = document.getElementById("socket");
 const note = document.getElementById("connection");
 const LOGGED_OUT = "This page's login has ended. Reload it to go on.";
@@ -13,7 +15,7 @@ socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connectio
   const cursor = document.getElementById("cursor").dataset;
   // A reconnect then asks only for what this page has not seen.
   connection.url = connection.url.replace(/cursor=\d+/, `cursor=${cursor.revision}`);
-  document.title = `${document.querySelector("#heading h1").textContent} · agentchat`;
+  showTitle(`${document.querySelector("#heading h1").textContent} · agentchat`);
   note.textContent = ending = "";
   if (status !== cursor.status) document.dispatchEvent(new Event("status-changed"));
   if (revision !== cursor.revision) document.dispatchEvent(new Event("revised"));

@@ -9,7 +9,7 @@ from apps.calendars import accounts
 from apps.calendars.tools import TOOLS
 from apps.tools.base import Environment
 from apps.workspaces.workspace import Workspace
-from tests.support import mailserver, radicaleserver
+from tests.support import radicaleserver
 from tests.support.chat import Person
 
 
@@ -59,21 +59,6 @@ def me(transactional_db, tmp_path):
 @pytest.fixture
 def other(transactional_db, tmp_path):
     return Organizer("other", tmp_path)
-
-
-@pytest.fixture(scope="session")
-def mail_server():
-    with mailserver.MailServer() as server:
-        yield server
-
-
-@pytest.fixture
-def mail(mail_server, settings):
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mail_server.port
-    settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = mailserver.LOGIN
-    mail_server.letters.clear()
-    return mail_server
 
 
 @pytest.fixture(scope="session")

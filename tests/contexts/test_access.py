@@ -19,6 +19,7 @@ PUBLIC = {
     "/accounts/login/",
     "/accounts/first/<str:code>/",
     "/calendar/feed/<str:secret>.ics",
+    "/team/join/<str:code>/",
     "/v1/",
     "/v1/openapi.json",
 }
@@ -98,9 +99,9 @@ def test_everything_but_the_public_routes_needs_a_login(answers):
         assert found == {expected}, route
 
 
-def test_set_up_is_for_administrators_not_staff(answers, stranger):
+def test_set_up_and_the_team_page_are_for_administrators_not_staff(answers, stranger):
     stranger.user.is_staff = True
     stranger.user.save()
-    setup = {route for route in ROUTES if route.startswith("/setup/")}
+    setup = {route for route in ROUTES if route.startswith(("/setup/", "/team/"))} - PUBLIC
 
     assert {r.status_code for route in setup for r in answers(stranger.browser, route)} == {404}

@@ -1,7 +1,6 @@
 """The socket, without a browser: who may open it, and how it mends gaps."""
 
 import pytest
-from channels.testing import WebsocketCommunicator
 
 from apps.contexts import live
 from apps.contexts.models import Context
@@ -9,34 +8,9 @@ from apps.contexts.services import rename
 from apps.runs.models import Run
 from apps.web.socket import consumer
 from apps.web.socket.draft import DraftView
-from apps.web.socket.routing import sockets
 from tests.support import Reply
+from tests.support.sockets import Socket
 from tests.support.waiting import eventually
-
-ORIGIN = "http://localhost:8000"
-
-
-class Socket:
-    def __init__(self, runner, cookies, path, origin=ORIGIN, host="localhost:8000"):
-        cookie = "; ".join(f"{name}={morsel.value}" for name, morsel in cookies.items())
-        headers = {"cookie": cookie, "origin": origin, "host": host}
-        pairs = [(name.encode(), value.encode()) for name, value in headers.items() if value]
-        self.runner = runner
-        self.wire = WebsocketCommunicator(sockets, path, pairs)
-        self.accepted, _ = runner.run(self.wire.connect(timeout=20))
-
-    def read_until(self, text):
-        html = ""
-        while text not in html:
-            html += self.runner.run(self.wire.receive_from(timeout=20))
-        return html
-
-    def read_to_close(self):
-        """Return what was still sent, and the close code."""
-        html = ""
-        while (event := self.runner.run(self.wire.receive_output(20)))["type"] == "websocket.send":
-            html += event["text"]
-        return html, event["code"]
 
 
 @pytest.fixture

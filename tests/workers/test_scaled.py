@@ -1,5 +1,6 @@
 """Two `serve` processes and a worker, on a PostgreSQL and a Redis of their own."""
 
+import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +8,11 @@ from contextlib import contextmanager
 
 import psycopg
 import pytest
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.support import Call, Reply
+from tests.support.chat import PASSWORD as LOGIN_PASSWORD
 from tests.support.product import EMBEDDED, Product
 from tests.support.services import PASSWORD, Services
 from tests.support.waiting import eventually
@@ -133,6 +136,23 @@ def test_answers_and_approvals_work_through_either_process(here, there, model):
 
     assert there.answers(chat) == ["It is written."]
     assert there.request("GET", f"{chat}/files/colour.txt").text == "blue"
+
+
+def test_the_inbox_and_a_deactivation_reach_sockets_in_the_other_process(here, twin, model):
+    model.say(Reply(Call("ask_user", **QUESTION)))
+    link = re.search(r"/team/join/[\w-]+/", here.submit("/team/invitations/", note="Grace").text)[0]
+    (grace := Visitor(twin)).request("GET", link)
+    grace.submit(link, username="grace", password1=LOGIN_PASSWORD, password2=LOGIN_PASSWORD)
+    deactivate = re.search(r"/team/people/\d+/deactivate/", here.request("GET", "/team/").text)[0]
+
+    with page(grace, "/v1/inbox") as inbox_shows, page(grace, new_chat(grace)) as chat_shows:
+        grace.ask("Pick a colour.")
+        for shows in (inbox_shows, chat_shows):
+            shows('data-count="1"')
+        here.submit(deactivate)
+        for shows in (inbox_shows, chat_shows):
+            with pytest.raises(ConnectionClosed, match="4401"):
+                shows("anything more")
 
 
 @pytest.mark.parametrize("fault", ["dies", "freezes"])

@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from apps.accounts import alerts
 from apps.contexts.models import Context, Message
 from apps.errors import Refusal, Stale
 from apps.runs.leases import Lease
@@ -52,6 +53,7 @@ def ask(
         diff=diff,
         revision=revision,
     )
+    alerts.on_commit(asker.owner_id)
     if call and call.status in ToolCall.OPEN:
         call.status, call.revision = ToolCall.Status.WAITING, revision
         call.save(update_fields=["status", "revision"])
@@ -76,8 +78,11 @@ def answer(question: Question, revision: int, text: str, *, on_card: bool) -> No
     if on_card and not (value or question.allow_custom):
         values = ", ".join(option["value"] for option in question.options)
         raise Refusal(f"Answer with one of this question's options: {values}.")
+    alerts.on_commit(question.context.owner_id)
 
 
 def withdraw(questions: QuestionQuerySet, revision: int) -> None:
     """Close these without an answer. Nothing that waited for one will run."""
-    questions.open().update(status=Question.Status.WITHDRAWN, revision=revision)
+    if owners := list(questions.open().values_list("context__owner", flat=True)):
+        questions.open().update(status=Question.Status.WITHDRAWN, revision=revision)
+        alerts.on_commit(*owners)

@@ -1,1 +1,1 @@
-"""The socket that keeps a conversation's page up to date. It only shows; pages act by HTTP."""
+"""The sockets that keep pages up to date. They only show; pages act by HTTP."""

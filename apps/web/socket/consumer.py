@@ -2,13 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
 from urllib.parse import parse_qs
 
-from channels.consumer import get_handler_name
-from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import DatabaseError
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -19,27 +14,18 @@ from apps.contexts.models import Context
 from apps.errors import Missing
 from apps.web.changes import Changes
 from apps.web.socket import login, pacing
+from apps.web.socket.base import UserConsumer
 from apps.web.socket.draft import CLEAR, DraftView
 
-LOGGED_OUT = 4401
-GONE = 4404
-TRY_AGAIN = 1000
 REST_SECONDS = 0.1
 TRUST_SECONDS = 10
 """A socket that has been quiet for longer shows no text before its login is checked again."""
 
 
-class ContextConsumer(AsyncWebsocketConsumer):
-    scope: Any
-    ended = stale = False
+class ContextConsumer(UserConsumer):
+    stale = False
+    count_is_stale = True
     follower: asyncio.Task[None] | None = None
-
-    async def dispatch(self, message: Any) -> None:
-        # Frames keep arriving until the browser answers the close, which it need never do.
-        if self.ended and message["type"] != "websocket.disconnect":
-            return
-        # The stock method hops to the database's thread for every frame of text.
-        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         self.context_id = self.scope["url_route"]["kwargs"]["context_id"]
@@ -48,14 +34,11 @@ class ContextConsumer(AsyncWebsocketConsumer):
         self.draft = DraftView(draft_id=-1)  # no draft has this id, so the page's own is replaced
         self.drawing = asyncio.Lock()
         try:
-            await db(self._context)
+            context = await db(self._context)
         except (login.LoggedOut, Missing, DatabaseError):
             await self.close()
             return
-        # Join first: what happens from here on is either in the rows or in the channel.
-        self.groups = [live.context_group(self.context_id)]
-        await self.channel_layer.group_add(self.groups[0], self.channel_name)
-        await self.accept()
+        await self._join(live.context_group(context.pk), live.user_group(context.owner_id))
         await self.catch_up(force=True)
 
     async def disconnect(self, code: int) -> None:
@@ -67,6 +50,10 @@ class ContextConsumer(AsyncWebsocketConsumer):
         self.stale = True
         if not self.follower or self.follower.done():
             self.follower = asyncio.create_task(self._follow())
+
+    async def alerted(self, event: object) -> None:
+        self.count_is_stale = True
+        await self.changed(event)
 
     async def _follow(self) -> None:
         """Draw a burst of changes as one, beside the text, which never waits for it."""
@@ -97,10 +84,13 @@ class ContextConsumer(AsyncWebsocketConsumer):
 
     async def catch_up(self, *, force: bool = False) -> None:
         async with self.drawing, self._while_allowed():
+            recount, self.count_is_stale = self.count_is_stale, False
+            html = await db(self._draw_count) if recount else ""
             if drawn := await db(self._draw, force):
-                changes, html = drawn
+                changes, rows = drawn
                 self.cursor = changes.context.revision
-                await self._send(html + self._draft_of(changes))
+                html += rows + self._draft_of(changes)
+            await self._send(html)
 
     def _draw(self, force: bool) -> tuple[Changes, str] | None:
         context = self._context()
@@ -120,7 +110,7 @@ class ContextConsumer(AsyncWebsocketConsumer):
         return (CLEAR if is_new else "") + self.draft.add(0, changes.draft_text, flush=True)
 
     def _context(self) -> Context:
-        context = access.context(login.user(self.scope["cookies"]), self.context_id)
+        context = access.context(self._user(), self.context_id)
         self.checked_at = time.monotonic()
         return context
 
@@ -128,23 +118,3 @@ class ContextConsumer(AsyncWebsocketConsumer):
         if time.monotonic() - self.checked_at > TRUST_SECONDS:
             async with self._while_allowed():
                 await db(self._context)
-
-    @asynccontextmanager
-    async def _while_allowed(self) -> AsyncIterator[None]:
-        try:
-            yield
-        except login.LoggedOut:
-            await self._end(LOGGED_OUT)
-        except (Missing, Context.DoesNotExist):
-            await self._end(GONE)
-        except DatabaseError:
-            await self._end(TRY_AGAIN)
-
-    async def _end(self, code: int) -> None:
-        if not self.ended:
-            self.ended = True
-            await self.close(code)
-
-    async def _send(self, html: str) -> None:
-        if html and not self.ended:
-            await self.send(html)

@@ -9,10 +9,16 @@ from django.http.request import split_domain_port, validate_host
 from django.urls import path, re_path
 
 from apps.web.socket.consumer import ContextConsumer
+from apps.web.socket.inbox import InboxConsumer
 
 _consumer: Any = ContextConsumer.as_asgi()
+_inbox: Any = InboxConsumer.as_asgi()
 _denier: Any = WebsocketDenier.as_asgi()
-_patterns: list[Any] = [path("ws/contexts/<uuid:context_id>/", _consumer), re_path("", _denier)]
+_patterns: list[Any] = [
+    path("ws/contexts/<uuid:context_id>/", _consumer),
+    path("ws/inbox/", _inbox),
+    re_path("", _denier),
+]
 _routes: Any = CookieMiddleware(URLRouter(_patterns))
 
 

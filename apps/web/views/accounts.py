@@ -41,6 +41,7 @@ def account(request: Request) -> HttpResponse:
     values = {
         "token_form": TokenForm(),
         "git_hosts": settings.AGENTCHAT_GIT_HOSTS,
+        "can_mail": bool(settings.EMAIL_HOST),
         "disk_used": quota.used(request.user.pk),
         "disk_limit": quota.limit(),
         "largest": measured.order_by("-disk_bytes")[:LARGEST_SHOWN],

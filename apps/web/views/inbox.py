@@ -1,3 +1,36 @@
-from django.urls import URLPattern
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_GET, require_POST
 
-urlpatterns: list[URLPattern] = []
+from apps.inbox import items, mail
+from apps.web.http import Request
+
+MAX_LISTED = 200
+
+
+@require_GET
+def page(request: Request, template: str = "inbox/page.html") -> HttpResponse:
+    found = items.of(request.user)
+    return render(request, template, {"items": found[:MAX_LISTED], "more": len(found[MAX_LISTED:])})
+
+
+@require_POST
+def subscribe(request: Request) -> HttpResponse:
+    origin = f"{request.scheme}://{request.get_host()}"
+    mail.subscribe(request.user, request.POST.get("address", ""), origin)
+    return render(request, "inbox/mail.html")
+
+
+@require_POST
+def unsubscribe(request: Request) -> HttpResponse:
+    mail.unsubscribe(request.user)
+    return render(request, "inbox/mail.html")
+
+
+urlpatterns = [
+    path("", page, name="inbox"),
+    path("items/", page, {"template": "inbox/items.html"}, name="inbox_items"),
+    path("mail/on/", subscribe, name="subscribe"),
+    path("mail/off/", unsubscribe, name="unsubscribe"),
+]

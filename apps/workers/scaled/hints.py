@@ -1,4 +1,4 @@
-"""`dispatch` and `notify`. Both return at once, and what they lose a sweep or a page makes good."""
+"""`dispatch`, `notify` and `alert`. They return at once; a sweep or a page mends any loss."""
 
 import asyncio
 import logging
@@ -13,6 +13,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from apps.contexts import live
+from apps.workers import mailing
 from apps.workers.scaled import tasks
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,12 @@ def dispatch(run_id: int) -> None:
 
 def notify(context_id: UUID) -> None:
     _publish(live.send_changed, context_id)
+
+
+def alert(user_id: int) -> None:
+    _publish(live.send_alert, user_id)
+    if _loop:
+        mailing.offer(user_id)
 
 
 async def flush() -> None:

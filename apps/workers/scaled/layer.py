@@ -1,7 +1,7 @@
 """The Redis pub/sub layer, changed so that no caller ever waits for Redis or hears of its faults.
 
 Groups span processes; a channel is reached only from its own. Whoever may have missed a message
-is sent `changed`, on which a socket catches up and a run looks at its row.
+is sent a reminder, on which a socket catches up and a run looks at its row.
 """
 
 import asyncio
@@ -14,6 +14,8 @@ from channels_redis.pubsub import RedisPubSubChannelLayer, RedisPubSubLoopLayer
 from redis import RedisError
 from redis.asyncio import Redis
 from redis.asyncio.client import PubSub
+
+from apps.contexts import live
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +37,6 @@ class Layer(RedisPubSubChannelLayer):  # type: ignore[misc]
 class _LoopLayer(RedisPubSubLoopLayer):  # type: ignore[misc]
     def __init__(self, url: str, channel_layer: Layer) -> None:
         super().__init__([url], channel_layer=channel_layer)
-        self.changed: bytes = channel_layer.serialize({"type": "changed"})
         self._shards = [_Link(url, self)]
         self._unread_since: dict[str, float] = {}
         self._next_tidy = 0.0
@@ -63,11 +64,18 @@ class _LoopLayer(RedisPubSubLoopLayer):  # type: ignore[misc]
         for channel in self.groups.get(group, ()):
             self._put(channel, data)
 
+    def reminder(self, group: str = "") -> bytes:
+        data: bytes = self.channel_layer.serialize(live.reminder(group))
+        return data
+
+    def remind(self, group: str) -> None:
+        self.deliver(group, self.reminder(group))
+
     def _put(self, channel: str, data: bytes) -> None:
         if queue := self.channels.get(channel):
             if queue.qsize() >= CAPACITY:
                 queue.get_nowait()
-                data = self.changed
+                data = self.reminder()
             queue.put_nowait(data)
 
     async def _forget_abandoned(self) -> None:
@@ -123,7 +131,7 @@ class _Link:
                 self._down = True
             # Meanwhile everyone reads the database, so pages still move and Stop still works.
             for group in self._layer.groups:
-                self._layer.deliver(group, self._layer.changed)
+                self._layer.remind(group)
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _connect(self) -> None:
@@ -153,7 +161,7 @@ class _Link:
                 self._layer.deliver(message["channel"].decode(), message["data"])
             elif message["type"] == "subscribe":
                 # Whatever was published before this moment has passed the group by.
-                self._layer.deliver(message["channel"].decode(), self._layer.changed)
+                self._layer.remind(message["channel"].decode())
             pinged = not message
 
     async def _write(self, client: Redis, pubsub: PubSub) -> NoReturn:
@@ -172,7 +180,7 @@ class _Link:
             await self._work.wait()
 
     async def _publish_all(self, client: Redis) -> None:
-        batch = [*self._outbox, *((group, self._layer.changed) for group in self._missed)]
+        batch = [*self._outbox, *((group, self._layer.reminder(group)) for group in self._missed)]
         self._outbox, self._missed = [], set()
         pipeline = client.pipeline(transaction=False)
         for group, data in batch:

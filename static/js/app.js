@@ -1,0 +1,4 @@
+// What every page with a sidebar needs.
+
+import "./inbox.js";
+import "./shortcuts.js";
