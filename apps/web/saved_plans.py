@@ -49,6 +49,7 @@ class Preview:
                 call=None,
                 asking=False,
                 is_external=effects.has_external(spec, toolbox.BUILT_IN),
+                comments=[],
             )
             for spec in specs
         ]

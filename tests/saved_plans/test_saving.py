@@ -9,6 +9,7 @@ def test_chosen_values_become_fields_and_filled_ones_are_not_kept(propose, owner
     mend = exact("mend", "update_file", ["log"], path="v1.2/log.txt", old_text="not", new_text="no")
     echo = shell("echo", 'echo "1.2 is out" > out.txt')
     plan = propose(NOTE, write, mend, echo)
+    assert "v1.2/log.txt" in owner.browser.get(f"/templates/save/{plan.id}/").text
     model.say(Reply("Done."))
     assert plan.press("execute", values={"note": "hunter2"}, skip=["echo"]) == "completed"
     chosen = [{"name": "version", "value": "1.2"}, {"name": "note 2", "value": "note"}]

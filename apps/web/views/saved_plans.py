@@ -32,9 +32,8 @@ TEXT_ROWS = 10
 @require_GET
 def index(request: Request) -> HttpResponse:
     stored = access.stored(request.user).order_by(Lower("name"), "created_at")
-    page = Paginator(stored.exclude(owner=request.user), PAGE_SIZE).get_page(
-        request.GET.get("page")
-    )
+    shared = stored.exclude(owner=request.user)
+    page = Paginator(shared, PAGE_SIZE).get_page(request.GET.get("page"))
     values = {
         "context": _conversation(request),
         "own": map(Preview, stored.filter(owner=request.user)),
@@ -85,10 +84,15 @@ def save(request: Request, plan_id: UUID) -> HttpResponse:
     plan = plans.plan(request.user, plan_id)
     on_offer = offers.of(services.as_proposed(plan))
     if request.method == "GET":
-        values = {"plan": plan, "context": plan.context, "offers": on_offer}
-        values["preview"] = Preview.of_plan(plan)
-        limits = {"text_rows": range(TEXT_ROWS), "max_name": checks.MAX_NAME}
-        return render(request, "saved_plans/save.html", values | limits)
+        values = {
+            "context": plan.context,
+            "plan": plan,
+            "preview": Preview.of_plan(plan),
+            "offers": on_offer,
+            "text_rows": range(TEXT_ROWS),
+            "max_name": checks.MAX_NAME,
+        }
+        return render(request, "saved_plans/save.html", values)
     name, shared = request.POST.get("name", ""), "shared" in request.POST
     template = services.save(plan, name, chosen(request.POST, on_offer), shared=shared)
     return _show(request, template, "The template is saved.")
