@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
@@ -22,9 +23,13 @@ def cost(calls: ModelCallQuerySet) -> str:
     if not (usd := usage["cost_usd"]):
         tokens = usage["input_tokens"] + usage["output_tokens"]
         return f"{tokens:,} tokens" if tokens else ""
-    dollars = f"${usd:,.2f}" if usd >= 0.01 else f"${max(usd, 0.0001):.4f}"
     is_partial = calls.filter(cost_usd=None, output_tokens__gt=0).exists()
-    return f"over {dollars}" if is_partial else dollars
+    return f"over {in_cents(usd)}" if is_partial else in_cents(usd)
+
+
+def in_cents(usd: Decimal | float) -> str:
+    """Unless that would hide it."""
+    return f"${max(usd, 0.0001):.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
 
 
 def completion(run: Run) -> Completion:

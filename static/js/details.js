@@ -40,6 +40,7 @@ function cancelCheck() {
 
 async function check(form) {
   cancelCheck();
+  if (!form.isConnected) return; // it was sent, and has left the card
   const { signal } = (asking = new AbortController());
   const sent = form.parentElement.querySelectorAll("[name]:enabled:not([type=checkbox]), input:checked");
   const body = new URLSearchParams([...sent].map(({ name, value }) => [name, value]));
@@ -71,7 +72,9 @@ document.addEventListener("input", ({ target }) => {
   const form = target.closest("[id^=fields-]") && formNear(target);
   if (!form) return;
   if (target.type !== "checkbox") touched.add(target.closest(".field"));
-  form.closest("[data-card]").querySelector("[data-problem]").textContent = "";
+  for (const problem of form.closest("[data-card]").querySelectorAll("[data-problem]")) {
+    problem.textContent = "";
+  }
   followChoices((lastUsed = form));
   cancelCheck();
   timer = setTimeout(check, PAUSE_MS, form);

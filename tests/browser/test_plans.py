@@ -151,7 +151,7 @@ def test_plan_this_goes_straight_to_plan_writing(conversation, model):
     button(conversation.page, "Plan this").click()
 
     expect(conversation.plans).to_contain_text("Awaiting approval")
-    expect(conversation.progress).to_have_text("The plan waits for your decision")
+    expect(conversation.progress).to_have_text("The plan waits for a decision")
     expect(conversation.stop).to_be_hidden()
 
     conversation.box.fill("Thanks")

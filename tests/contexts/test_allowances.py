@@ -7,7 +7,6 @@ from django.apps import apps
 
 from apps.runs.models import ModelCall, Spend
 from apps.runs.services import allowances
-from apps.text import dollars
 from tests.delivery.steps import refusal
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, Reply
@@ -46,7 +45,7 @@ def test_a_run_ends_at_the_cap_and_goes_on_once_it_is_raised(chat, owner, model)
     limit(owner, monthly_cap_usd=150)
     owner.press(f"{chat.url}retry/")
     assert chat.settle()["outcome"] == "completed"
-    assert f"<strong>{dollars(allowances.spent(owner.user))}</strong> of $150.00" in chat.page()
+    assert f"<strong>${allowances.spent(owner.user):.2f}</strong> of $150.00" in chat.page()
     assert run("replay", chat.id, "--check") == MATCHES
 
 
