@@ -49,7 +49,6 @@ plan_patterns = [
     path("execute/", plans.execute, name="execute_plan"),
     path("refine/", plans.refine, name="refine_plan"),
     path("resume/", plans.resume, name="resume_plan"),
-    path("review/", include("apps.web.views.reviews")),
 ]
 
 urlpatterns = [
@@ -62,6 +61,7 @@ urlpatterns = [
     path("contexts/<uuid:context_id>/changes/", include("apps.web.views.changes")),
     path("plans/", plans.index, name="plans"),
     path("plans/<uuid:plan_id>/", include(plan_patterns)),
+    path("plans/<uuid:plan_id>/review/", include("apps.web.views.reviews")),
     path("accounts/", include(account_patterns)),
     path("calendar/", include("apps.web.views.calendar")),
     path("connections/", include("apps.web.views.connections")),
