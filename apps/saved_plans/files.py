@@ -1,6 +1,7 @@
 """A template as a JSON file. Raise VERSION with any change that an older release would misread."""
 
 import json
+import re
 
 from apps.contexts.models import Json
 from apps.errors import Refusal, TooLarge
@@ -33,9 +34,9 @@ def load(content: bytes) -> Template:
 def _envelope(data: object) -> Json:
     if not (isinstance(data, dict) and data.get("format") == FORMAT):
         raise Refusal(f'The file is not a template: it lacks "format": "{FORMAT}".')
-    if type(version := data.get("version")) is not int or version < 1:
+    if not (version := re.fullmatch(r"([1-9][0-9]{0,8})(\.0)?", str(data.get("version")))):
         raise Refusal(f"The file needs a “version”, as a whole number such as {VERSION}.")
-    if version > VERSION:
+    if int(version[1]) > VERSION:
         raise Refusal(
             f"The file has a later format than version {VERSION}, which this agentchat reads. "
             "Upgrade agentchat."
