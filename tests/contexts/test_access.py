@@ -59,6 +59,7 @@ def answers(owner, model):
         chat.ask(text)
     values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
     values["question_id"] = chat.question()["id"]
+    values["template_id"] = owner.call("GET", "/v1/templates").json()["items"][0]["id"]
     values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
     values["child_id"] = chat.context.children.get().pk
     values["message_id"] = chat.context.messages.exclude(hidden=[]).get().pk
