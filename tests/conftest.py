@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 import pytest
 
@@ -9,6 +11,8 @@ from tests.support.sockets import Socket
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and the servers that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
