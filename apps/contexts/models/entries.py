@@ -1,0 +1,47 @@
+import json
+
+from django.db import models
+
+from .contexts import Context
+from .wire import Json
+
+
+class Entry(models.Model):
+    """A line of a conversation's journal. It never changes."""
+
+    class Kind(models.TextChoices):
+        # What people do
+        CREATE = "create"
+        SEND = "send"
+        STOP = "stop"
+        RETRY = "retry"
+        SUMMARISE = "summarise"
+        ROLE = "role"
+        AUTONOMY = "autonomy"
+        EXECUTE = "execute"
+        REFINE = "refine"
+        RESUME = "resume"
+        TEMPLATE = "template"
+        # What the loop meets
+        FACTS = "facts"
+        WINDOW = "window"
+        PREVIEW = "preview"
+        MODEL_ERROR = "model_error"
+        CRASH = "crash"
+        SHUTDOWN = "shutdown"
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="journal", db_index=False)
+    revision = models.PositiveBigIntegerField()
+    kind = models.CharField(max_length=16, choices=Kind)
+    details_json = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["context", "kind"])]
+
+    def __str__(self) -> str:
+        return f"{self.kind} at {self.revision}"
+
+    @property
+    def details(self) -> Json:
+        return dict(json.loads(self.details_json))

@@ -1,0 +1,119 @@
+import json
+from typing import Self
+
+from django.db import models
+
+from .contexts import Context, Role
+from .wire import Json, to_wire
+
+
+class Prefix(models.Model):
+    """What opens every request. It never changes, since thinking blocks are signed against it."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="prefixes")
+    role = models.CharField(max_length=16, choices=Role)
+    model = models.CharField(max_length=200)
+    instructions = models.TextField(blank=True, help_text="The profile's part of `system`.")
+    system = models.TextField()
+    tools_json = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.role} on {self.model}"
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def placed(self) -> Self:
+        """The conversation in the order in which the model and the page both see it."""
+        return self.filter(queued=False).order_by("revision", "id")
+
+    def queued(self) -> Self:
+        return self.filter(queued=True).order_by("id")
+
+    def listed(self) -> Self:
+        """All but the notes that only the model reads."""
+        return self.exclude(speaker=Message.Speaker.SYSTEM, text="")
+
+
+class Message(models.Model):
+    """`blocks` are for the model and `text` is for people; either may be empty.
+
+    A message never changes, except that a queued one takes its place once.
+    """
+
+    class Speaker(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+        SYSTEM = "system"
+
+    class Type(models.TextChoices):
+        TEXT = "text"
+        PLAN = "plan"
+        QUESTION = "question"
+        TOOL_CALL = "tool_call"
+        TOOL_RESULT = "tool_result"
+
+    class Topic(models.TextChoices):
+        """What a system message is about."""
+
+        SITUATION = "situation"
+        INSTRUCTIONS = "instructions"
+        REMINDER = "reminder"
+        SUMMARY = "summary"
+        PLAN = "plan"
+        REPORT = "report"
+        UNDO = "undo"
+        LIMIT = "limit"
+        INFO = "info"
+        WARNING = "warning"
+        ERROR = "error"
+
+    class Intent(models.TextChoices):
+        """What a message asks for, if not the work itself: a plan, or of a note, nothing."""
+
+        PLAN = "plan"
+        REFINE = "refine"
+        WAIT = "wait"
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="messages", db_index=False)
+    revision = models.PositiveBigIntegerField()
+    speaker = models.CharField(max_length=16, choices=Speaker)
+    type = models.CharField(max_length=16, choices=Type, default=Type.TEXT)
+    topic = models.CharField(max_length=16, choices=Topic, blank=True)
+    intent = models.CharField(max_length=16, choices=Intent, blank=True)
+    blocks_json = models.TextField(default="[]")
+    prefix = models.ForeignKey(Prefix, models.CASCADE, null=True, related_name="+")
+    text = models.TextField(blank=True)
+    raw_text = models.TextField(blank=True, help_text="A reply before the narration filter.")
+    hidden = models.JSONField(default=list, help_text="The sentences that the filter took out.")
+    spans = models.JSONField(default=list, help_text="Where each of those is in `raw_text`.")
+    thinking = models.TextField(blank=True)
+    attachments = models.JSONField(default=list, help_text="Paths in the workspace.")
+    queued = models.BooleanField(default=False, help_text="Typed during a run, and not read yet.")
+    client_key = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = MessageQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["context", "revision"]),
+            models.Index(fields=["context"], condition=models.Q(queued=True), name="queued"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["context", "client_key"],
+                condition=~models.Q(client_key=""),
+                name="one_message_per_client_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.speaker} {self.type} {self.pk}"
+
+    @property
+    def blocks(self) -> list[Json]:
+        return list(json.loads(self.blocks_json))
+
+    @blocks.setter
+    def blocks(self, blocks: list[Json]) -> None:
+        self.blocks_json = to_wire(blocks)
