@@ -16,6 +16,8 @@ FRAME_SECONDS = 0.04
 FRAMES_PER_SECOND = 700
 """For all of a process's drafts together. With many of them, each sends fewer, larger frames."""
 SAVE_SECONDS = 1.0
+SAVES_PER_SECOND = 15
+"""For all of them together, too."""
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
 
 _publishing: set[asyncio.Task[None]] = set()
@@ -131,7 +133,7 @@ class _Publisher:
     async def _keep_saving(self) -> None:
         while True:
             await self._unsaved.wait()
-            await asyncio.sleep(SAVE_SECONDS)
+            await asyncio.sleep(max(SAVE_SECONDS, len(_publishing) / SAVES_PER_SECOND))
             self._unsaved.clear()
             await self._save()
 
