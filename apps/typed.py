@@ -128,6 +128,11 @@ def number(text: str) -> Decimal:
     return Decimal(plain.replace(",", "."))
 
 
+def dollars(text: str) -> Decimal:
+    """Takes "$1,000" and "12,50 USD" too."""
+    return number(text.upper().replace("USD", "").replace("$", ""))
+
+
 def yes_or_no(text: str) -> bool:
     if (plain := _plain(text).lower()) in ("yes", "y", "true", "on", "1"):
         return True

@@ -1,8 +1,8 @@
 """Files that people put into a workspace."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -13,7 +13,7 @@ from django.http import HttpRequest
 
 from apps.contexts import quota
 from apps.contexts.models import Context
-from apps.errors import Missing, TooLarge
+from apps.errors import Missing, Refusal, TooLarge
 from apps.text import clean
 from apps.workspaces import files
 from apps.workspaces.errors import Exists, WorkspaceError
@@ -55,6 +55,20 @@ def save(context: Context, folder: str, uploads: Sequence[UploadedFile[bytes]]) 
         undo.pop_all()
     quota.record(context.pk, quota.size(context.workspace))
     return saved
+
+
+@contextmanager
+def saving(
+    context: Context, folder: str, uploads: Sequence[UploadedFile[bytes]]
+) -> Iterator[list[str]]:
+    """Like `save`, but if the body is refused they are removed, as they will be sent again."""
+    paths = save(context, folder, uploads)
+    try:
+        yield paths
+    except Refusal:
+        for path in paths:
+            _discard(context, path)
+        raise
 
 
 def _store(context: Context, path: str, data: bytes, *, overwrite: bool) -> None:

@@ -28,6 +28,9 @@ def check(plan: Plan) -> bool:
 
 def obstacle(plan: Plan, standing: Sequence[Review]) -> str:
     """Say why the plan can't start, or return ""."""
+    awaited = [each.reviewer for each in standing if each.status == Review.Status.OPEN]
+    if gone := [reviewer.display_name for reviewer in awaited if not reviewer.is_active]:
+        return f"{listing(gone)} can no longer answer. Withdraw the review, and ask someone else."
     for status, problem in _HOLD_UPS.items():
         if names := [each.reviewer.display_name for each in standing if each.status == status]:
             return problem.format(listing(names))

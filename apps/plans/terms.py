@@ -104,7 +104,7 @@ def _budget(text: str) -> Decimal | None:
     if not text.strip():
         return None
     try:
-        amount = typed.number(text.upper().replace("USD", "").replace("$", ""))
+        amount = typed.dollars(text)
     except Refusal:
         amount = Decimal(0)
     if not MIN_BUDGET <= amount <= MAX_BUDGET:

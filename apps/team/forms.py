@@ -10,13 +10,11 @@ from apps.errors import Refusal
 
 
 class DollarsField(forms.DecimalField):
-    """Takes "$1,000" and "12,50 USD" too."""
-
     def to_python(self, value: Any) -> Any:
         if not (text := (value or "").strip()):
             return None
         try:
-            return typed.number(text.upper().replace("USD", "").replace("$", ""))
+            return typed.dollars(text)
         except Refusal:
             raise forms.ValidationError("Give a number of dollars, or leave it empty.") from None
 

@@ -149,14 +149,12 @@ def _card(
 ) -> PlanCard:
     steps, review = list(plan.steps.all()), Reviewing(plan)
     numbers = {step.spec.id: step.number for step in steps}
-    # While a plan runs, all that the conversation itself can ask for is more budget.
-    is_held = plan.context_id in asking
     rows = [
         StepRow(
             step,
             after=sorted(numbers[id] for id in step.depends_on),
             call=calls.get(step.context_id) if step.context_id else None,
-            asking=step.context_id in asking or (is_held and step.context_id not in calls),
+            asking=step.context_id in asking,
             is_external=effects.has_external(step.spec, tools),
             comments=review.comments_on(step.pk),
         )

@@ -63,8 +63,8 @@ class Changes:
         asked = cards.questions(context, wanted)
         asking = [question for question in asked if question.status == Question.Status.OPEN]
         questions = [q for q in asked if q.revision > cursor or thread.has_earlier]
-        askers = {question.context_id for question in asking}
-        stirred = {c.context_id for c in changed} | {q.context_id for q in questions}
+        askers = subagents.held_up_by(asking, started)
+        stirred = {call.context_id for call in changed} | subagents.held_up_by(questions)
         plans = cards.plans(context, wanted, started, askers) if context.offers_plans else []
         new_calls = Page([call for call in changed if call.created_revision > cursor])
         # A sub-agent works for a call or for a plan, and can't move while those rest.
@@ -106,7 +106,7 @@ class Changes:
 
     @property
     def askers(self) -> set[UUID]:
-        return {question.context_id for question in self.asking}
+        return subagents.held_up_by(self.asking, self.started)
 
     @property
     def open_kinds(self) -> set[str]:

@@ -11,8 +11,10 @@ from apps.contexts.models import Context, Message
 from apps.errors import Missing
 from apps.plans.models import Step
 from apps.profiles.models import GENERAL, Profile
-from apps.runs.models import ModelCall, ToolCall
+from apps.runs.models import ModelCall, Question, ToolCall
 from apps.web import paging
+
+_AT_WORK = Q(task__status__in=ToolCall.OPEN) | Q(step__status=Step.Status.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,15 @@ class SubAgent:
         if self.job.status == ToolCall.Status.FAILED:
             return "failed"
         return "running" if self.job.started_at and not self.job.finished_at else "stopped"
+
+
+def held_up_by(questions: Collection[Question], started: Collection[ToolCall] = ()) -> set[UUID]:
+    """Those who asked. A budget holds up every sub-agent too, once its tool call has ended."""
+    held = {question.context_id for question in questions}
+    if at_budget := [q.context_id for q in questions if q.about == Question.About.BUDGET]:
+        at_work = Context.objects.filter(_AT_WORK, parent__in=at_budget)
+        held |= set(at_work.values_list("pk", flat=True)) - {call.context_id for call in started}
+    return held
 
 
 def changed(
@@ -85,8 +96,7 @@ def find(context: Context, child_id: UUID) -> SubAgent:
 
 
 def unfinished(context: Context) -> int:
-    at_work = Q(task__status__in=ToolCall.OPEN) | Q(step__status=Step.Status.RUNNING)
-    return _children(context).filter(at_work).count()
+    return _children(context).filter(_AT_WORK).count()
 
 
 def transcript(child: Context) -> list[Message | ToolCall]:

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 from importlib import import_module
 
 from django.apps import apps
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.runs.models import ModelCall, Spend
 from apps.runs.services import allowances
@@ -32,6 +33,15 @@ def test_the_cap_is_named_and_nothing_changes(propose, owner, stranger):
     assert {(r.status_code, r.text[:25]) for r in refused} == {(429, "Your monthly cap is $0.00")}
     assert plan.chat.context.revision == revision
     assert stranger.chat().ask("Hello")["outcome"] == "completed"
+
+
+def test_a_refused_message_leaves_no_attachment_to_be_doubled(chat, owner):
+    limit(owner, monthly_cap_usd=0)
+
+    refused = owner.press(f"{chat.url}send/", text="Hi", files=SimpleUploadedFile("a.txt", b"x"))
+
+    assert refused.status_code == 429
+    assert not list(chat.workspace.rglob("*.txt"))
 
 
 def test_a_run_ends_at_the_cap_and_goes_on_once_it_is_raised(chat, owner, model):

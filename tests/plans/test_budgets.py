@@ -28,6 +28,8 @@ def test_steps_share_one_budget_and_one_card(propose, model):
 
     (card,) = plan.chat.state()["questions"]
     assert (card["kind"], card["about"], card["tool"]) == ("approve", "budget", None)
+    assert plan.chat.page().count('push">Waiting for you') >= 3
+    assert "Running <span" not in plan.chat.page()
     costs = ModelCall.objects.filter(phase="step").values_list("cost_usd", flat=True)
     assert plan.state()["spent_usd"] == pytest.approx(float(sum(costs)))
     # Each step may have had one call under way.

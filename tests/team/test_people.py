@@ -79,6 +79,7 @@ def test_a_review_that_a_deactivation_strands_is_explained(
 
     on_the_team_page(administrator, stranger, False)
 
+    assert "stranger can no longer answer" in plan.post("execute").json()["error"]
     socket.read_count(1)
     assert "stranger can no longer answer" in owner.browser.get("/inbox/").text
     assert plan.post("execute").status_code == 409

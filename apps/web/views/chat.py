@@ -49,8 +49,8 @@ def send(request: Request, context_id: UUID) -> HttpResponse:
     intent = Message.Intent.PLAN if request.POST.get("intent") == Message.Intent.PLAN else ""
     if not requests.already_sent(context, key):
         requests.check_text(text, may_be_empty=bool(files))
-        paths = uploads.save(context, ATTACHMENTS_FOLDER, files)
-        requests.send(context, text, attachments=paths, client_key=key, intent=intent)
+        with uploads.saving(context, ATTACHMENTS_FOLDER, files) as paths:
+            requests.send(context, text, attachments=paths, client_key=key, intent=intent)
     return done()
 
 
