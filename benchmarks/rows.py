@@ -30,8 +30,8 @@ class Row:
     work: str
     ours: Figure
     target: str
-    is_met: Callable[..., bool]
-    """Is given our figure, and then that of `against`."""
+    is_met: Callable[..., bool] | None
+    """Is given our figure, and then that of `against`. None if there is no target."""
     against: Figure | None = None
     beside: Figure | None = None
     """Is shown for comparison, and decides nothing."""
@@ -54,11 +54,17 @@ def product(measure: str) -> Job:
 
 
 def against_chainlit(
-    count: int, work: str, key: str, shown: str, target: str, is_met: Callable[..., bool]
+    count: int, work: str, key: str, shown: str, target: str, is_met: Callable[..., bool] | None
 ) -> Row:
     ours = Figure(chats("agentchat", count), key, shown)
     theirs = Figure(chats("chainlit", count), key, f"Chainlit {shown}")
     return Row(f"chats-{count}", work, ours, target, is_met, theirs)
+
+
+def first_text_in_a_crowd(count: int) -> Row:
+    """A delta's delay starts at the mock, so it leaves out the wait before the request."""
+    work = f"{count} chats: send to first text, median"
+    return against_chainlit(count, work, "first_p50", "{:,.0f} ms", "none", None)
 
 
 def long_answer(kind: str, name: str) -> Row:
@@ -104,6 +110,7 @@ ROWS = [
         "no more than the peer's",
         lambda ours, peer: ours <= peer,
     ),
+    first_text_in_a_crowd(200),
     against_chainlit(
         50,
         "50 chats: p99 delay",
@@ -112,6 +119,7 @@ ROWS = [
         "no more than the peer's",
         lambda ours, peer: ours <= peer,
     ),
+    first_text_in_a_crowd(50),
     against_chainlit(
         1,
         "Send to first text, one chat",

@@ -40,6 +40,8 @@ def _shown(figure: Figure, results: Results) -> str:
 
 
 def _verdict(row: Row, results: Results) -> str:
+    if not row.is_met:
+        return ""
     if _incomplete(row.ours, results):
         return "**missed**"
     values = [_median(figure, results) for figure in (row.ours, row.against) if figure]
