@@ -75,6 +75,19 @@ def test_a_shared_template_is_the_teams_to_use_and_its_owners_to_change(owner, s
     assert theirs.plan().press("execute", values={"note": "kept"}) == "completed"
 
 
+def test_an_administrator_removes_what_someone_has_shared(owner, administrator):
+    shared, private = imported(owner, NOTE), imported(owner, NOTE, name="Diary")
+    owner.call("PATCH", f"/v1/templates/{shared}", {"shared": True})
+    url, browser = "/admin/saved_plans/template/", administrator.browser
+    assert "Chores" in (page := browser.get(url).text) and "Diary" not in page
+    assert "note.txt" in browser.get(f"{url}{shared}/change/").text
+
+    ticked = {"action": "delete_selected", "_selected_action": [shared, private], "post": "yes"}
+    browser.post(url, ticked)
+
+    assert {"Chores", "Diary"}.intersection(listed(owner)) == {"Diary"}
+
+
 def test_a_file_comes_back_the_same_however_it_was_saved(owner, stranger):
     step = {"action": "Grüße 日本", "calls": [call("notes__add", text="{{PLACEHOLDER_text}}")]}
     id = imported(owner, step)

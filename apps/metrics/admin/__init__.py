@@ -1,3 +1,3 @@
-from apps.metrics.admin import audit, contexts, dashboard, plans, runs
+from apps.metrics.admin import audit, contexts, dashboard, plans, runs, templates
 
-__all__ = ["audit", "contexts", "dashboard", "plans", "runs"]
+__all__ = ["audit", "contexts", "dashboard", "plans", "runs", "templates"]
