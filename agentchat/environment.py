@@ -18,6 +18,7 @@ from dotenv.parser import parse_stream
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _PRICE = re.compile(r"([^\s=]+) *= *\$?(\d{1,4}(?:\.\d+)?) */ *\$?(\d{1,4}(?:\.\d+)?)")
+_DOLLARS = re.compile(r"\$?(\d{1,5}(?:[.,]\d{1,2})?)")
 _CURLY_QUOTES = "“”‘’"  # what TextEdit makes of typed ones
 
 
@@ -62,6 +63,12 @@ class Environment:
             if (number := int(value)) > 0:
                 return number
         raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value!r}.")
+
+    def dollars(self, name: str, default: int) -> Decimal:
+        found = _DOLLARS.fullmatch(value := self.text(name, str(default)))
+        if found and (amount := Decimal(found[1].replace(",", "."))):
+            return amount
+        raise ImproperlyConfigured(f"{name} must be dollars, from 0.01 to 99999, not {value!r}.")
 
     def flag(self, name: str, default: bool = False) -> bool:
         return value in _YES if (value := self.choice(name, *_YES, *_NO)) else default

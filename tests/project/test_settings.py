@@ -121,6 +121,7 @@ def test_line_that_is_no_setting_is_named(load, data):
     [
         ("AGENTCHAT_UPLOAD_MB", "25MB"),
         ("AGENTCHAT_LEASE_SECONDS", "0"),
+        ("AGENTCHAT_PLAN_BUDGET_USD", "500000"),
         ("AGENTCHAT_SANDBOX", "docker"),
         ("ANTHROPIC_BASE_URL", "localhost:8080"),
         ("AGENTCHAT_URL", "https://chat.example:https"),
