@@ -3,14 +3,13 @@ from uuid import UUID
 
 from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import ConfigDict
 
 from apps.accounts import git_tokens
 from apps.accounts.models import GitToken
 from apps.api.auth import ApiRequest
 from apps.api.files import BYTES
 from apps.api.pages import Page, Position, page
-from apps.api.schemas import Text
+from apps.api.schemas import Strict, Text
 from apps.changes import baseline
 from apps.contexts import access
 from apps.contexts.downloads import response
@@ -26,9 +25,7 @@ class PendingOut(Schema):
     paths: list[str]
 
 
-class NewPush(Schema):
-    model_config = ConfigDict(extra="forbid")
-
+class NewPush(Strict):
     branch: Text
     message: Text = ""
     tree: Text | None = None
@@ -40,9 +37,7 @@ class PushOut(Schema):
     left_out: list[str]
 
 
-class NewApplication(Schema):
-    model_config = ConfigDict(extra="forbid")
-
+class NewApplication(Strict):
     tree: Text
 
 
@@ -51,9 +46,7 @@ class ApplicationOut(Schema):
     backup: str
 
 
-class NewGitToken(Schema):
-    model_config = ConfigDict(extra="forbid")
-
+class NewGitToken(Strict):
     token: Text
     username: Text = ""
 

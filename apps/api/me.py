@@ -1,9 +1,9 @@
 from ninja import Field, Router, Schema
-from pydantic import ConfigDict, StrictBool
+from pydantic import StrictBool
 
 from apps.accounts import services
 from apps.api.auth import ApiRequest
-from apps.api.schemas import Text
+from apps.api.schemas import Strict, Text
 
 router = Router(tags=["me"])
 
@@ -14,9 +14,7 @@ class Me(Schema):
     shows_narration: bool
 
 
-class MeChange(Schema):
-    model_config = ConfigDict(extra="forbid")
-
+class MeChange(Strict):
     timezone: Text | None = Field(None, description="A name such as Europe/Berlin.")
     shows_narration: StrictBool | None = Field(None, description="True turns the filter off.")
 

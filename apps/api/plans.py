@@ -1,14 +1,14 @@
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from ninja import Body, Field, Query, Router, Schema, Status
-from pydantic import ConfigDict
+from pydantic import BeforeValidator, ConfigDict
 
 from apps.api.auth import ApiRequest
 from apps.api.pages import Page, Position, page
-from apps.api.schemas import Text
+from apps.api.schemas import Strict, Text
 from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access
@@ -26,23 +26,25 @@ _FROM_THE_WORKSPACE: Json = {
 }
 
 
-class Approval(Schema):
-    # A misspelt `skip` would otherwise run the very steps that it names.
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+def _written_out(amount: object) -> object:
+    """A number, as a person would type it."""
+    return f"{Decimal(repr(amount)):f}" if type(amount) in (int, float) else amount
+
+
+class Approval(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     values: Json = Field(default={}, description="For placeholders, by name: as typed, or typed.")
     skip: list[Text] = Field(
         default=[], description="Ids of steps to leave out, with their dependants."
     )
-    budget_usd: Decimal | Text | None = Field(
-        default=None, description="At which its model calls pause for an approval."
+    budget_usd: Annotated[Text, BeforeValidator(_written_out, float | str)] | None = Field(
+        default=None, description="A number, or as typed. Its model calls pause there."
     )
 
     @property
     def terms(self) -> Terms:
-        budget = self.budget_usd
-        is_plain = isinstance(budget, Decimal) and abs(budget.adjusted()) < 20
-        return Terms(self.skip, self.values, f"{budget:f}" if is_plain else str(budget or ""))
+        return Terms(self.skip, self.values, self.budget_usd or "")
 
 
 class Feedback(Schema):

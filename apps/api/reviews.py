@@ -5,7 +5,7 @@ from pydantic import ConfigDict
 
 from apps.api.auth import ApiRequest
 from apps.api.plans import Approval, CommentOut, PlanOut
-from apps.api.schemas import Text
+from apps.api.schemas import Strict, Text
 from apps.plans import access, colleagues
 from apps.plans.models import Comment, Plan
 from apps.plans.services import reviews
@@ -17,9 +17,7 @@ class Request(Approval):
     username: Text
 
 
-class Assent(Schema):
-    model_config = ConfigDict(extra="forbid")
-
+class Assent(Strict):
     terms: Text | None = Field(default=None, description="The plan's, as it was read.")
     text: Text = ""
 
@@ -28,8 +26,8 @@ class Objection(Schema):
     text: Text
 
 
-class NewComment(Schema):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+class NewComment(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     text: Text
     step_id: Text | None = None

@@ -4,13 +4,13 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import AfterValidator, ConfigDict
+from pydantic import AfterValidator
 
 from apps.agent import from_template
 from apps.api.auth import ApiRequest
 from apps.api.pages import PAGE_SIZE, Page, Position, page
 from apps.api.plans import PlanOut
-from apps.api.schemas import Text
+from apps.api.schemas import Strict, Text
 from apps.contexts import access as contexts
 from apps.llm import clean_json
 from apps.plans import access as plans
@@ -20,11 +20,6 @@ from apps.saved_plans.choices import Choice
 from apps.saved_plans.models import Template
 
 router = Router(tags=["templates"])
-
-
-class Strict(Schema):
-    # A misspelt `placeholders` would otherwise share the very values that it names.
-    model_config = ConfigDict(extra="forbid")
 
 
 class Chosen(Strict):

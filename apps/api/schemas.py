@@ -12,10 +12,12 @@ from apps.text import clean
 Text = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) else v)]
 
 
-class NewContext(Schema):
-    # Every field is optional, so a misspelt one would otherwise pass unnoticed.
+class Strict(Schema):
+    # A misspelt `skip`, for one, would otherwise run the very steps that it names.
     model_config = ConfigDict(extra="forbid")
 
+
+class NewContext(Strict):
     title: Text | None = None
     role: Role = Role.ACTOR
     autonomy: Autonomy = Autonomy.GUARDED
@@ -25,9 +27,7 @@ class NewContext(Schema):
     branch: Text | None = Field(default=None, description="The branch to clone.")
 
 
-class ContextChange(Schema):
-    model_config = ConfigDict(extra="forbid")
-
+class ContextChange(Strict):
     title: Text | None = None
     autonomy: Autonomy | None = None
 
