@@ -34,6 +34,7 @@ async def run(agent: Agent, call: ToolCall, tool: Tool[Any], sandbox: Sandbox | 
         result_limit=settings.AGENTCHAT_RESULT_CHARACTERS,
         on_output=output.add,
         user_id=agent.context.owner_id,
+        zone=agent.step.plan.terms_zone if agent.step and call.is_planned else "",
         call_id=f"{agent.context.root_id}-{call.pk}",
     )
     try:

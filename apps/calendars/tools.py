@@ -82,7 +82,9 @@ def _tool(
     name: str, arguments: type[A], needs: Permission, work: Callable[[A, User, str], str]
 ) -> Tool[A]:
     def for_user(given: A, environment: Environment) -> str:
-        return work(given, User.objects.get(pk=environment.user_id), environment.call_id)
+        user = User.objects.get(pk=environment.user_id)
+        user.timezone = environment.zone or user.timezone
+        return work(given, user, environment.call_id)
 
     async def run(given: A, environment: Environment) -> Result:
         in_thread = DatabaseSyncToAsync(for_user, thread_sensitive=False, executor=_THREADS)

@@ -9,7 +9,6 @@ from apps.plans import terms, validation
 from apps.plans.models import Plan, Review
 from apps.plans.terms import Terms
 from apps.text import listing
-from apps.tools.planning import Proposal
 
 _HOLD_UPS = {
     Review.Status.CHANGES: "{} asked for changes. Refine the plan, or ask again.",
@@ -42,8 +41,7 @@ def obstacle(plan: Plan, standing: Sequence[Review]) -> str:
 def _needs_review(plan: Plan) -> bool:
     if not (owner := plan.context.owner).needs_review:
         return False
-    proposal = Proposal.model_validate_json(plan.as_json())
-    return not validation.only_reads(proposal, toolbox.of(owner.pk))
+    return not validation.only_reads(plan.as_proposed(), toolbox.of(owner.pk))
 
 
 def terms_as_seen(plan: Plan, digest: str) -> Terms:

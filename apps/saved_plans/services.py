@@ -10,19 +10,13 @@ from apps.plans.models import Plan
 from apps.saved_plans import checks, choices, files
 from apps.saved_plans.choices import Choice
 from apps.saved_plans.models import Template
-from apps.tools.planning import Proposal
 
 MAX_PER_USER = 100
 
 
-def as_proposed(plan: Plan) -> Proposal:
-    """Without the values that were filled in, and with the steps that were left out."""
-    return Proposal.model_validate_json(plan.as_json())
-
-
 def save(plan: Plan, name: str, chosen: Sequence[Choice] = (), *, shared: bool = False) -> Template:
     template = Template(name=checks.name(name), shared=shared)
-    template.proposal_json = checks.as_stored(choices.applied(as_proposed(plan), chosen))
+    template.proposal_json = checks.as_stored(choices.applied(plan.as_proposed(), chosen))
     return _keep(plan.context.owner, template)
 
 

@@ -86,6 +86,8 @@ class Environment:
     search_seconds: int = 30
     user_id: int = 0
     """Whose calendar and connections the call uses."""
+    zone: str = ""
+    """In which to read times, if that is settled whatever the user's is by now."""
     call_id: str = ""
     """Unique to the call, and the same if it is run again."""
 

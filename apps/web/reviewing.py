@@ -72,7 +72,7 @@ class Reviewing:
     @property
     def values(self) -> list[tuple[str, str, str]]:
         """Each value's label, its text, and how it was read."""
-        values, zone = self.plan.values, self.plan.context.owner.zone
+        values, zone = self.plan.values, self.plan.zone
         return [
             (words.label(name), as_text(values[name]), words.understood(field, values[name], zone))
             for field in self.plan.placeholders

@@ -56,6 +56,28 @@ def test_so_does_another_time_zone_for_a_plan_with_times(propose, owner, strange
     assert plan.post("execute").status_code == 409
 
 
+def test_a_resumed_plan_keeps_the_time_zone_that_was_approved(propose, owner, stranger):
+    tea = exact("b", "create_calendar_event", ["a"], title="Tea", startTime="2027-03-22T14:00")
+    get_approved(plan := propose(exact("a", "read_file", path="menu"), tea), stranger)
+    assert plan.press("execute") == "failed"
+    plan.chat.call("PUT", "/files/menu", b"Scones")
+
+    set_zone(owner.user, "Asia/Tokyo")
+
+    assert plan.press("resume") == "completed"
+    assert "DTSTART:20270322T140000Z" in owner.call("GET", "/v1/calendar.ics").text
+
+
+def test_a_name_is_found_whatever_its_capitals_and_accents_are_made_of(propose):
+    Person("Jörg", first_name="Émile")
+    plan = propose(OTHER)
+
+    for name in ("JÖRG", "Jo\N{COMBINING DIAERESIS}rg", "émile"):
+        assert plan.post("reviewers", username=name).status_code == 201
+
+    assert states(plan) == {"Jörg": "open"}
+
+
 @pytest.mark.parametrize(("step", "state"), [(OTHER, "open"), (NOTE, "lapsed")])
 def test_the_next_version_needs_its_own_approval(propose, stranger, model, step, state):
     first = propose(OTHER)

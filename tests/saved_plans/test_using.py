@@ -4,6 +4,7 @@ from tests.replays.commands import MATCHES, run
 from tests.saved_plans.steps import NOTE, imported, use
 from tests.support import Call, Reply
 from tests.support.plans import exact, plan_call, shell
+from tests.support.team import ask, get_approved, limit, require_review
 from tests.support.waiting import eventually
 
 
@@ -61,6 +62,20 @@ def test_it_waits_for_the_agent_and_does_not_swallow_its_turn(owner, chat, model
 
     assert (first.state()["status"], chat.shown()[-1]) == ("superseded", "Never mind, then.")
     assert run("replay", chat.id, "--check") == MATCHES
+
+
+def test_it_needs_its_own_values_and_review_but_no_money(owner, stranger, chat, model):
+    require_review(owner)
+    limit(owner, monthly_cap_usd=0)
+    id = imported(owner, NOTE)
+    ask(use(chat, id), stranger, values={"note": "old"})
+
+    plan, terms = use(chat, id), {"values": {"note": "new"}, "budget_usd": 1}
+
+    assert (plan.state()["values"], plan.post("execute", **terms).status_code) == ({}, 409)
+    get_approved(plan, stranger, **terms)
+    assert plan.press("execute", **terms) == "completed"
+    assert (chat.file("note.txt"), model.seen) == ("new", [])
 
 
 def test_it_is_held_to_the_users_own_tools_and_rights(owner, chat):

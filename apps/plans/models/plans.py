@@ -2,6 +2,7 @@ import uuid
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.db.models import Q
@@ -52,6 +53,7 @@ class Plan(models.Model):
     )
     terms_json = models.TextField(blank=True, help_text="What its reviewers were asked about.")
     terms_digest = models.CharField(max_length=64, blank=True, help_text="The same, as understood.")
+    terms_zone = models.CharField(max_length=64, blank=True, help_text="Its owner's, at the time.")
     template_name = models.CharField(max_length=200, blank=True, help_text="If it came from one.")
     status = models.CharField(max_length=16, choices=Status, default=Status.PROPOSED)
     feedback = models.TextField(blank=True, help_text="What Refine asked to have changed in it.")
@@ -115,6 +117,11 @@ class Plan(models.Model):
         return bool(self.template_name) and all(step.spec.calls for step in self.steps.all())
 
     @property
+    def zone(self) -> ZoneInfo:
+        """In which its times are read. Under review, that is one of the terms."""
+        return ZoneInfo(self.terms_zone) if self.terms_zone else self.context.owner.zone
+
+    @property
     def tools_needed(self) -> list[str]:
         return list(dict.fromkeys(n for step in self.steps.all() for n in step.spec.tool_names))
 
@@ -124,8 +131,8 @@ class Plan(models.Model):
         if self.status != Plan.Status.PROPOSED:
             raise Stale(f"This plan has already been started, and is {self.status}.")
 
-    def as_json(self) -> str:
-        """The plan as the model would write it."""
+    def as_proposed(self) -> Proposal:
+        """Without the values that were filled in, and with the steps that were left out."""
         return Proposal(
             goal=self.goal,
             strategy=self.strategy,
@@ -133,7 +140,11 @@ class Plan(models.Model):
             estimated_time=self.estimated_time,
             risks=self.risks,
             prerequisites=self.prerequisites,
-        ).model_dump_json(exclude_defaults=True)
+        )
+
+    def as_json(self) -> str:
+        """The plan as the model would write it."""
+        return self.as_proposed().model_dump_json(exclude_defaults=True)
 
 
 class Start(models.Model):

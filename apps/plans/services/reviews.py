@@ -53,7 +53,7 @@ def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
 def _pin(plan: Plan, given: Terms, revision: int) -> bool:
     """Return whether these terms differ from the last."""
     last, plan.terms_digest = plan.terms_digest, terms.settle(plan, given, revision)
-    plan.terms_json = given.as_json()
+    plan.terms_json, plan.terms_zone = given.as_json(), plan.context.owner.zone.key
     return last != plan.terms_digest
 
 
@@ -65,8 +65,8 @@ def carry_over(plan: Plan, revision: int) -> None:
     status, was = Status.LAPSED, Terms.under_review(plan.previous)
     names = {field["name"] for field in plan.placeholders}
     values = {name: value for name, value in was.values.items() if name in names}
-    # An id that was left out may now mean another step.
-    if plan.previous.terms_json and not was.skip:
+    # An id that was left out may now mean another step, and a template starts with its form.
+    if plan.previous.terms_json and not (was.skip or plan.template_name):
         with suppress(Refusal), transaction.atomic():
             _pin(plan, Terms((), values, was.budget_usd), revision)
             plan.save()
@@ -88,7 +88,7 @@ def withdraw(plan: Plan) -> None:
         )
         Review.objects.filter(plan__in=versions.history(plan)).update(status=Status.WITHDRAWN)
         terms.clear(plan, revision)
-        plan.terms_digest = ""
+        plan.terms_digest = plan.terms_zone = ""
 
 
 def approve(plan: Plan, reviewer: User, seen: str | None = None, note: str = "") -> None:

@@ -82,7 +82,7 @@ def _conversation(request: Request) -> Context | None:
 @require_http_methods(["GET", "POST"])
 def save(request: Request, plan_id: UUID) -> HttpResponse:
     plan = plans.plan(request.user, plan_id)
-    on_offer = offers.of(services.as_proposed(plan))
+    on_offer = offers.of(plan.as_proposed())
     if request.method == "GET":
         values = {
             "context": plan.context,
