@@ -2,3 +2,10 @@
 
 import "./inbox.js";
 import "./shortcuts.js";
+
+// An old conversation may be far down the list. Not scrollIntoView, which moves where Tab starts.
+const list = document.getElementById("conversations");
+const current = list.querySelector("[aria-current]");
+if (current && current.offsetTop + current.offsetHeight > list.clientHeight) {
+  list.scrollTop = current.offsetTop - list.clientHeight / 2;
+}

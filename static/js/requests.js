@@ -1,10 +1,21 @@
 // htmx requests: the CSRF token, the focus, and refusals shown beside their cause.
 
+const UNREACHABLE = "The server can’t be reached. Try again in a moment.";
+const BACK = "That didn’t get through, but the server is back. Try again.";
+
 function showProblem(source, text) {
   for (let around = source; around; around = around.parentElement) {
     const problem = around.querySelector("[data-problem]");
-    if (problem) return void (problem.textContent = text);
+    if (!problem) continue;
+    problem.textContent = text;
+    if (text && source.matches("form, button")) reveal(problem);
+    return;
   }
+}
+
+// Enter in a long form's first field sends it, while its foot is below the fold.
+function reveal(element) {
+  element?.scrollIntoView({ block: "nearest" });
 }
 
 function oversized(form) {
@@ -21,6 +32,7 @@ document.addEventListener("htmx:config:request", (event) => {
   const problem = oversized(sourceElement);
   showProblem(sourceElement, problem);
   if (problem) event.preventDefault();
+  else requestAnimationFrame(() => reveal(sourceElement.querySelector(".while-busy")));
 });
 
 document.addEventListener("htmx:after:request", (event) => {
@@ -42,5 +54,11 @@ document.addEventListener("htmx:after:settle", ({ target, detail: { task } }) =>
 
 document.addEventListener("htmx:error", (event) => {
   const source = event.detail.ctx?.sourceElement;
-  if (source) showProblem(source, "The server can’t be reached. Try again in a moment.");
+  if (source) showProblem(source, UNREACHABLE);
+});
+
+document.addEventListener("reconnected", () => {
+  for (const problem of document.querySelectorAll("[data-problem]")) {
+    if (problem.textContent === UNREACHABLE) problem.textContent = BACK;
+  }
 });

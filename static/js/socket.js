@@ -4,7 +4,7 @@ import { showTitle } from "./inbox.js";
 
 const socket = document.getElementById("socket");
 const note = document.getElementById("connection");
-const LOGGED_OUT = "This page's login has ended. Reload it to go on.";
+const LOGGED_OUT = "This page’s login has ended. Reload it to go on.";
 const GONE = "This conversation has been deleted.";
 const CLOSE_CODES = { 4401: LOGGED_OUT, 4404: GONE };
 const NO_CLOSE_FRAME = 1006;
@@ -16,6 +16,7 @@ socket.addEventListener("htmx:ws:after:message:incoming", ({ detail: { connectio
   // A reconnect then asks only for what this page has not seen.
   connection.url = connection.url.replace(/cursor=\d+/, `cursor=${cursor.revision}`);
   showTitle(`${document.querySelector("#heading h1").textContent} · agentchat`);
+  if (note.textContent) document.dispatchEvent(new Event("reconnected"));
   note.textContent = ending = "";
   if (status !== cursor.status) document.dispatchEvent(new Event("status-changed"));
   if (revision !== cursor.revision) document.dispatchEvent(new Event("revised"));

@@ -1,4 +1,4 @@
-// The panel's tabs. One whose content is fetched refreshes when shown, and when a run ends.
+// The panel's tabs. One whose content is fetched refreshes when shown, after a run and after an outage.
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const panelOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
@@ -27,6 +27,7 @@ tabs.forEach((tab, index) => {
 });
 
 document.addEventListener("status-changed", refresh);
+document.addEventListener("reconnected", refresh);
 
 // A slow refresh must not bring back a view that the user has left since.
 document.addEventListener("htmx:after:request", (event) => {

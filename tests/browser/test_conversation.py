@@ -168,17 +168,18 @@ def test_files_tab_follows_the_workspace_and_leaves_a_removed_folder(conversatio
 
 def test_conversation_is_renamed_found_and_deleted(conversation):
     page, other_tab = conversation.page, conversation.in_new_tab()
+    listed = page.get_by_role("navigation", name="Conversations")
     conversation.rename("Quarterly zebras")
     expect(other_tab.title).to_have_text("Quarterly zebras")
 
     page.get_by_label("Search conversations").fill("no such thing")
-    expect(page.get_by_role("navigation")).to_contain_text("No conversation matches")
+    expect(listed).to_contain_text("No conversation matches")
     page.get_by_label("Search conversations").fill("zebra")
-    expect(page.locator("#conversations").get_by_role("link")).to_have_text(["Quarterly zebras"])
+    expect(listed.get_by_role("link")).to_have_text(["Quarterly zebras"])
 
     page.once("dialog", lambda dialog: dialog.accept())
     conversation.open_menu()
     button(page, "Delete the conversation").click()
     expect(page).to_have_url("/")
-    expect(page.get_by_role("navigation")).not_to_contain_text("zebras")
+    expect(listed).not_to_contain_text("zebras")
     expect(other_tab.connection).to_have_text("This conversation has been deleted.")
