@@ -94,7 +94,11 @@ class Turn:
 
     @property
     def request(self) -> str:
-        return self.rows[0].work.request or "A turn"
+        """After a refinement the user's last words name only a detail, so the goal stands in."""
+        work = self.rows[0].work
+        if work.steps and (plan := work.steps[0].plan).previous_id and not plan.placeholders:
+            return plan.goal
+        return work.request or "A turn"
 
     @property
     def name(self) -> str:

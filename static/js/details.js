@@ -93,7 +93,9 @@ thread.addEventListener("htmx:after:request", async ({ target, detail: { ctx } }
   if (!form || ctx.response.status !== 400) return;
   for (const field of fieldsOf(form)) if (!inputOf(field).disabled) touched.add(field);
   await check(form);
-  form.querySelector("[aria-invalid]")?.focus();
+  const invalid = form.querySelector("[aria-invalid]");
+  invalid?.focus();
+  invalid?.closest(".field")?.scrollIntoView({ block: "nearest" }); // with the reason beneath it
 });
 
 new MutationObserver(() => {

@@ -41,6 +41,8 @@ def test_suggestions_lead_from_the_link_to_a_tested_fix_and_a_meeting(browser, t
         button(page, "Deny").click()
 
         expect(tour.messages.last).to_contain_text("5 of 5 steps completed. All 5 tests pass.")
+        tour.show("Changes")
+        expect(tour.changes.get_by_role("heading", level=2)).to_contain_text("Stop losing cents")
 
         button(guide, meeting.PROMPT).click()
         details = {"Title": "Review", "Start": "2027-03-22T14:00", "Duration": "45"}
