@@ -135,9 +135,14 @@ class Conversation:
         if question["kind"] == "recover":
             (mark,) = (mark for mark in self.marks if mark in question["arguments"]["command"])
             value = "done" if self._lines("marks")[mark] else "retry"
-            self.repeats_allowed[mark] += value == "retry"
+        body = {"text": value, "question_id": question["id"], "client_key": question["id"]}
+        # A step's card is withdrawn if its run is given up meanwhile. Then it allows nothing.
+        if not self.person.call("POST", f"{self.path}/messages", body, allowed=[409]):
+            self.tally.count("cards: withdrawn before the answer")
+            return
         self.tally.count(f"cards: {question['kind']}, answered {value}")
-        self._send({"text": value, "question_id": question["id"], "client_key": question["id"]})
+        if value == "retry":
+            self.repeats_allowed[mark] += 1
 
     def _go_on(self):
         """Press Resume or Retry, but only for a run that was given up after its takeovers."""
