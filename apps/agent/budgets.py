@@ -3,7 +3,7 @@
 from decimal import Decimal
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from apps import llm
 from apps.agent.database import db
@@ -28,7 +28,9 @@ async def hold(agent: Agent) -> None:
 
 
 def _payer(agent: Agent) -> UUID | None:
-    latest = Plan.objects.filter(run=agent.lease.run_id).exclude(approver=None).order_by("revision")
+    executed = Plan.objects.filter(run=agent.lease.run_id).exclude(approver=None)
+    # An Undo raises a finished plan's revision too, so one that is running outranks it.
+    latest = executed.alias(is_on=Q(status=Plan.Status.RUNNING)).order_by("is_on", "revision")
     if not ((plan := latest.last()) and plan.allowed_usd):
         return None
     if plan.spent_usd >= plan.allowed_usd and not _granted_more(agent, plan):

@@ -20,7 +20,9 @@ def save_api_key(pasted: str) -> None:
     try:
         async_to_sync(_check)(key)
     except llm.ModelError as error:
-        raise Refusal(f"The key was not saved. {error}") from None
+        # Whoever saves a key is the administrator that other users are told to ask.
+        said = str(error).replace("Ask an administrator to", "Please")
+        raise Refusal(f"The key was not saved. {said}") from None
     Installation.objects.update_or_create(pk=1, defaults={"encrypted_api_key": encrypt(key)})
 
 

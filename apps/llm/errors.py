@@ -95,7 +95,7 @@ def classify(complaint: Complaint) -> ModelError:
     if _overflows(complaint):
         found = _MAXIMUM.search(complaint.message)
         return WindowExceeded(int(found[1] or found[2]) if found else None)
-    if complaint.status == 402 or "spend_limit" in complaint.code:
+    if _is_out_of_funds(complaint):
         cause = "The account for the model service is out of funds"
         return ModelError(complaint.explain(cause, "Ask an administrator to check its billing."))
     if cause := _passing_cause(complaint):
@@ -108,6 +108,14 @@ def _overflows(complaint: Complaint) -> bool:
         complaint.status == 413
         or complaint.kind == "exceed_context_size_error"
         or bool(_TOO_LONG.search(complaint.message))
+    )
+
+
+def _is_out_of_funds(complaint: Complaint) -> bool:
+    return (
+        complaint.status == 402
+        or "spend_limit" in complaint.code
+        or "credit balance" in complaint.message.lower()
     )
 
 

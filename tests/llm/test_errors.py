@@ -36,6 +36,7 @@ def failure(model, *messages, **options):
             "billing",
         ),
         (HttpError(402, "billing_error", "No credit"), ModelError, "billing"),
+        (HttpError(400, "invalid_request_error", "Credit balance too low"), ModelError, "billing"),
         (HttpError(401, "authentication_error", "invalid key"), ModelError, "API key"),
         (HttpError(403, "permission_error", "Not allowed"), ModelError, "API key"),
         (HttpError(404, "not_found_error", f"model: {MODEL}"), UnknownModel, MODEL),

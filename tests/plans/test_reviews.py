@@ -52,6 +52,8 @@ def test_so_does_another_time_zone_for_a_plan_with_times(propose, owner, strange
     get_approved(plan, stranger)
 
     set_zone(owner.user, "Asia/Tokyo")
+    page = stranger.browser.get(f"/plans/{plan.id}/review/").text
+    assert "UTC" in page and "Tokyo" not in page
 
     assert plan.post("execute").status_code == 409
 
