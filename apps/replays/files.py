@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from apps import json_files
 from apps.errors import Refusal
 from apps.replays.record import FORMAT, VERSION, Record
 
@@ -45,14 +46,7 @@ def _json(path: Path) -> object:
         raise Refusal(f"{path} can't be read: {error.strerror}.") from None
     if len(data) > MAX_MB * 2**20:
         raise Refusal(f"{path} is larger than {MAX_MB} MB, the limit for an export.")
-    if not data.strip():
-        raise Refusal(f"{path} is empty. {_AGAIN}")
     try:
-        return json.loads(data)  # from bytes, it tells UTF-8, UTF-16 and UTF-32 apart by itself
-    except json.JSONDecodeError as error:
-        problem = f"{error.msg}: line {error.lineno}, column {error.colno}"
-    except UnicodeDecodeError as error:
-        problem = f"byte {error.start} is not {error.encoding}"
-    except (ValueError, RecursionError):
-        problem = "it has too deep a nesting, or too long a number"
-    raise Refusal(f"{path} is cut off, damaged or not JSON ({problem}). {_AGAIN}")
+        return json_files.parse(data, str(path))
+    except Refusal as error:
+        raise Refusal(f"{error} {_AGAIN}") from None

@@ -3,6 +3,7 @@
 import json
 import re
 
+from apps import json_files
 from apps.contexts.models import Json
 from apps.errors import Refusal, TooLarge
 from apps.saved_plans import checks
@@ -47,21 +48,10 @@ def _envelope(data: object) -> Json:
 def _json(content: bytes) -> object:
     if len(content) > MAX_BYTES:
         raise TooLarge(f"The file is larger than {MAX_MB} MB, the limit for a template.")
-    if not content.strip():
-        raise Refusal("The file is empty.")
-    try:
-        # From bytes, it tells UTF-8, UTF-16 and UTF-32 apart by itself.
-        return json.loads(content, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        problem = f"{error.msg}: line {error.lineno}, column {error.colno}"
-    except UnicodeDecodeError as error:
-        problem = f"byte {error.start} is not {error.encoding}; save it as UTF-8"
-    except (ValueError, RecursionError):
-        problem = "it has too deep a nesting, or too long a number"
-    raise Refusal(f"The file is cut off, damaged or not JSON ({problem}).")
+    return json_files.parse(content, "The file", _without_repeats)
 
 
-def _without_repeats(pairs: list[tuple[str, object]]) -> Json:
+def _without_repeats(pairs: json_files.Pairs) -> Json:
     """Whoever reads the file would see the first, and the last would run."""
     found: Json = {}
     for key, value in pairs:

@@ -1,0 +1,24 @@
+"""JSON as editors and shells save it."""
+
+import json
+from collections.abc import Callable
+
+from apps.errors import Refusal
+
+Pairs = list[tuple[str, object]]
+
+
+def parse(content: bytes, name: str, to_object: Callable[[Pairs], object] = dict) -> object:
+    """Return the value, or raise a Refusal that begins with `name` and says where it fails."""
+    if not content.strip():
+        raise Refusal(f"{name} is empty.")
+    try:
+        # From bytes, it tells UTF-8, UTF-16 and UTF-32 apart by itself.
+        return json.loads(content, object_pairs_hook=to_object)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg}: line {error.lineno}, column {error.colno}"
+    except UnicodeDecodeError as error:
+        problem = f"byte {error.start} is not {error.encoding}; save it as UTF-8"
+    except (ValueError, RecursionError):
+        problem = "it has too deep a nesting, or too long a number"
+    raise Refusal(f"{name} is cut off, damaged or not JSON ({problem}).")
