@@ -88,9 +88,11 @@ def open_fence(text: str) -> str:
 
 
 @asynccontextmanager
-async def published(agent: Agent, draft: Draft, draft_id: int) -> AsyncIterator[None]:
+async def published(
+    lease: Lease, draft: Draft, draft_id: int, *, after_retry: bool = False
+) -> AsyncIterator[None]:
     """Stream the draft to the page while the body runs. A Stop leaves all of it saved."""
-    publisher = _Publisher(agent.lease, draft, draft_id, after_retry=agent.retries > 0)
+    publisher = _Publisher(lease, draft, draft_id, after_retry)
     _publishing.add(task := asyncio.create_task(publisher.run()))
     try:
         yield
@@ -98,7 +100,7 @@ async def published(agent: Agent, draft: Draft, draft_id: int) -> AsyncIterator[
     except asyncio.CancelledError:
         task.cancel()
         draft.end(tool_follows=False)
-        await db(drafts.save, agent.lease, draft.written(), show=False)
+        await db(drafts.save, lease, draft.written(), show=False)
         raise
     finally:
         _publishing.discard(task)

@@ -1,29 +1,10 @@
 """Reading from the rows what an agent has to do next."""
 
-from dataclasses import dataclass, field
-
 from apps.agent.rights import Rights
-from apps.agent.state import Agent
+from apps.agent.state import Agent, State
 from apps.changes import suspects
 from apps.contexts.models import Message
 from apps.plans.models import Plan
-from apps.runs.models import ToolCall
-
-
-@dataclass(frozen=True)
-class State:
-    """What there is to do, most urgent first. What comes after the first may be left unread."""
-
-    wants_summary: bool = False
-    strays: bool = False
-    """A command has left the step's scope, and that is not settled yet."""
-    open_calls: list[ToolCall] = field(default_factory=list)
-    asking: bool = False
-    """A question is open that no call waits for."""
-    plan: Plan | None = None
-    """One that is to be carried out."""
-    wants_plan: bool = False
-    wants_reply: bool = False
 
 
 def look(agent: Agent) -> State:

@@ -12,7 +12,7 @@ from apps.agent.checkpoints import Checkpoints
 from apps.agent.history import History
 from apps.agent.world import World
 from apps.contexts.models import Context, Message, Prefix
-from apps.plans.models import Step
+from apps.plans.models import Plan, Step
 from apps.profiles.models import Profile
 from apps.runs.leases import Lease
 from apps.runs.models import Ending, ToolCall
@@ -24,6 +24,22 @@ if TYPE_CHECKING:
 
 class Waiting(Exception):
     """Only a person can move this work on. Its rows say where to take it up again."""
+
+
+@dataclass(frozen=True)
+class State:
+    """What there is to do, most urgent first. What comes after the first may be left unread."""
+
+    wants_summary: bool = False
+    strays: bool = False
+    """A command has left the step's scope, and that is not settled yet."""
+    open_calls: list[ToolCall] = field(default_factory=list)
+    asking: bool = False
+    """A question is open that no call waits for."""
+    plan: Plan | None = None
+    """One that is to be carried out."""
+    wants_plan: bool = False
+    wants_reply: bool = False
 
 
 @dataclass

@@ -104,7 +104,8 @@ async def _attempt(agent: Agent) -> _Answer:
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
     draft = Draft(agent, agent.open_fence)
-    async with nullcontext() if agent.parent else published(agent, draft, revision):
+    on_the_page = published(agent.lease, draft, revision, after_retry=agent.retries > 0)
+    async with nullcontext() if agent.parent else on_the_page:
         reply = await model.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
     return _Answer(reply, draft.written(), prefix)

@@ -104,13 +104,13 @@ class PlanCard:
         return sum(not row.step.unticked for row in self.rows)
 
 
-def questions(context: Context, wanted: Q) -> list[Question]:
-    """Those that are wanted, and the open ones."""
+def questions(context: Context, cursor: int, *, instead: Q | None = None) -> list[Question]:
+    """Those that changed after the cursor, or those wanted `instead`, and the open ones."""
     # Most conversations have none, and are spared the building of the query below.
     if not Question.objects.shown_in(context).exists():
         return []
     found = Question.objects.shown_in(context).filter(
-        wanted | Q(status=Question.Status.OPEN),
+        (instead or Q(revision__gt=cursor)) | Q(status=Question.Status.OPEN),
         card__revision__lte=context.revision,
     )
     asker = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
@@ -118,9 +118,15 @@ def questions(context: Context, wanted: Q) -> list[Question]:
 
 
 def plans(
-    context: Context, wanted: Q, started: Collection[ToolCall], asking: Collection[UUID]
+    context: Context,
+    cursor: int,
+    started: Collection[ToolCall],
+    asking: Collection[UUID],
+    *,
+    instead: Q | None = None,
 ) -> list[PlanCard]:
-    """Those that are wanted, and the running one, whose steps may have changed."""
+    """Chosen as `questions` are, with the running one, whose steps may have changed."""
+    wanted = instead or Q(revision__gt=cursor)
     found = context.plans.filter(
         wanted | Q(status=Plan.Status.RUNNING), card__revision__lte=context.revision
     )

@@ -57,15 +57,17 @@ class Changes:
         calls = _calls(context, cursor) if has_calls else []
         started = [call for call in calls if call.status == ToolCall.Status.STARTED]
         changed = [call for call in calls if call.revision > cursor]
-        wanted = Q(revision__gt=cursor)
+        on_page = None
         if thread.has_earlier:
-            wanted = Q(card__in=thread.rows) | Q(status=Plan.Status.PROPOSED)
-        asked = cards.questions(context, wanted)
+            on_page = Q(card__in=thread.rows) | Q(status=Plan.Status.PROPOSED)
+        asked = cards.questions(context, cursor, instead=on_page)
         asking = [question for question in asked if question.status == Question.Status.OPEN]
         questions = [q for q in asked if q.revision > cursor or thread.has_earlier]
         askers = subagents.held_up_by(asking, started)
         stirred = {call.context_id for call in changed} | subagents.held_up_by(questions)
-        plans = cards.plans(context, wanted, started, askers) if context.offers_plans else []
+        plans = []
+        if context.offers_plans:
+            plans = cards.plans(context, cursor, started, askers, instead=on_page)
         new_calls = Page([call for call in changed if call.created_revision > cursor])
         # A sub-agent works for a call or for a plan, and can't move while those rest.
         has_agents = plans or questions or any(call.child_id for call in calls)

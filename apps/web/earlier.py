@@ -48,6 +48,6 @@ def _messages(now: Changes, name: str, row_id: str) -> Changes:
     return replace(
         now,
         lists={name: page},
-        plans=cards.plans(now.context, shown, now.started, now.askers),
-        questions=cards.questions(now.context, shown),
+        plans=cards.plans(now.context, 0, now.started, now.askers, instead=shown),
+        questions=cards.questions(now.context, 0, instead=shown),
     )
