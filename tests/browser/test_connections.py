@@ -71,6 +71,7 @@ def test_from_defining_a_provider_to_the_shutdown_of_its_process(tmp_path, model
         field.press("Enter")
         expect(state).to_have_text("Connected")
 
+        page.close()  # or it would log its attempts to reconnect
         (pid,) = product.data.glob("providers/*/*/pid")
         pid.with_name("linger").touch()
         product.process.send_signal(signal.SIGTERM)
