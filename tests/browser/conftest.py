@@ -37,14 +37,21 @@ def logged_in(browser, product):
 
 
 @pytest.fixture
-def window(logged_in, model):
+def no_runs_left(product, model):
+    """A run that outlived its test would take the replies scripted for the next."""
+    yield
+    product.stop_runs()
+
+
+@pytest.fixture
+def window(logged_in, no_runs_left):
     """The administrator's window. An error in it fails the test, unless the test allows it."""
     yield logged_in
     assert logged_in.clear() == []
 
 
 @pytest.fixture
-def open_window(browser, product, model):
+def open_window(browser, product, no_runs_left):
     """Opens further windows, which have no cookies and are watched in the same way."""
     windows = []
 

@@ -2,7 +2,7 @@
 
 import time
 
-from tests.chaos import rows
+from tests.support import rows
 from tests.support.waiting import eventually
 
 PATIENCE_SECONDS = 120

@@ -9,8 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from tests.chaos import rows
-from tests.support import Call, Reply
+from tests.support import Call, Reply, rows
 from tests.support.product import Product
 from tests.support.sandboxes import is_locked
 from tests.support.services import Services

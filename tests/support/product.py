@@ -12,6 +12,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from . import rows
 from .chat import PASSWORD
 from .waiting import eventually
 
@@ -20,6 +21,13 @@ EMBEDDED = {"DATABASE_URL": "", "REDIS_URL": ""}
 _ADD_USER = """
 from apps.accounts.models import User
 User.objects.create_user({name!r}, password={password!r}, is_staff={admin}, is_superuser={admin})
+"""
+_AT_WORK = "SELECT id FROM runs_run WHERE status IN ('queued', 'running')"
+_STOP_RUNS = """
+from apps.runs.models import Run
+from apps.runs.services import requests
+for run in Run.objects.filter(status__in=["queued", "running"]):
+    requests.stop(run.context)
 """
 
 
@@ -63,9 +71,13 @@ class Product:
         )
 
     def add_user(self, name, admin=False):
-        script = _ADD_USER.format(name=name, password=PASSWORD, admin=admin)
-        done = self.command("shell", "-c", script)
-        assert done.returncode == 0, done.stderr
+        self._shell(_ADD_USER.format(name=name, password=PASSWORD, admin=admin))
+
+    def stop_runs(self):
+        """Return once no run is at work."""
+        if rows.read(self, _AT_WORK):
+            self._shell(_STOP_RUNS)
+            eventually(lambda: not rows.read(self, _AT_WORK), "the runs to stop")
 
     def twin(self):
         """Return another `serve` of this installation, not yet started, with no workers."""
@@ -112,6 +124,10 @@ class Product:
 
     def first_link(self):
         return re.findall(r"http\S+/accounts/first/\S+", self.log.read_text())[0]
+
+    def _shell(self, script):
+        done = self.command("shell", "-c", script)
+        assert done.returncode == 0, done.stderr
 
     def _spawn(self, log, *args):
         with log.open("wb") as output:
