@@ -84,6 +84,25 @@ def test_it_binds_what_the_model_starts_after_the_last_step(propose, model, more
     assert plan.chat.ask("Thanks")["questions"] == []
 
 
+def test_undoing_another_plan_of_the_run_does_not_lift_the_budget(propose, model):
+    bounded = propose(delegated("a", "list_dir"))
+    chat = bounded.chat
+    look_forever(model)
+    bounded.press("execute", budget_usd=TINY)
+    chat.answer("deny")
+    model.say(Reply(plan_call(exact("b", "create_file", path="b", content=""))))
+    chat.ask("Something else first")
+    model.say(Reply(Call("ask_user", question="Go on?")))
+    (free := chat.plan()).press("execute")
+    bounded.press("resume")
+    calls = len(model.requests)
+
+    assert chat.call("POST", "/undo", {"plan_id": free.id, "step_id": "b"}).status_code == 200
+    chat.answer("allow")
+
+    assert (chat.question()["about"], len(model.requests)) == ("budget", calls + 1)
+
+
 def test_the_card_shows_the_spend_and_the_pause(propose, owner, model):
     plan = propose(delegated("a", "list_dir"))
     assert 'name="budget" value="5.00"' in plan.chat.page()
