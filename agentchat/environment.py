@@ -97,7 +97,7 @@ class Environment:
         """Return addresses that users may be shown."""
         found = [_url(name, item) for item in self.items(name)]
         if any("@" in urlsplit(url).netloc for url in found):
-            raise ImproperlyConfigured(f"{name} must hold no user name or password.")
+            raise ImproperlyConfigured(f"{name} must hold no username or password.")
         return found
 
     def port(self, name: str, default: int) -> int:

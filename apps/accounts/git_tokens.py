@@ -29,7 +29,7 @@ def save(user: User, host: str, token: str, username: str = "") -> GitToken:
             f"A token has 1 to {MAX_TOKEN:,} ASCII characters, and no spaces. Paste it again."
         )
     if len(username) > MAX_USERNAME or ":" in username or not username.isprintable():
-        raise Refusal(f"A user name is one line of up to {MAX_USERNAME} characters, with no colon.")
+        raise Refusal(f"A username is one line of up to {MAX_USERNAME} characters, with no colon.")
     values = {"username": username, "encrypted_token": encrypt(token)}
     return GitToken.objects.update_or_create(user=user, host=host, defaults=values)[0]
 

@@ -126,7 +126,7 @@ def _reason(error: Exception) -> str:
         case AuthorizationError(status=403):
             return "The calendar server doesn't allow this account to do that."
         case AuthorizationError():
-            return "The calendar server refused the user name or the password."
+            return "The calendar server refused the username or the password."
         case NotFoundError():
             return f"The calendar server has no such calendar. {_AGAIN}"
         case SSLError():

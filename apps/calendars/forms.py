@@ -13,7 +13,7 @@ class ZoneForm(forms.Form):
 class AccountForm(forms.Form):
     server = forms.ChoiceField(choices=lambda: [(u, u) for u in settings.AGENTCHAT_CALDAV_SERVERS])
     username = forms.CharField(
-        label="User name", max_length=200, widget=forms.TextInput({"autocomplete": "off"})
+        label="Username", max_length=200, widget=forms.TextInput({"autocomplete": "off"})
     )
     password = forms.CharField(
         max_length=1000,

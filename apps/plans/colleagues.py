@@ -13,7 +13,7 @@ _NOBODY = "Name a colleague to ask."
 
 
 def named(name: str) -> User:
-    """By user name, e-mail address or full name."""
+    """By username, e-mail address or full name."""
     if not (name := clean(name).strip()[:_LONGEST_NAME]):
         raise Refusal(_NOBODY)
     # SQLite's own comparison knows the capitals of ASCII alone.
@@ -25,10 +25,10 @@ def named(name: str) -> User:
         [user for user in active if _folded(user.get_full_name()) == wanted],
     ):
         if len(found) > 1:
-            raise Refusal(f"More than one user goes by {name!r}. Give the exact user name.")
+            raise Refusal(f"More than one user goes by {name!r}. Give the exact username.")
         if found:
             return found[0]
-    raise Refusal(f"No active user is named {name!r}. Give a user name, full name or address.")
+    raise Refusal(f"No active user is named {name!r}. Give a username, full name or address.")
 
 
 def _folded(name: str) -> str:

@@ -46,10 +46,10 @@ def test_a_user_connects_a_calendar_and_reads_its_weeks(open_window, radicale):
     expect(page.get_by_text("No events this week.")).to_be_visible()
 
     link(page, "Settings").click()
-    page.get_by_label("User name").fill(USERNAME)
+    page.get_by_label("Username").fill(USERNAME)
     page.get_by_label("Password").fill("wrong")
     button(page, "Check and connect").click()
-    expect(problem(page)).to_contain_text("refused the user name or the password")
+    expect(problem(page)).to_contain_text("refused the username or the password")
     page.get_by_label("Password").fill(PASSWORD)
     button(page, "Check and connect").click()
     expect(page.get_by_text("Connected", exact=True)).to_be_visible()

@@ -46,7 +46,7 @@ def test_an_account_takes_the_built_in_calendars_place_until_disconnected(me, ra
 
 
 def test_a_login_is_kept_only_if_it_finds_a_calendar(me, radicale):
-    assert "refused the user name or the password" in connect(me, radicale, "wrong").text
+    assert "refused the username or the password" in connect(me, radicale, "wrong").text
     radicale.reset()
     assert "no calendar for events" in connect(me, radicale).text
     assert not Account.objects.exists()

@@ -86,7 +86,7 @@ def test_source_over_the_limit_is_refused(root, refused, forge, settings):
 def test_bad_urls_are_refused(refused, forge):
     assert "Only https" in refused(f"http://{forge.host}/shop")
     assert "Only https" in refused(f"file://{forge.repositories}/shop")
-    assert "Remove the user name" in refused(f"https://ada:hunter2@{forge.host}/shop")
+    assert "Remove the username" in refused(f"https://ada:hunter2@{forge.host}/shop")
     assert "not allowed" in refused(f"https://localhost:{forge.server_port}/shop")
     assert forge.requests == []
     assert "no public repository" in refused(forge.url("absent"))

@@ -50,7 +50,7 @@ def test_a_clone_is_on_the_chosen_branch(fetch, server, shop, workspace, branch)
         ("http://{host}/shop", "Only https"),
         ("git@{host}:shop", "Only https"),
         ("--upload-pack=true", "Only https"),
-        ("https://ada:hunter2@{host}/shop", "Remove the user name"),
+        ("https://ada:hunter2@{host}/shop", "Remove the username"),
         ("https://{host}\\.invalid/shop", "not a repository's URL"),
         ("https://{host}/sh\0op", "not a repository's URL"),
         ("https://{host}", "not a repository's URL"),

@@ -109,7 +109,7 @@ def allowed_host(url: str, hosts: Sequence[str]) -> str:
         raise WorkspaceError("Only https URLs can be cloned, such as https://host/owner/name.")
     if "@" in url.split("/")[2]:
         raise WorkspaceError(
-            "Remove the user name and password from the URL. A token goes on your account page."
+            "Remove the username and password from the URL. A token goes on your account page."
         )
     if not (parts := URL.fullmatch(url)):
         raise WorkspaceError("That is not a repository's URL, such as https://host/owner/name.")
