@@ -16,6 +16,10 @@ def is_media(block: Json) -> bool:
     return block["type"] in _MEDIA
 
 
+def calls(blocks: Iterable[Json]) -> list[Json]:
+    return [block for block in blocks if block["type"] == "tool_use"]
+
+
 def parts(block: Json) -> list[Json]:
     """Return the blocks inside a tool result. Any other block is its own only part."""
     if block["type"] != "tool_result":

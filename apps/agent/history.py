@@ -178,6 +178,21 @@ class History:
         spared = Message.Topic.SUMMARY if replies is not None else None
         return frozenset(entry.key for entry in past[start:] if entry.topic != spared) - new
 
+    def exchanges(self) -> list[frozenset[str]]:
+        """Return the keys of each finished exchange, oldest first.
+
+        An exchange ends in a reply that calls no tool, so no call is parted from its result.
+        """
+        found: list[frozenset[str]] = []
+        keys: set[str] = set()
+        for entry in self._stored:
+            if entry.key not in self._left_out and entry.topic != Message.Topic.SUMMARY:
+                keys.add(entry.key)
+                if entry.role == "assistant" and not content.calls(entry.blocks):
+                    found.append(frozenset(keys))
+                    keys = set()
+        return found
+
     def brief_keys(self) -> set[str]:
         """The first message, or the parts of a summary that carry it."""
         first = set(self._person_ids[:1])
@@ -224,7 +239,7 @@ class History:
 
     def last_calls(self) -> list[Json]:
         replies = (entry.blocks for entry in reversed(self._entries) if entry.role == "assistant")
-        return [block for block in next(replies, []) if block["type"] == "tool_use"]
+        return content.calls(next(replies, []))
 
     def turns(self, prefix_id: int | None, *, with_unanswered: bool = True) -> list[Json]:
         """Return the request's messages. Thinking signed under another prefix is left out."""

@@ -17,6 +17,12 @@ from apps.contexts.models import Json, Message
 from apps.text import clean, listing
 
 _REPLIES_BACK = (0, 1, 4, 16, None)
+_RECENT_EXCHANGES = 8
+"""These are left out one at a time, and older ones by halves."""
+_PAST_NOTICE = (
+    "The model service kept refusing something earlier in this conversation. "
+    "The model goes on without {}. Repeat anything that it still needs to know."
+)
 _TRIED_SINGLY = 4
 _LARGE_WINDOW = 1_000_000
 _PAGES_IN_A_SMALLER_WINDOW = 100
@@ -53,24 +59,32 @@ class Trials:
         return await self._next([_suspect(unread, str(error))])
 
     async def without_past(self, error: llm.ModelError | None = None) -> bool:
-        """Leave out more and more of what came before. Return whether to ask again."""
+        """Leave out a part of what came before, the smallest first. Return whether to ask again."""
         if self._repeats(error):
             return True
         history = self._agent.history
+        exchanges = history.exchanges()
+        groups = [[each] for each in reversed(exchanges[-_RECENT_EXCHANGES:])]
+        older = exchanges[:-_RECENT_EXCHANGES]
+        groups += [older[len(older) // 2 :], older[: len(older) // 2]]
+        suspects = [
+            *((history.keys_back_to(replies), _last(replies)) for replies in _REPLIES_BACK),
+            *((frozenset().union(*group), _earlier(len(group))) for group in groups),
+        ]
         # Without its brief, a sub-agent would have no task.
         spared = history.brief_keys() if self._agent.parent else set()
         return await self._next(
-            (history.keys_back_to(replies) - spared, _past_notice(replies))
-            for replies in _REPLIES_BACK
+            (keys - spared, _PAST_NOTICE.format(what))
+            for keys, what in sorted(suspects, key=lambda suspect: len(suspect[0]))
         )
 
     def _repeats(self, error: llm.ModelError | None) -> bool:
-        """Ask once more, unchanged, after a rejection that names no cause.
+        """Ask once more, unchanged, after a refusal (None) or a rejection that names no cause.
 
-        It may have been a gateway's passing fault, for which the first suspect would be blamed.
+        It may have been chance, or a gateway's passing fault. The first suspect would be blamed.
         """
         is_vague = type(error) is llm.RequestRejected and not (error.about or error.paths)
-        repeats = is_vague and not (self._has_repeated or self._tried)
+        repeats = (is_vague or error is None) and not (self._has_repeated or self._tried)
         self._has_repeated |= repeats
         return repeats
 
@@ -163,20 +177,21 @@ def _suspect(group: Sequence[Shown], why: str) -> Suspect:
     return frozenset(each.key for each in group), notice
 
 
-def _past_notice(replies: int | None) -> str:
+def _last(replies: int | None) -> str:
     match replies:
         case None:
-            what = "all that came before"
+            return "all that came before"
         case 0:
-            what = "what it was sent since its last reply, other than your latest message"
+            return "what it was sent since its last reply, other than your latest message"
         case 1:
-            what = "its last reply, with what prompted it and what followed"
-        case _:
-            what = f"up to {replies} of its last replies, with what prompted and followed them"
-    return (
-        "The model service kept refusing something earlier in this conversation. "
-        f"The model goes on without {what}. Repeat anything that it still needs to know."
-    )
+            return "its last reply, with what prompted it and what followed"
+    return f"up to {replies} of its last replies, with what prompted and followed them"
+
+
+def _earlier(count: int) -> str:
+    if count == 1:
+        return "one earlier message of yours, and the work on it"
+    return f"{count} of your earlier messages, and the work on them"
 
 
 def _leave_out(agent: Agent, keys: frozenset[str], notice: str) -> None:

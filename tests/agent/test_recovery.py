@@ -92,8 +92,24 @@ def test_a_cause_further_back_is_found_at_the_next_message(chat, model, quirk, f
     assert outcomes(chat, "Four.", "Five.", "Six.") == [first, "completed", "completed"]
 
     assert all(kept in model.requests[-1].text for kept in ("Ada", "Five.", "Role: actor"))
-    assert "kept refusing something earlier" in chat.notices()[-1]
+    assert all(kept in model.requests[-1].text for kept in ("One.", "Two.", "Three."))
+    assert "one earlier message of yours" in chat.notices()[-1]
     assert replays(chat)
+
+
+def test_a_cause_long_ago_costs_none_of_the_recent_exchanges(chat, model):
+    later = [f"Note {number}." for number in range(10)]
+    outcomes(chat, f"Say {BAD}.", "Hello.", *later)
+    model.quirks.refuses = BAD
+    assert outcomes(chat, "One.", "Two.") == ["refused", "completed"]
+    assert all(kept in model.requests[-1].text for kept in later)
+
+
+def test_a_refusal_by_chance_costs_none_of_the_past(chat, model):
+    chat.ask("My name is Ada.")
+    model.say(Reply(stop="refusal"), Reply(stop="refusal"))
+    assert outcomes(chat, "One.", "Two.") == ["refused", "completed"]
+    assert "My name is Ada." in model.requests[-1].text
 
 
 @pytest.mark.parametrize("quirk", ["refuses", "rejects"])
