@@ -8,7 +8,10 @@ from tests.support.waiting import eventually
 from .pages import button
 from .probes import Recording, Unhurried, barriers, markup
 
-SYMBOLS = r"Edit pay/__init__.py, *.py and *.js in D:\app\_out\.tmp: w*h + x*y, List<T>, $5 or $9."
+SYMBOLS = (
+    r"Edit pay/__init__.py, *.py and *.js in D:\app\_out\.tmp: w*h + x*y, List<T>, $5 or $9."
+    r" On *nix, match x* in build\_out."
+)
 FIRST = rf"""{SYMBOLS}
 
 **注意：**先备份，见https://example.com/docs。 *Really*, cart.py is ~~not~~ ready.

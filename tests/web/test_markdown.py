@@ -26,6 +26,7 @@ BLOCKS = [
     "$$\na\n- b\n=\nc\n$$\n",
     "- [x] done\n- [ ] \\(x^2\\) at https://example.com/a.\n",
     "שלום עולם\n",
+    "On *nix, match x* in build\\_out, \\*not this\\*, *only if it is safe*.\n",
     "\n",
 ]
 
@@ -120,6 +121,84 @@ def test_what_only_looks_like_markup_is_kept(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "On *nix systems, match x* first.",
+        "Put it in _posts/ and name it lambda_.",
+        "Use *foo for a suffix and foo* for a prefix.",
+        "Copy *src into the buffer held by dst* first.",
+        "Assign *node to a void* here.",
+        "Try *-dev or lib*.",
+        "Rename _tmp to type_, then run it again.",
+        "_meta holds options, and so does Meta_.",
+        "It reads _NEXT or VITE_ first.",
+        "Names like __secret are mangled, unlike value__.",
+        "Pass **opts and get a void** back.",
+        "Merge with {**a, **b} into an int** table.",
+        'Run find . -name "*cache*" now.',
+        "把它放在 _posts 里，命名为 lambda_ 即可。",
+    ],
+)
+def test_markers_of_unrelated_names_do_not_pair_up(text):
+    assert shown(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is *safe to retry* now.",
+        "It is *the same object, not a copy*.",
+        "It is *shared between several worker threads*.",
+        "This *deletes the whole table for good*, so take care.",
+        "It is _not at all safe_ here.",
+        "Read _Pride and Prejudice_ first.",
+        "Go to *Settings > Privacy > Cookies* next.",
+        "*Sources: Smith, Jones and others*",
+        "Your order (*shipped Monday, due Friday*) is on its way.",
+        "Это *очень важно, и это надо помнить* всегда.",
+    ],
+)
+def test_a_phrase_is_emphasised(text):
+    assert inside("em", text) == [re.split("[*_]", text)[1]]
+
+
+def test_a_starred_name_may_stand_in_emphasis():
+    assert inside("em", "*Only on *nix systems* does it work.") == ["Only on *nix systems"]
+    assert inside("strong", "The **args list** and **self**") == ["args list", "self"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    r"""
+    build\_out src\*.py bin\* assets\*.* src\**\*.cs site\_layouts\_base.html pkg\__pycache__
+    app\[id] nas\$admin docs\~$a.docx notes\#old mods\!old $HOME\_cache 文档\_old "dir\\a.txt"
+    \"hi\" 'a\|b' \[(.*)\] &amp; &lt;
+    """.split(),  # noqa: SIM905
+)
+def test_what_could_be_a_path_or_code_is_not_unescaped(code):
+    assert shown(f"Use {code} here") == f"Use {code} here"
+    assert inside("strong", f"**Use {code} here**") == [f"Use {code} here"]
+
+
+def test_an_escape_that_the_text_is_about_is_kept():
+    text = r"In a regex, write \* for a star and \$ for a dollar."
+    assert shown(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"snake\_case, MAX\_RETRIES, order\_id, src/foo\_bar.py and \_\_init\_\_.py",
+        r"This is \*not emphasis\*, \*\*nor is this\*\*, \_nor this\_.",
+        r"2 \* 3, a\*b, C\#, US\$5 and items\[0\]",
+        r"这是\*不是强调\*的",
+    ],
+)
+def test_a_real_escape_loses_its_backslash(text):
+    assert shown(text) == text.replace("\\", "")
+
+
+@pytest.mark.parametrize(
     ("text", "html"),
     [
         ("*a* _b_ **c** __d e__ ~~f~~", "<em>a</em> <em>b</em> <strong>c</strong> <strong>d e"),
@@ -139,7 +218,7 @@ def test_what_only_looks_like_markup_is_kept(text):
             "<strong>「重要」</strong>です。<strong>注意：<",
         ),
         (r"**C:\out\**", r"<strong>C:\out\</strong>"),
-        (r"\*a\* b\_c \# \[d\] \$5 \`e\` f\\g", r"*a* b_c # [d] $5 `e` f\g"),
+        (r"\*a\* b\_c \# \[d\] \$5 \`e\`", "*a* b_c # [d] $5 `e`"),
         (r"1\. a", "<p>1. a"),
         ("1. a\n5. b", '<li value="5">b'),
         ("- [x] a", 'checked="checked"'),

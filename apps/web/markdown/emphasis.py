@@ -12,12 +12,19 @@ from dataclasses import dataclass, field
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from apps.web.markdown import phrases
+
 _RUN = re.compile(r"\*+|_+|~+")
 _DUNDER = re.compile(r"__(?:[a-z][A-Za-z0-9_]{0,60}|[A-Z][A-Z0-9_]{0,60})__(?![A-Za-z0-9])")
 _MORE_OF_A_NAME = re.compile(r"[A-Za-z0-9(\\]|[./][A-Za-z0-9*]")
 _WILDCARD = re.compile(r"(?:(?<!\*)\*[^\s*]*[.)\]]|[\s^(]\.)$")
 _SNAKE_CASE = re.compile(r"\s\w+_\w+$")
-_UNPACKED = re.compile(r"(?<=[ (]\*\*)[a-z_]\w{2,40}\)")  # f(x, **options)
+# `f(x, **options)` and `{**a, **b}`
+_UNPACKED = re.compile(r"(?<=[ (]\*\*)[a-z_](?:\w{2,40}\)|\w{0,40}\})|(?<=\{\*\*)\w{1,40}[,}]")
+# `*nix`, `*-dev` and `**kwargs` open nothing, so emphasis around them keeps its own closer.
+_STARRED_NAME = re.compile(
+    r"(?:kwargs|argv|(?<!\*\*)(?:args|nix|NIX|BSD|ptr|[-@][\w.-]{1,40}))[\s,;)]"
+)
 _SLASH_BETWEEN_ITALICS = re.compile(r"(?<=[^\W_])\*/\*[^\W_]{1,40}\*")  # *read*/*write*
 _TAGS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "s"}
 
@@ -92,6 +99,8 @@ def _can_open(source: str, run: _Run) -> bool:
     before, after = _neighbours(source, run)
     if after.isspace() or after in ",;)]}" or before == "\\":
         return False
+    if run.marker == "*" and _STARRED_NAME.match(source, run.end):
+        return False
     if _is_bold_or_struck(run):
         return not (source.startswith("/*", run.end) or _UNPACKED.match(source, run.end))
     if run.start > 1 and _SLASH_BETWEEN_ITALICS.match(source, run.start - 2):
@@ -105,7 +114,7 @@ def _can_open(source: str, run: _Run) -> bool:
 
 def _can_close(source: str, run: _Run) -> bool:
     before, after = _neighbours(source, run)
-    if before.isspace() or before in "([{":
+    if before.isspace() or before in "([{" or before + after == "\\\\":
         return False
     if _is_bold_or_struck(run):
         return not (before in ",=" and after.isascii() and after.isalnum())
@@ -122,10 +131,13 @@ def _can_close(source: str, run: _Run) -> bool:
 
 def _is_code(source: str, opener: _Run, closer: _Run) -> bool:
     """Tell `x**2 + y**2`, `**/build/**` and `*args or *.min.*` from emphasis."""
+    span = phrases.Span.between(source, opener.end, closer.start)
     if not _is_bold_or_struck(opener):
         start = max(opener.end, closer.start - 40)
         ending = _WILDCARD if opener.marker == "*" else _SNAKE_CASE
-        return bool(ending.search(source, start, closer.start))
+        return bool(ending.search(source, start, closer.start)) or not span.can_be_italic()
+    if not span.can_be_bold():
+        return True
     before, first = _neighbours(source, opener)
     last, after = _neighbours(source, closer)
     if last == "/" and (first == "/" or before == "/" or after == "/"):

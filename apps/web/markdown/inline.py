@@ -1,4 +1,4 @@
-"""Backslashes that are no escapes, and addresses that have no brackets."""
+"""Backslashes and entities that are no escapes, and addresses that have no brackets."""
 
 import re
 from copy import copy
@@ -19,10 +19,24 @@ _URL = re.compile(
 )
 _REST_OF_A_LOGIN = re.compile(r"(?::[^/@]*)?@")
 _WORD = re.compile(r"[^\s`]+|\n")
-_WINDOWS_PATH = re.compile(r"(?:\b[A-Za-z]:|%|(?<!\w)[.~])\\(?!\\)|(?<![\w:\\])\\\\[\w.$?-]{3}")
-# `pages\_app.tsx` and `dist\*.js`, whose only backslash could also be an escape.
-_FILE_IN_FOLDER = re.compile(r"\w\\(?:_[\w.-]*|\*|\[\w+\])\.[A-Za-z]")
-_ESCAPE = re.compile(r"\\[\\*_\[\]<>#&~|$!\"']|\\$")
+_WINDOWS_PATH = re.compile(r"(?:\b[A-Za-z]:|%|(?<!\w)[.~])\\")
+_REGULAR_EXPRESSION = re.compile(r"^\^|\.[*+][?)\\]|\][*+][)\\]")
+_ESCAPE = re.compile(r"\\[*_\[\]<>#&~$]|\\!(?=\\?\[)|\\$")
+_LONE_ESCAPE = re.compile(r"[(\"']?\\\W[)\"'.,;:]*")
+_ABOUT_ESCAPING = re.compile(r"escap|literal|backslash|regex|regular expr", re.IGNORECASE)
+# `build\_out`, `bin\*`, `nas\$admin` and `app\[id]`, but not `a\*b`, `C\#` or `US\$5`
+_AFTER_A_FOLDER = re.compile(
+    r"\w\w\\_|[A-Za-z][A-Za-z0-9]{1,4}\\[*#~]|[A-Za-z]\\\$(?!\d)|\w\\(?:\[[\w.-]+\]|\*\.\w)"
+)
+# `snake\_case` has the form of `build\_out`. These are the signs that it is no path.
+_ESCAPED_NAME = re.compile(
+    r"/|\\_\\_|[A-Z]\\_[A-Z]{2}"
+    r"|(?<![\w\\])(?:get|set|is|has|to|on|my|max|min|num)\\_"
+    r"|\\_(?:case|id|name|type|key|count|size|at|by|of|to|url|path|dir|value)(?![a-z])"
+)
+_OPENING_ESCAPE = re.compile(r"(?<![A-Za-z0-9_*])(?:\\([*_~])){1,3}(?=\w)")
+_CLOSING_ESCAPE = re.compile(r"\\([*_~])(?![A-Za-z0-9_*]|\.[\w*]|\\[*_~])")
+_LONE_ENTITY = re.compile(r"(?<![^\s(\"'])&(?:amp|lt|gt|quot|apos|#39|#x27);(?![^\s)\"'.,;:])")
 _ESCAPED_BLOCK_MARKER = re.compile(r"\d+\\[.)]|\\[-+=]+")
 
 
@@ -44,9 +58,11 @@ def backslash(state: StateInline, silent: bool) -> bool:
 
 
 def _literal_backslashes(source: str) -> set[int]:
-    """One backslash that escapes nothing shows that the others in its word don't either."""
+    """A word keeps all its backslashes or none. If it could be a path, it keeps them."""
     positions: set[int] = set()
     after_path = False  # a path may go on after a space
+    opened: set[str] = set()  # the star, between the two halves of `\*some words\*`
+    is_about_escaping = bool(_ABOUT_ESCAPING.search(source))
     word = "\n"
     for match in _WORD.finditer(source):
         starts_line, word = word == "\n", match[0]
@@ -58,10 +74,36 @@ def _literal_backslashes(source: str) -> set[int]:
             continue
         is_path = bool(_WINDOWS_PATH.search(word)) or (after_path and word[0] != "\\")
         after_path |= is_path
-        is_path |= word.count("\\") == 1 and bool(_FILE_IN_FOLDER.search(word))
-        if is_path or word == "\\" or word[0] == "^" or "\\" in _ESCAPE.sub("", word):
+        opened.update(_OPENING_ESCAPE.findall(word))
+        closed = opened.intersection(_CLOSING_ESCAPE.findall(word))
+        opened -= closed
+        if (
+            is_path
+            or (not closed and _is_relative_path(word))
+            or (is_about_escaping and _LONE_ESCAPE.fullmatch(word))
+            or _is_other_code(word)
+        ):
             positions.update(match.start() + i for i, c in enumerate(word) if c == "\\")
     return positions
+
+
+def _is_relative_path(word: str) -> bool:
+    return bool(_AFTER_A_FOLDER.search(word)) and not _ESCAPED_NAME.search(word)
+
+
+def _is_other_code(word: str) -> bool:
+    """One backslash that escapes nothing shows that the others in its word don't either."""
+    return word == "\\" or "\\" in _ESCAPE.sub("", word) or bool(_REGULAR_EXPRESSION.search(word))
+
+
+def lone_entity(state: StateInline, silent: bool) -> bool:
+    """In "replace & with &amp;", the entity itself is meant."""
+    if not (entity := _LONE_ENTITY.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += entity[0]
+    state.pos = entity.end()
+    return True
 
 
 def bare_url(state: StateInline, silent: bool) -> bool:

@@ -80,6 +80,7 @@ def _build() -> MarkdownIt:
     text.ruler.before("escape", "formula", maths.inline_formula)
     text.ruler.before("escape", "bare_url", inline.bare_url)
     text.ruler.at("escape", inline.backslash)
+    text.ruler.before("entity", "lone_entity", inline.lone_entity)
     text.ruler.at("emphasis", emphasis.find_markers)
     text.ruler2.at("emphasis", emphasis.pair_markers)
 
