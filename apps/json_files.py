@@ -13,12 +13,14 @@ def parse(content: bytes, name: str, to_object: Callable[[Pairs], object] = dict
     """Return the value, or raise a Refusal that begins with `name` and says where it fails."""
     if not content.strip():
         raise Refusal(f"{name} is empty.")
+    found = detect(content) or Format()
     try:
-        found = detect(content) or Format()
         text = content.removeprefix(found.bom).decode(found.encoding)
         return json.loads(text, object_pairs_hook=to_object)
     except json.JSONDecodeError as error:
         problem = f"{error.msg}: line {error.lineno}, column {error.colno}"
+        if not found.encoding.startswith("utf"):
+            problem += f", read as {found.encoding}; save it as UTF-8"
     except UnicodeDecodeError as error:
         problem = f"byte {error.start} is not {error.encoding}; save it as UTF-8"
     except (ValueError, RecursionError):

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from apps.documents import notebooks
+from apps.media import pdf_start
 from apps.text import clean
 from apps.tools import diffs
 from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
@@ -68,7 +69,8 @@ def _contents(arguments: CreateFile, workspace: Workspace) -> tuple[bytes | None
         raise ToolError(f"{error} Change it with update_file, or set overwrite.") from error
     except Missing:
         return None, clean(arguments.content).encode()
-    if paths.is_document(arguments.path) and detect(before) is None:
+    is_pdf = pdf_start(arguments.path, before) is not None  # some are all ASCII
+    if paths.is_document(arguments.path) and (is_pdf or detect(before) is None):
         raise ToolError(
             f"{arguments.path} is a binary document, which text in its place would destroy. "
             "Change it with a command, or write the text to another file."

@@ -211,6 +211,12 @@ def test_a_notebook_needs_no_metadata(read):
     assert lines(read("a.ipynb", json.dumps(book)))[-1] == "plot()"
 
 
+def test_a_pdf_that_is_all_ascii_is_not_overwritten_with_text(use, workspace):
+    put(workspace.root, {"offer.pdf": "%PDF-1.4\n1 0 obj\n<< >>\nendobj\n%%EOF\n"})
+    result = use("create_file", path="offer.pdf", content="# Offer", overwrite=True)
+    assert "binary document" in result.text
+
+
 def test_a_document_is_not_overwritten_with_its_text(use, workspace):
     put(workspace.root, {"offer.docx": (data := saved(docx.Document().save))})
     result = use("create_file", path="offer.docx", content="# Offer", overwrite=True)

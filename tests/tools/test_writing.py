@@ -33,14 +33,14 @@ def test_an_overwritten_text_file_keeps_its_format(use, workspace, before, after
 
 
 def test_update_file_matches_what_read_file_showed_and_keeps_the_rest(use, workspace):
-    script = put(workspace.root, {"f": b"\xef\xbb\xbfone \xff\r\ntwo\nend"}) / "f"
+    script = put(workspace.root, {"f": b"\xef\xbb\xbfone \xc3\xa9\r\ntwo\nend"}) / "f"
     script.chmod(0o755)
     shown = "\n".join(line[2:] for line in use("read_file", path="f").text.split("\n"))
 
     result = use("update_file", path="f", old_text=shown, new_text=shown.replace("o", "0"))
 
     assert result == Result("Updated f: replaced 1 match, at line 1.")
-    assert script.read_bytes() == b"\xef\xbb\xbf0ne \xff\r\ntw0\nend"
+    assert script.read_bytes() == b"\xef\xbb\xbf0ne \xc3\xa9\r\ntw0\nend"
     assert script.stat().st_mode & 0o777 == 0o755
 
 

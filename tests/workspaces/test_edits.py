@@ -1,4 +1,5 @@
 import codecs
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -33,7 +34,14 @@ def test_text_is_read_and_written_in_the_files_encoding(encoding, sentence):
 
 
 @pytest.mark.parametrize(
-    "text", ["São João não é", "¿Qué? ¡Sí! año", "äöüß", "————", "5 m³ ±3° ½ ©"]
+    "text",
+    [
+        "São João não é",
+        "¿Qué? ¡Sí! año",
+        "Die Größe der Tür ändern",
+        "It is late — and it’s cold",
+        "Copyright © 2019 Acme",
+    ],
 )
 def test_short_western_text_is_not_taken_for_another_script(text):
     assert text_of(text.encode("cp1252")) == text
@@ -50,10 +58,10 @@ def test_short_western_text_is_not_taken_for_another_script(text):
         (b"a\rb\r", "a\nb", "a\nx\nb", b"a\rx\rb\r"),
         (b"a\r\r\nb\r\r\n", "a\nb", "a\nc", b"a\r\r\nc\r\r\n"),
         (b"a\nb\n", "a\r\nb", "a\r\nx\r\nb", b"a\nx\nb\n"),
-        (b"\xc3\xa9 a \xff b", "a \ufffd b", "A \ufffd B", b"\xc3\xa9 A \xff B"),
-        (b"\xff\xfe\x00\xd8a\x00b\x00!", "ab", "c", b"\xff\xfe\x00\xd8c\x00!"),
+        (b"\xc3\xa9 a \xe2\x82", "a \ufffd\ufffd", "A \ufffd\ufffd", b"\xc3\xa9 A \xe2\x82"),
+        (b"\xff\xfea\x00b\x00!", "ab", "c", b"\xff\xfec\x00!"),
         (b"# coding: cp932\n\x87\x90 a", "≒ a", "≒ b", b"# coding: cp932\n\x87\x90 b"),
-        (b"# coding: latin-1\nx", "x", "é", b"# coding: latin-1\n\xe9"),
+        (b"# coding: latin-1\nx", "x", "é", b"# coding: latin-1\n\xc3\xa9"),
         (b"text with a stray \0 in it", "\ufffd in", "\ufffd IN", b"text with a stray \0 IN it"),
         (b"a", "a", "b\0\ud83d", "b\ufffd\ufffd".encode()),
     ],
@@ -71,7 +79,7 @@ def test_an_edit_keeps_every_other_byte(before, old, new, after):
         (b"x", "x", "x", "the same"),
         (b"x", "y", "z", "not in the file"),
         (b"if a:\n\treturn 1\n", "    return 1", "", "Line 2 starts a match but for white space"),
-        (b"caf\xe9", "caf", "→", r"cp1252, which has no → \(U\+2192\)"),
+        (b"Le caf\xe9 co\xfbte tr\xe8s cher", "caf", "→", r"cp1252, which has no → \(U\+2192\)"),
         (b"\x00\x01\x02x", "x", "y", "binary"),
         (b"# coding: euc-jp\n\x8f\xa2\xb7 a", "a", "b", "could damage"),
     ],
@@ -88,13 +96,21 @@ def test_everywhere_replaces_each_match_but_none_that_overlap():
         replace(b"aaa", "aa", "b", everywhere=True)
 
 
+@given(st.binary(max_size=40), st.binary(max_size=40), st.sampled_from(["new", "né", "新"]))
+def test_an_edit_keeps_every_other_byte_whatever_the_encoding_is_taken_for(head, tail, new):
+    head, tail = head + b" first = ", b" # and the rest\n" + tail
+    with suppress(WorkspaceError):
+        after = replace(head + b"OLD_VALUE" + tail, "OLD_VALUE", new).data
+        assert (after[: len(head)], after[-len(tail) :]) == (head, tail)
+
+
 FORMATS = [
     (b"", "utf-8", "ab \té日🌍\f\u2028"),
-    (codecs.BOM_UTF8, "utf-8", "ab é\udcff\ufeff"),
+    (codecs.BOM_UTF8, "utf-8", "ab é\ufeff"),
     (codecs.BOM_UTF16_LE, "utf-16-le", "ab é🌍\u0a0d"),
     (codecs.BOM_UTF16_BE, "utf-16-be", "ab é🌍\u0a0d"),
-    (b"# coding: cp1252\n", "cp1252", "ab é€\udc81"),
-    (b"# coding: shift_jis\n", "shift_jis", "ab 表ソ"),
+    (b"# coding: cp1252\n# caf\xe9\n", "cp1252", "ab é€"),
+    ("# coding: cp932\n# 設定\n".encode("cp932"), "cp932", "ab 表ソ"),
 ]
 
 

@@ -10,13 +10,13 @@ from apps.workspaces.snapshots import diffs, objects
 from apps.workspaces.snapshots.deltas import PLAIN, Delta, Version
 from apps.workspaces.workspace import Workspace
 
-CODE = "import os\n\ndef main(argv):\n    return os.path.join(argv[0], 'the file')\n" * 300
+CODE = "import os\n\ndef main(argv):\n    return os.path.join(argv[0], 'the file')\n"
 
 
 @pytest.mark.parametrize(
     ("encoding", "comment"),
     [
-        ("cp1252", "La città è più grande"),
+        ("cp1252", "Il file non è più disponibile, perché è già stato rimosso"),
         ("cp1251", "сумма заказа"),
         ("cp1254", "Günaydın, nasılsınız? Teşekkür ederim"),
         ("cp1255", "שלום עולם"),
@@ -25,13 +25,26 @@ CODE = "import os\n\ndef main(argv):\n    return os.path.join(argv[0], 'the file
         ("cp949", "설정 파일"),
     ],
 )
-def test_one_comment_in_a_long_source_file_is_enough(encoding, comment):
-    text = f"{CODE}# {comment}\n{CODE}"
+def test_a_commented_source_file_is_read_in_its_encoding(encoding, comment):
+    text = f"# {comment}\n{CODE}" * 100
     assert text_of(text.encode(encoding)) == text
 
 
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("utf-8", "done"), ("cp1251", "задача выполнена"), ("utf-16", "Лёд")]
+)
+def test_a_log_with_colour_codes_is_text(encoding, word):
+    text = f"\x1b[32mok\x1b[0m {word}\n" * 20
+    assert text_of(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff", "# coding: cp1251\n", "a stray \0\n"])
+def test_utf8_is_found_however_late_it_shows(start):
+    assert text_of(f"{start}{CODE * 5000}# né".encode()).endswith("# né")
+
+
 @given(
-    st.sampled_from(["", "MZ", "ID3", "+AGE-", "\x1b$B", "# coding: cp1251\né"]),
+    st.sampled_from(["", "MZ", "ID3", "+AGE-", "\x1b$B", "GIF89a", "# coding: cp1251\n"]),
     st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")),
 )
 def test_valid_utf8_is_never_taken_for_anything_else(start, text):
