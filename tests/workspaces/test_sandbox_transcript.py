@@ -122,7 +122,9 @@ def test_a_progress_bar_leaves_its_last_frame(tmp_path, bar, last, chunk_bytes):
 
     text = transcribe(raw, tmp_path / "log", chunk_bytes)
 
-    assert re.sub(r"\A\[… [\d,]+ lines.*\n", "", text) == f"{last}\nThe disk is slow.\n{last}\n"
+    assert (
+        re.sub(r"\A\[… [\d,]+ overwritten.*\n", "", text) == f"{last}\nThe disk is slow.\n{last}\n"
+    )
 
 
 @pytest.mark.parametrize("chunk_bytes", [1, 13, 2**16])
@@ -132,8 +134,14 @@ def test_a_progress_bar_leaves_its_last_frame(tmp_path, bar, last, chunk_bytes):
         ["Dear Ann", "The parcel left on Monday.", "Yours"],
         ["day,share", *(f"{n}/2/2020,{n}%" for n in range(300))],
         [f"{n}\t{n * n}" for n in range(30)],
+        ["", "Minutes", "", "", "Nobody came.", "", "The end"],
+        [str(n) for n in range(2100)],
+        [f"{n * 37 % 100}%" for n in range(60)],
+        ["", *(f"Invoice {n} is paid" for n in range(400))],
+        [f"INFO sent to {'abcdefg'[n % 7]}..." for n in range(40)],
+        ["Part 1 of 2", "Part 2 of 2"],
     ],
-    ids=["prose", "csv", "numbers"],
+    ids=["prose", "csv", "table", "blank lines", "column", "shares", "alike", "log", "short"],
 )
 def test_a_file_whose_lines_end_in_cr_is_shown_whole(tmp_path, rows, chunk_bytes):
     raw = "\r".join(rows) + "\n" + frames("{}% of the file\r") + "\n" + "\r".join(rows)
@@ -141,6 +149,22 @@ def test_a_file_whose_lines_end_in_cr_is_shown_whole(tmp_path, rows, chunk_bytes
     text = transcribe(raw.encode(), tmp_path / "log", chunk_bytes)
 
     assert text.splitlines()[1:] == [*rows, "2999% of the file", *rows]
+
+
+def test_a_cr_file_outlasts_a_cursor_move_and_keeps_its_order(tmp_path):
+    rows = ["one", "two", "three", "x" * 20_000, "four", "five", "six"]
+    assert transcribe("\r".join(rows).encode() + b"\x1b[K", tmp_path / "log").split() == rows
+
+
+def test_a_message_among_frames_is_kept_whatever_it_says(tmp_path):
+    bar = frames("\r{}/3000\r")
+    text = transcribe(f"{bar}The mirror is old{bar}".encode(), tmp_path / "log")
+    assert text.splitlines()[1:] == ["2999/3000", "The mirror is old", "2999/3000"]
+
+
+def test_a_warning_outlasts_a_counter_that_may_be_a_column_of_numbers(tmp_path):
+    bar = frames("\r{}") * 3
+    assert "warning: slow" in transcribe(f"{bar}\nwarning: slow\n{bar}".encode(), tmp_path / "log")
 
 
 def test_a_warning_outlasts_a_bar_that_prints_a_line_for_each_frame(tmp_path):
@@ -156,7 +180,7 @@ def test_a_warning_outlasts_a_bar_that_prints_a_line_for_each_frame(tmp_path):
 @pytest.mark.parametrize("length", range(285, 1100, 100))
 def test_an_overwritten_warning_never_ends_in_half_a_secret(tmp_path, length):
     secret = "key-" + "s" * 200
-    raw = f"\r{'error: bad token'.ljust(length)}{secret}\rdone"
+    raw = f"\r{'error: bad token'.ljust(length)}{secret}\rdone\x1b[K"
     assert "key-" not in transcribe(raw.encode(), tmp_path / "log").replace(secret, "")
 
 
@@ -168,12 +192,11 @@ def test_clearing_the_screen_keeps_what_came_before(tmp_path):
 def test_a_warning_that_a_frame_overwrites_is_kept_live_and_in_the_result(tmp_path):
     live = []
     transcript = Transcript(1000, tmp_path / "log", 0, lambda *parts: live.append("".join(parts)))
-    transcript.feed(
-        f"{frames('{}%' + chr(13))}WARNING: no lock\r{frames(chr(13) + '{}%')}".encode()
-    )
+    bar = frames("\r{}%\x1b[K")
+    transcript.feed(f"{bar}\rWARNING: no lock\x1b[K{bar}".encode())
 
     assert live[-1] == "2999%\n[Overwritten: WARNING: no lock]\n"
-    note = "[… 6,000 lines that were overwritten are left out …]\n"
+    note = "[… 6,000 overwritten lines are left out; `| cat -v` would show them …]\n"
     assert transcript.finish() == note + live[-1]
 
 

@@ -1,7 +1,8 @@
 """The last lines of a command's output, which a progress bar may still redraw."""
 
 import re
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import not_
 
 _MAX_LINES = 100
 _MAX_CHARACTERS = 16_000
@@ -15,8 +16,13 @@ _OTHER_ESCAPE = re.compile(f"(?!{_MOVE}){_ESCAPE}")
 _TOKEN = re.compile(rf"{_MOVE}|\x08+|\r[^\x1b\x08\n]*|(?:[^\x1b\x08\r]+|\r(?=\n))+")
 _WARNING = re.compile(r"(warning|\b(warn|error|fatal|deprecated))\b", re.IGNORECASE)
 _NOT_LETTERS = re.compile(r"[\W\d]+")
-_LINES_TO_JUDGE = 20
-_PROGRESS = re.compile(r"\d ?%|(?<![\d/])\d+ ?(/|of) ?\d+(?![\d/])|\.\.\.|…|[#=█-▓━]{3}")
+_MIN_FRAMES = 5
+_MIN_COUNTER_FRAMES = 1000
+_NUMBER = re.compile(r"\d{1,15}")
+# 12%, 3/40 (but no date), 3 of 40, or a drawn bar.
+_PROGRESS = re.compile(
+    r"(?<![\d/.])(\d{1,15})(?:(?:\.\d+)? ?%| ?(?:/|of) ?\d+(?![\d/]))|[█-▓━]{3}|\[[#=][#=>. -]{4}"
+)
 # A tab, or a comma or semicolon as in CSV: not in a sentence, nor between thousands.
 _FIELDS = re.compile(r"\t|[,;](?!\d{3}\b)\S")
 
@@ -42,7 +48,7 @@ class Warnings:
 class Screen:
     """Follows the cursor as a terminal does, except that new text replaces the rest of its line.
 
-    Some files end their lines with a bare CR, so a CR overwrites only what looks like progress.
+    Some files end their lines with a bare CR, so a CR overwrites only what is clearly a frame.
     """
 
     def __init__(self) -> None:
@@ -53,27 +59,29 @@ class Screen:
         self._top = 0
         """How many lines have scrolled out of reach."""
         self._marks: dict[str, tuple[int, int]] = {}
-        self._after_return = False
+        self._returns = ""
+        """The CRs that the text so far ends with."""
         self._warnings = Warnings()
-        self._is_bar: bool | None = None
-        """Whether the CRs since the last LF redraw a bar. None until that is clear."""
         self._undecided: list[str] = []
-        """The lines that those CRs have ended meanwhile."""
+        """Lines that a bare CR has ended, which may be frames or text."""
+        self._in_bar = False
+        """Whether the lines judged last, with no LF since, were frames."""
 
     def feed(self, text: str) -> str:
         """Take text with only whole escapes. Return the text that can no longer change."""
         for token in _TOKEN.finditer(_OTHER_ESCAPE.sub("", text)):
             first = token[0][0]
             if first == "\x1b":
-                self._decide(is_bar=True)
+                self._decide(before_move=True)
                 self._move(token[3] or token[4], int(token[1] or 0), int(token[2] or 0))
             elif first == "\b":
                 self._column = max(self._column - len(token[0]), 0)
             elif first == "\r":
-                self._draw_frames(token[0].split("\r"))
+                self._write_after_return(token[0])
             else:
                 self._write(token[0])
-            self._after_return = token[0].endswith("\r")
+            returns = self._returns + token[0]
+            self._returns = returns[len(returns.rstrip("\r")) :][:_MAX_LINES]
         return self._scroll()
 
     def close(self) -> str:
@@ -93,13 +101,13 @@ class Screen:
     def _write(self, text: str) -> None:
         lines = iter(text.split("\n"))
         first = next(lines)
-        if self._after_return and first not in ("", "\r"):  # a chunk ended right after the CR
-            self._draw_frames([first])
+        if self._returns and first not in ("", "\r"):  # a chunk ended right after the CR
+            self._write_after_return(first)
         else:
-            self._put("\r" if self._after_return else first)
+            self._put("\r" if self._returns else first)
         if "\n" in text:
             self._decide()
-            self._is_bar = None
+            self._in_bar = False
         for line in lines:
             self._go(self._row + 1, 0)
             if self._row == len(self._lines) - 1 and not self._lines[-1]:
@@ -116,34 +124,32 @@ class Screen:
             self._lines[self._row] += text
             self._column = len(self._lines[self._row])
 
-    def _draw_frames(self, frames: list[str]) -> None:
-        """Of texts that each follow a CR, only the last needs drawing."""
-        line = self._lines[self._row]
-        if not line and self._is_bar is None:
-            self._is_bar = True  # many bars begin with a CR, and few files do
-        if drawn := list(filter(None, frames)):
-            self._lines[self._row] = drawn[-1]
-            self._end_lines([line, *drawn[:-1]])
-        self._column = len(frames[-1])
-
-    def _end_lines(self, lines: list[str]) -> None:
-        """Take lines that a bare CR has ended."""
-        self._undecided += lines
-        if self._is_bar is not None or len(self._undecided) >= _LINES_TO_JUDGE:
+    def _write_after_return(self, text: str) -> None:
+        """Draw the last of the lines that CRs separate, and hold back the others."""
+        # Some bars put a CR on each side of a frame, which makes every other line blank.
+        if len(self._undecided) >= 2 * _MIN_COUNTER_FRAMES:
             self._decide()
+        if drawn := text.rstrip("\r"):
+            line = self._lines[self._row].removesuffix("\r")
+            *ended, self._lines[self._row] = (line + self._returns + drawn).split("\r")
+            self._undecided += ended
+        self._column = 0 if text.endswith("\r") else len(self._lines[self._row])
 
-    def _decide(self, *, is_bar: bool = False) -> None:
-        """Drop the undecided lines as frames, or put them above the cursor as text."""
-        lines, self._undecided = self._undecided, []
-        if is_bar:
-            self._is_bar = True
-        elif lines and self._is_bar is None:
-            self._is_bar = _are_frames([*lines, self._lines[self._row]][:_LINES_TO_JUDGE])
-        if self._is_bar:
-            self._lose(lines)
+    def _decide(self, *, before_move: bool = False) -> None:
+        """Drop the undecided lines that are frames, and put the others above the cursor."""
+        kept, self._undecided = self._undecided, []
+        if not (lines := list(filter(str.strip, kept))):
+            return
+        if before_move and len(lines) == 1:  # no file moves the cursor after each line
+            frames = [True]
         else:
-            self._lines[self._row : self._row] = lines
-            self._row += len(lines)
+            frames = _frames([*lines, self._lines[self._row]], self._in_bar)
+        self._in_bar = any(frames)
+        if self._in_bar:
+            self._lose(list(compress(lines, frames)))
+            kept = list(compress(lines, map(not_, frames)))
+        self._lines[self._row : self._row] = kept
+        self._row += len(kept)
 
     def _move(self, letter: str, number: int, second: int) -> None:
         row, column, count = self._row, self._column, number or 1
@@ -200,6 +206,8 @@ class Screen:
         self._warnings.collect("\n".join(lines))
 
     def _scroll(self) -> str:
+        if len(self._lines[self._row]) > _MAX_CHARACTERS:  # it must not overtake earlier lines
+            self._decide()
         count = max(len(self._lines) - _MAX_LINES, 0)
         size = sum(map(len, self._lines[count:]))
         while size > _MAX_CHARACTERS and count < len(self._lines) - 1:
@@ -213,11 +221,25 @@ class Screen:
         return gone
 
 
-def _are_frames(lines: list[str]) -> bool:
-    """Whether most lines show progress or begin like the next, and are no rows of a table."""
+def _frames(lines: list[str], in_bar: bool) -> list[bool]:
+    """Say of each line but the last whether it is a frame that the next one replaces.
 
-    def is_frame(line: str, following: str) -> bool:
-        start, next_start = (_NOT_LETTERS.sub("", each[:200])[:5] for each in (line, following))
-        return not _FIELDS.search(line) and (start == next_start or bool(_PROGRESS.search(line)))
+    None is, unless nearly all count upwards. A counter with no percentage, total or drawn bar
+    looks like a numbered list, so it takes very many lines to be one.
+    """
+    counters_too = in_bar or len(lines) > _MIN_COUNTER_FRAMES
+    counts = [_count(line[:300], counters_too) for line in lines]
+    frames = [bool(a and b and a[0] == b[0] and a[1] <= b[1]) for a, b in pairwise(counts)]
+    is_bar = sum(frames) >= max(0.8 * len(frames), 0 if in_bar else _MIN_FRAMES)
+    return frames if is_bar else []
 
-    return 2 * sum(is_frame(*pair) for pair in pairwise(lines)) >= len(lines)
+
+def _count(line: str, counters_too: bool) -> tuple[str, int] | None:
+    """Return the words that the next frame must share, and how far this one has got."""
+    if _FIELDS.search(line):
+        return None
+    if progress := _PROGRESS.search(line):
+        return "", int(progress[1] or 0)
+    if counters_too and (words := _NOT_LETTERS.sub("", line)):
+        return words, int(number[0]) if (number := _NUMBER.search(line)) else 0
+    return None

@@ -14,7 +14,7 @@ _LONGEST_ESCAPE = 2048
 _BLOCK_BYTES = 4096
 _LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z")
 _GAP = "\n[… {:,} characters left out …]\n"
-_OVERWRITTEN = "[… {:,} lines that were overwritten are left out …]\n"
+_OVERWRITTEN = "[… {:,} overwritten lines are left out; `| cat -v` would show them …]\n"
 _LOG_FULL = "\n[… the log ends here, at its size limit …]\n"
 
 
