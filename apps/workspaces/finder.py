@@ -9,11 +9,13 @@ import re
 import signal
 import stat
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from unicodedata import is_normalized, normalize
 
 from apps.text import clean, listing
 from apps.workspaces import git, globs, lookalikes, paths
@@ -132,6 +134,12 @@ def _unignored(workspace: Workspace, start: PurePosixPath) -> list[PurePosixPath
     return [name for name in names if name.is_relative_to(start)] or files_from(start)
 
 
+def _composed(regex: re.Pattern[str]) -> re.Pattern[str]:
+    pattern = normalize("NFC", regex.pattern)
+    # NFC also swaps some single characters, which would move the ends of a [range].
+    return regex if len(pattern) == len(regex.pattern) else _compile(pattern)
+
+
 def _compile(pattern: str) -> re.Pattern[str]:
     for name, members in _POSIX_CLASSES.items():
         pattern = pattern.replace(name, members)
@@ -158,14 +166,21 @@ def _grep(
     except OSError:
         return
     lines = text.removesuffix("\n").split("\n") if text else []
-    for number, match in enumerate(map(regex.search, lines), 1):
+    matches: Iterator[re.Match[str] | None] = map(regex.search, lines)
+    # An accent can be part of its letter or follow it, in the text as in the pattern.
+    if (composed := _composed(regex)) is not regex or not is_normalized("NFC", text or ""):
+        matches = (regex.search(line) or composed.search(normalize("NFC", line)) for line in lines)
+    for number, match in enumerate(matches, 1):
         if match:
-            yield f"{name}:{number}:{_excerpt(match)}"
+            yield f"{name}:{number}:{_excerpt(lines[number - 1], match)}"
 
 
-def _excerpt(match: re.Match[str]) -> str:
-    line = match.string
-    start = max(0, min(match.start() - MAX_LINE_CHARACTERS // 3, len(line) - MAX_LINE_CHARACTERS))
+def _excerpt(line: str, match: re.Match[str]) -> str:
+    """Quote the line as the file spells it, although the match may be in its composed form."""
+    at = match.start()
+    if match.string != line:
+        at = bisect_left(range(len(line)), at, key=lambda end: len(normalize("NFC", line[:end])))
+    start = max(0, min(at - MAX_LINE_CHARACTERS // 3, len(line) - MAX_LINE_CHARACTERS))
     end = start + MAX_LINE_CHARACTERS
     return f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
 

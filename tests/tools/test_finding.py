@@ -1,6 +1,7 @@
 import asyncio
 import os
 import subprocess
+from unicodedata import normalize
 
 import pytest
 
@@ -53,6 +54,21 @@ def test_search_finds_what_read_file_shows(use, workspace):
     encodings = ["latin-1", "utf-16", "utf-8-sig"]
     put(workspace.root, {name: "café\r\nthé\r\n".encode(name) for name in encodings})
     assert use("search", pattern="^café$").text.split() == [f"{n}:1:café" for n in encodings]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize("pattern", ["^r[éè]sumé", "한글", "ガイド$"])
+def test_search_finds_accents_composed_or_not_and_quotes_the_file(use, workspace, form, pattern):
+    lines = {name: normalize(name, "résumé 한글 ガイド") for name in ("NFC", "NFD")}
+    put(workspace.root, lines)
+    found = use("search", pattern=normalize(form, pattern)).text
+    assert found.split("\n") == [f"{name}:1:{line}" for name, line in lines.items()]
+
+
+def test_search_shows_a_match_far_along_a_decomposed_line(use, workspace):
+    put(workspace.root, {"a": normalize("NFD", f"{'é' * 900} thé {'x' * 900}")})
+    assert " the\u0301 " in use("search", pattern="thé").text
+    assert use("search", pattern=r"\u0301").text.startswith("a:1:")
 
 
 def test_search_skips_what_is_ignored_binary_special_or_outside(use, workspace, tmp_path):
