@@ -69,6 +69,25 @@ _PYDANTIC_KINDS = {
     "bool": "boolean",
     "int": "integer",
 }
+_DJANGO_BOUNDS = {
+    "max_value": "maximum",
+    "min_value": "minimum",
+    "step_size": "multipleOf",
+    "max_length": "maxLength",
+    "min_length": "minLength",
+}
+_DJANGO_DIGITS = {
+    "max_decimal_places": "it can have at most {max} decimal places",
+    "max_digits": "it can have at most {max} digits",
+    "max_whole_digits": "it can have at most {max} digits before the point",
+}
+
+
+def from_django(code: str | None, params: Mapping[str, Any]) -> str | None:
+    """Word a form's error about a bound. Return None for the others, which are plain already."""
+    if code in _DJANGO_BOUNDS:
+        return from_keyword(_DJANGO_BOUNDS[code], params["limit_value"])
+    return _DJANGO_DIGITS[code].format_map(params) if code in _DJANGO_DIGITS else None
 
 
 def from_pydantic(error: Mapping[str, Any]) -> str:

@@ -4,21 +4,40 @@ from django import forms
 from django.contrib.auth.forms import BaseUserCreationForm
 from django.contrib.auth.models import Group
 from django.forms.renderers import TemplatesSetting
+from django.forms.utils import ErrorList
+from django.utils.text import capfirst
 
+from apps import validation_messages
 from apps.accounts.models import User
 from apps.contexts.models import Autonomy, Role
 from apps.errors import Refusal
 
 
+class PlainlyWordedField(forms.BoundField):
+    """Every form's field, with our words in place of Django's "Ensure this value…"."""
+
+    @property
+    def errors(self) -> ErrorList:
+        errors = super().errors.copy()
+        errors.data = [_reworded(error) for error in errors.as_data()]
+        return errors
+
+
+def _reworded(error: forms.ValidationError) -> forms.ValidationError:
+    clause = validation_messages.from_django(error.code, error.params or {})
+    return forms.ValidationError(f"{capfirst(clause)}.", error.code) if clause else error
+
+
 class Renderer(TemplatesSetting):
+    bound_field_class = PlainlyWordedField
     form_template_name = "forms/form.html"
     field_template_name = "forms/field.html"
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:
     """Return the form's values, or refuse with its first error."""
-    for name, errors in form.errors.items():
-        raise Refusal(f"{form[name].label}: {errors[0]}")
+    for name in form.errors:
+        raise Refusal(f"{form[name].label}: {form[name].errors[0]}")
     return form.cleaned_data
 
 

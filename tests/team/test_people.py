@@ -7,6 +7,7 @@ from apps.audit.models import Record
 from apps.calendars import feeds
 from apps.runs.models import Run
 from apps.runs.services import allowances
+from apps.team.forms import NewcomerForm
 from tests.support import Call, Reply
 from tests.support.chat import PASSWORD, Person
 from tests.support.plans import exact
@@ -92,6 +93,12 @@ def test_a_review_that_a_deactivation_strands_is_explained(
     assert administrator.call("GET", "/v1/inbox").json()["items"] == []
 
 
+def test_a_form_on_a_page_words_a_bound_plainly(db):
+    page = NewcomerForm({"username": "a" * 151}).render()
+    assert "It can have at most 150 characters." in page
+    assert "Ensure" not in page
+
+
 def test_limits_are_set_as_people_type_them(administrator, owner):
     def set_limits(cap, runs):
         path = f"/team/people/{owner.user.pk}/limits/"
@@ -106,5 +113,7 @@ def test_limits_are_set_as_people_type_them(administrator, owner):
         problem, limits = set_limits(cap, runs)
         assert problem.startswith("Monthly cap:" if runs == "1" else "Runs at once:")
         assert limits == kept
+    assert set_limits("5", "1001")[0] == "Runs at once: It must be at most 1,000."
+    assert set_limits("0.001", "1")[0] == "Monthly cap: It can have at most 2 decimal places."
     assert set_limits("0", "")[1] == (0, None)
     assert set_limits("", "")[1] == (None, None)
