@@ -39,15 +39,18 @@ class Judge:
 
     def verdict(self, sentence: str) -> Hide:
         """Say when a whole sentence is to be hidden. The first kind that it belongs to decides."""
-        fitting = self._rules.fits(_encode(sentence))
+        text = _encode(sentence)
+        fitting = self._rules.fits(text)
         if not (fitting or self._extra):
             return Hide.NEVER
-        words = _encode(_own_words(sentence))
+        words = _encode(_own_words(sentence)) if _MARKUP.search(sentence) else text
         if _content_in_any_language(words):
             return Hide.NEVER
         if self._extra and _is_prose(sentence) and self._extra(sentence):
             return Hide.ALWAYS
-        for index in sorted(fitting or ()):
+        if not fitting or self._rules.warns(text.translate(None, b"`*")):
+            return Hide.NEVER
+        for index in sorted(fitting):
             kind = self._rules.kinds[index]
             if kind.only and not kind.only(words):
                 continue
@@ -58,7 +61,7 @@ class Judge:
 
 
 def _says_more(kind: Kind, words: bytes) -> bool:
-    return bool(kind.content(words) or kind.unless(words))
+    return bool(kind.content(words) or (kind.unless and kind.unless(words)))
 
 
 def _is_prose(sentence: str) -> bool:
@@ -67,8 +70,6 @@ def _is_prose(sentence: str) -> bool:
 
 def _own_words(text: str) -> str:
     """Reduce code, quotations and addresses to a neutral word, and drop emphasis."""
-    if not _MARKUP.search(text):
-        return text
     return _EMPHASIS.sub(lambda emphasis: emphasis[2], _LITERAL.sub("x", text))
 
 

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ class Kind:
 
     pattern: str
     hide: Hide
-    unless: Matcher
+    unless: Matcher | None
     only: Matcher | None
     content: Matcher
     doubt: Matcher
@@ -41,11 +41,12 @@ class Kind:
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules of all languages. The matchers return indexes into `kinds`."""
+    """The rules of all languages. `fits` and `may_fit` return indexes into `kinds`."""
 
     kinds: Sequence[Kind]
     fits: Matcher
     may_fit: Matcher
+    warns: Matcher
     abbreviations: frozenset[str]
 
 
@@ -56,15 +57,19 @@ def rules() -> Rules:
     kinds = [kind for file in files for kind in _kinds(file)]
     patterns = [rf"(?:{kind.pattern})\s*" for kind in kinds]
     abbreviations = frozenset(word for file in files for word in file["abbreviations"].split())
-    return Rules(kinds, whole(patterns), beginning(patterns), abbreviations)
+    warns = anywhere(_expand(file, pattern) for file in files for pattern in file["warnings"])
+    return Rules(kinds, whole(patterns), beginning(patterns), warns, abbreviations)
+
+
+def _expand(file: Mapping[str, Any], pattern: str) -> str:
+    def any_phrase(name: re.Match[str]) -> str:
+        return f"(?:{_expand(file, _BETWEEN_PHRASES.sub('|', file['words'][name[1]]))})"
+
+    return _LIST_NAME.sub(any_phrase, pattern)
 
 
 def _kinds(file: Mapping[str, Any]) -> Iterator[Kind]:
-    def expand(pattern: str) -> str:
-        return _LIST_NAME.sub(lambda name: any_phrase(file["words"][name[1]]), pattern)
-
-    def any_phrase(phrases: str) -> str:
-        return f"(?:{expand('|'.join(_BETWEEN_PHRASES.split(phrases)))})"
+    expand = partial(_expand, file)
 
     @cache  # several kinds have the same one
     def shape(pattern: str) -> Matcher:
@@ -74,7 +79,7 @@ def _kinds(file: Mapping[str, Any]) -> Iterator[Kind]:
     doubt = anywhere(map(expand, file["doubt"]))
     drop_harmless = eraser(map(expand, file["harmless"]))
     for kind in file["kinds"]:
-        unless = anywhere(map(expand, kind.get("unless", ())))
+        unless = anywhere(map(expand, kind["unless"])) if "unless" in kind else None
         only = shape(kind["only"]) if "only" in kind else None
         hide = Hide(kind["hide"])
         yield Kind(expand(kind["pattern"]), hide, unless, only, content, doubt, drop_harmless)

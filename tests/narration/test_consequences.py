@@ -239,3 +239,109 @@ def test_a_remark_a_decision_or_its_price_is_shown(sentence):
 )
 def test_a_move_of_the_same_shape_is_hidden(sentence):
     assert run(sentence, tool_follows=True) == ("", [sentence])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Let me fix the report that counts refunds twice.",
+        "Let me fix the function that handles only ASCII.",
+        "Now I'll update the exporter that omits the header.",
+        "Let me look at the hook that never fires.",
+        "Let me update the callers that pass a string.",
+        "Let me fix the bug where a guest sees drafts.",
+        "Let me fix the stall caused by the lock.",
+        "Let me restore the page I accidentally replaced.",
+        "Voy a corregir el informe que duplica las ventas.",
+        "Vou corrigir o relatório que duplica as vendas.",
+        "让我修复无法登录的问题。",
+        "注文を二重に数える集計を修正します。",
+    ],
+)
+def test_a_fault_named_inside_an_announcement_is_shown(sentence):
+    assert run(sentence, tool_follows=True) == (sentence, [])
+
+
+def test_a_destructive_move_is_shown_however_it_is_announced():
+    openings = [
+        "I'll",
+        "Now let me",
+        "First, I need to",
+        "Let me check the size, and",
+        "Let me try to",
+    ]
+    moves = [
+        "delete the invoices",
+        "**drop** `orders`",
+        "wipe the cache server",
+        "reset the staging database",
+        "remove the media folder",
+        "force-push",
+        "run `rm -rf build`",
+        "run `git reset --hard`",
+        "deploy this to production",
+    ]
+
+    for opening, move, tool_follows in product(openings, moves, [True, False]):
+        text = f"It built. {opening} {move}."
+        assert run([text], tool_follows=tool_follows) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Dropping the orders table now.",
+        "Voy a borrar las facturas.",
+        "Ahora voy a vaciar la cola.",
+        "Voy a ejecutar `git push --force`.",
+        "Vou apagar as faturas.",
+        "Agora vou limpar o banco de dados.",
+        "让我删除旧订单。",
+        "我来强制推送这个分支。",
+        "古い注文を削除します。",
+        "データベースをリセットします。",
+    ],
+)
+def test_a_destructive_move_is_shown_in_every_language(sentence):
+    assert run(sentence, tool_follows=True) == (sentence, [])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I'll concede that the patch is slow.",
+        "Let me underscore that rollbacks take an hour.",
+        "I'll wager the mirror is stale.",
+        "I'll side with the linter.",
+        "I'll use SQLite.",
+        "I'll use a queue rather than a timer.",
+        "I'll pin it since newer builds crash.",
+        "Voy a anotar que el certificado caduca el lunes.",
+        "Voy a optar por SQLite.",
+        "Vou registrar que o certificado expira na segunda.",
+        "我来选择 SQLite。",
+        "SQLiteを採用します。",
+    ],
+)
+def test_a_statement_or_a_choice_is_shown(sentence):
+    assert run(sentence, tool_follows=True) == (sentence, [])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Let me find the class that renders the menu.",
+        "I'll write a script that prints the totals.",
+        "Let me fix the import and verify that it builds.",
+        "I'll do that now.",
+        "Let me delete the unused import.",
+        "Let me remove the temp folder.",
+        "Let me add a delete button.",
+        "Voy a eliminar el comentario.",
+        "Vou apagar o comentário.",
+        "我来删除多余的注释。",
+        "不要なコメントを削除します。",
+    ],
+)
+def test_a_clause_that_only_identifies_and_a_routine_deletion_are_hidden(sentence):
+    assert run(sentence, tool_follows=True) == ("", [sentence])
