@@ -16,6 +16,8 @@ _ENCODINGS = (
     *(f"cp{number}" for number in (*range(1250, 1258), 866, 874, 932, 949)),
     *("iso8859-2", "koi8-r", "koi8-u", "euc_jp", "euc_kr", "gb18030", "big5"),
 )
+_ASCII_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
+_SIGNATURE_BYTES = 200
 _LF_END = re.compile(r"(?<!\r)\r*\n")
 _CR_END = re.compile("\r")
 
@@ -85,8 +87,10 @@ def _identify(data: bytes) -> tuple[str | None, str | None]:
     # Imported here because every search starts a process, and many never get this far.
     import chardet
 
+    # It takes colour codes for a sign of binary, and lets English code outweigh a Russian comment.
+    data = data.replace(b"\x1b", b" ")
     found = chardet.detect(
-        data.replace(b"\x1b", b" "),  # chardet counts the ESC of colour codes as a sign of binary
+        data[:_SIGNATURE_BYTES] + _ASCII_LINE.sub(b"", data[_SIGNATURE_BYTES:]),
         max_bytes=MAX_TEXT_BYTES,
         include_encodings=_ENCODINGS,
         compat_names=False,

@@ -25,8 +25,8 @@ CODE = "import os\n\ndef main(argv):\n    return os.path.join(argv[0], 'the file
         ("cp949", "설정 파일"),
     ],
 )
-def test_a_commented_source_file_is_read_in_its_encoding(encoding, comment):
-    text = f"# {comment}\n{CODE}" * 100
+def test_one_comment_in_a_long_source_file_is_enough(encoding, comment):
+    text = f"{CODE * 300}# {comment}\n{CODE * 300}"
     assert text_of(text.encode(encoding)) == text
 
 
