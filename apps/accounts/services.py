@@ -4,10 +4,12 @@ from datetime import timedelta
 
 from django.core.signing import BadSignature, TimestampSigner
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from apps.accounts import alerts, zones
 from apps.accounts.models import Token, User
 from apps.errors import Missing, Refusal
+from apps.sql import Prepared
 
 MAX_TOKENS = 100
 _FIRST_LINK_AGE = timedelta(days=1)
@@ -28,7 +30,12 @@ def revoke_token(user: User, token_id: int) -> None:
 
 
 def token_user(secret: str) -> User | None:
-    return User.objects.filter(is_active=True, tokens__digest=digest(secret.strip())).first()
+    return _holders.first(digest(secret.strip()))
+
+
+@Prepared
+def _holders(token_digest: str) -> QuerySet[User]:
+    return User.objects.filter(is_active=True, tokens__digest=token_digest)
 
 
 def digest(secret: str) -> str:

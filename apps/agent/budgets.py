@@ -12,10 +12,10 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import F, Q
 
-from apps import llm
+from apps import llm, sql
 from apps.agent import sizes
 from apps.agent.database import db
-from apps.agent.state import Agent, Waiting
+from apps.agent.state import Agent, Payment, Waiting
 from apps.errors import OverLimit
 from apps.plans.models import Plan
 from apps.runs.models import Question, Reservation
@@ -32,22 +32,19 @@ async def hold(agent: Agent) -> None:
 
     It binds all of the run's agents, and any plan that the model starts by itself afterwards.
     """
-    if agent.step:
-        may_have_one = agent.step.plan.may_meet_a_budget
-    else:
-        may_have_one = not agent.rights or agent.rights.offers_plans
+    may_have_one = agent.step.plan.may_meet_a_budget if agent.step else agent.rights.offers_plans
     plan = await db(_payer, agent) if may_have_one else None
-    agent.paying_plan = plan.pk if plan else None
+    agent.payment.plan_id = plan.pk if plan else None
 
 
 @asynccontextmanager
 async def reserving(agent: Agent, request: llm.Request) -> AsyncIterator[None]:
     """Wait until the calls under way leave room for this one. Raise Waiting if they spend all."""
-    has_cap = agent.rights and agent.rights.owner.monthly_cap_usd is not None
-    if not (usd := _most(request) if agent.paying_plan or has_cap else None):
+    has_cap = agent.rights.owner.monthly_cap_usd is not None
+    if not (usd := _most(request) if agent.payment.plan_id or has_cap else None):
         yield
         return
-    ended = (agent.parent or agent).call_ended
+    ended = (agent.parent or agent).payment.call_ended
     async with ended:
         while not await _may_begin(agent, usd):
             # Another run's call may be what holds the cap, and it tells nobody here when it ends.
@@ -74,15 +71,15 @@ def _most(request: llm.Request) -> Decimal | None:
 
 def _reserve(agent: Agent, usd: Decimal) -> bool:
     lease = agent.lease
-    if plan := agent.paying_plan and _payer(agent):
+    if plan := agent.payment.plan_id and _payer(agent):
         assert plan.allowed_usd, "a plan that pays has a budget"
         if plan.spent_usd + allowances.reserved(run=lease.run_id) >= plan.allowed_usd:
             return False
     with transaction.atomic():
-        if agent.rights and allowances.is_cap_reserved(agent.rights.owner):
+        if allowances.is_cap_reserved(agent.rights.owner):
             return False
         row = {"run_id": lease.run_id, "generation": lease.generation}
-        agent.reservation = Reservation.objects.create(**row, usd=usd)
+        agent.payment.reservation = Reservation.objects.create(**row, usd=usd)
     return True
 
 
@@ -125,20 +122,19 @@ def _granted_more(agent: Agent, plan: Plan) -> bool:
 
 async def check_cap(agent: Agent) -> None:
     """It fails the call as the service could, so the run can be retried and replayed."""
-    if agent.rights and agent.rights.owner.monthly_cap_usd is not None:
+    if agent.rights.owner.monthly_cap_usd is not None:
         try:
             await db(allowances.check_cap, agent.rights.owner)
         except OverLimit as error:
             raise llm.ModelError(str(error)) from None
 
 
-def charge(agent: Agent, usd: Decimal | None) -> None:
+def charge(user_id: int, payment: Payment, usd: Decimal | None) -> None:
     """Put a call's real cost in the place of its reservation."""
-    if agent.reservation:
-        agent.reservation.delete()
-        agent.reservation = None
+    if payment.reservation:
+        Reservation.objects.filter(pk=payment.reservation.pk).delete()
     if not usd:
         return
-    allowances.charge(agent.context.owner_id, usd)
-    if agent.paying_plan:
-        Plan.objects.filter(pk=agent.paying_plan).update(spent_usd=F("spent_usd") + usd)
+    allowances.charge(user_id, usd)
+    if payment.plan_id:
+        sql.update(Plan, {"id": payment.plan_id}, spent_usd=sql.Plus(usd))

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 
+from django.utils import timezone
+
 from apps.agent import (
     asking,
     draining,
     gate,
+    limits,
     loading,
     planning,
     prompts,
@@ -17,7 +20,6 @@ from apps.agent import (
     tool_runs,
 )
 from apps.agent.database import db
-from apps.agent.rights import Rights
 from apps.agent.scheduling import Jobs, until_none_can_move
 from apps.agent.state import Agent, Waiting
 from apps.plans.models import Plan
@@ -51,13 +53,31 @@ def _is_plain_read(call: ToolCall) -> bool:
     return call.read_only and not makes_a_plan
 
 
+def start_reads(agent: Agent, calls: list[ToolCall]) -> None:
+    """Mark a new reply's leading reads of files as started, which saves them a commit."""
+    if agent.lease.is_stopped or limits.is_last_call(agent):
+        return
+    batch = next_batch(calls)
+    if all(
+        _reads_files(call) and isinstance(gate.decide(agent, call), gate.Allow) for call in batch
+    ):
+        for call in batch:
+            call.status, call.started_at = ToolCall.Status.STARTED, timezone.now()
+
+
+def _reads_files(call: ToolCall) -> bool:
+    return call.read_only and call.name in TOOLS
+
+
 async def run(agent: Agent, calls: list[ToolCall]) -> None:
     """Run these side by side until each is closed, or raise Waiting."""
 
     async def take_ready(busy: set[int]) -> Jobs:
         await draining.hold()
         left = [call for call in calls if call.status in ToolCall.OPEN and call.pk not in busy]
-        while (jobs := await db(_admit, agent, left) if left else {}) is None:
+        if all(_reads_files(call) and call.status == ToolCall.Status.STARTED for call in left):
+            return {c.pk: partial(_follow, agent, c, gate.Allow(TOOLS[c.name])) for c in left}
+        while (jobs := await db(_admit, agent, left)) is None:
             await readiness.wait(agent)
         return jobs
 
@@ -72,24 +92,21 @@ def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs | None:
     Return None if they have to wait for the project's environment.
     """
     jobs: Jobs = {}
-    only_reads_files = all(call.read_only and call.name in TOOLS for call in calls)
-    sandbox = Rights.recent(agent).sandbox if only_reads_files else agent.world.sandbox()
-    with agent.lease.changing() as revision:
+    with agent.store.commit(reload=not all(map(_reads_files, calls))) as revision:
         agent.lease.check_not_stopped()
-        rights = Rights.recent(agent) if only_reads_files else Rights.of(agent, sandbox)
-        if readiness.holds_up(rights, calls):
+        if readiness.holds_up(agent.rights, calls):
             return None
         for call in filter(_can_move, calls):
-            verdict = gate.decide(agent, rights, call)
+            verdict = gate.decide(agent, call)
             if isinstance(verdict, gate.Refuse):
-                rows.close(call, revision, verdict.status, verdict.reason)
+                agent.store.close_call(call, revision, verdict.status, verdict.reason)
                 continue
             if isinstance(verdict, gate.Allow):
-                rows.start(call, revision)
-                if rights.offers_plans and call.name in TOOLS and not call.read_only:
+                agent.store.start_call(call, revision)
+                if agent.rights.offers_plans and call.name in TOOLS and not call.read_only:
                     # The plan that this call belongs to is running, and so is left as it is.
-                    reviews.outdate(Plan.objects.filter(context=rights.conversation))
-            jobs[call.pk] = partial(_follow, agent, call, verdict, rights)
+                    reviews.outdate(Plan.objects.filter(context=agent.lease.context_id))
+            jobs[call.pk] = partial(_follow, agent, call, verdict)
     return jobs
 
 
@@ -103,7 +120,7 @@ def _can_move(call: ToolCall) -> bool:
     return not (asked | Question.objects.holding_up(call.run_id)).exists()
 
 
-async def _follow(agent: Agent, call: ToolCall, verdict: gate.Verdict, rights: Rights) -> None:
+async def _follow(agent: Agent, call: ToolCall, verdict: gate.Verdict) -> None:
     match verdict:
         case gate.Ask():
             await asking.request_approval(agent, call, verdict)
@@ -113,7 +130,7 @@ async def _follow(agent: Agent, call: ToolCall, verdict: gate.Verdict, rights: R
             await db(planning.on_placeholders, agent, call)
         case gate.Allow(Tool() as tool, diff, whole_network):
             if not diff or await asking.still_as_approved(agent, call, tool, diff):
-                await tool_runs.run(agent, call, tool, rights, whole_network=whole_network)
+                await tool_runs.run(agent, call, tool, whole_network=whole_network)
             else:
                 result = prompts.text("changed_since")
                 await db(rows.finish, agent.lease, call, ToolCall.Status.FAILED, result)

@@ -32,7 +32,7 @@ class Checkpoints:
     def __init__(self, lease: Lease, context: Context) -> None:
         self._lease, self._context = lease, context
         self._lock = asyncio.Lock()
-        self._unmeasured = False
+        self._unmeasured = self._is_used = False
         self._targets: dict[ToolCall, Target] = {}
         """The files of the file tools under way, where no snapshot has them."""
 
@@ -114,6 +114,8 @@ class Checkpoints:
 
     async def close(self) -> None:
         """Record what calls had done when a Stop or a crash cut them off."""
+        if self._lease.generation == 1 and not self._is_used:
+            return
         position = await db(tracking.position, self._lease)
         try:
             if position.since:
@@ -137,6 +139,7 @@ class Checkpoints:
         targets: Collection[Target] = (),
         nobodys: Collection[str] = (),
     ) -> str:
+        self._is_used = True
         position = await db(tracking.position, self._lease)
         seen, deltas, unseen = await asyncio.to_thread(_look, self._workspace, position, targets)
         owned = [delta for delta in deltas if delta.path not in nobodys]

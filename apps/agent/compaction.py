@@ -44,8 +44,8 @@ async def if_full(agent: Agent) -> None:
     doubtful = max(sizes.of_media(unread) - _MEDIA_AT_MOST * window, 0)
     expected = agent.context.tokens + sizes.of_blocks(unread) - doubtful
     is_full = expected > _FULL * window and agent.history.has_replies
-    agent.summaries_in_a_row = agent.summaries_in_a_row + 1 if is_full else 0
-    if agent.summaries_in_a_row > _MAX_IN_A_ROW:
+    agent.counts.summaries_in_a_row = agent.counts.summaries_in_a_row + 1 if is_full else 0
+    if agent.counts.summaries_in_a_row > _MAX_IN_A_ROW:
         raise llm.ModelError(
             f"The model's window filled up again after each of {_MAX_IN_A_ROW} summaries in a row. "
             "Ask for less at a time, or use a model with a larger window."
@@ -99,7 +99,7 @@ async def _appended(agent: Agent, window: int) -> str:
 
     Return "" if that can't be done, or gives no summary.
     """
-    history, prefix = agent.history, await db(agent.context.prefixes.order_by("id").last)
+    history, prefix = agent.history, agent.store.prefix
     size = agent.context.tokens + sizes.of_blocks(history.since_last_reply())
     is_sendable = not (history.awaits_results or history.paused or history.failed_at)
     if not (agent.world.recovers() and is_sendable and prefix and prefix.model == agent.model):
@@ -189,4 +189,4 @@ def _commit(agent: Agent, summary: str, window: int, waits: bool) -> None:
         drafts.clear(agent.lease)
         if not agent.parent:
             agent.lease.update(wants_summary=False)
-        agent.read_history()
+    agent.store.load()

@@ -3,12 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from asgiref.sync import sync_to_async
 from django.db import InterfaceError, OperationalError, connection
 
 from apps.plans.models import Step
@@ -22,8 +22,7 @@ _RECONNECT_SECONDS = 0.5
 
 timed_step: ContextVar[Step | None] = ContextVar("timed_step", default=None)
 """The step to which this task's writes, and those of the tasks that it starts, are charged."""
-_in_flight: set[asyncio.Future[Any]] = set()
-"""Keeps a call alive after a Stop, as the event loop holds its tasks only weakly."""
+_thread = ThreadPoolExecutor(1, thread_name_prefix="database")
 _uncounted: list[WriteRetry] = []
 """Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
 
@@ -43,11 +42,10 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """
     deadline = time.monotonic() + OUTAGE_SECONDS
     while True:
-        call = asyncio.ensure_future(_on_thread(lambda: function(*args, **kwargs)))
+        work = partial(_on_thread, partial(function, *args, **kwargs), timed_step.get())
+        call = asyncio.get_running_loop().run_in_executor(_thread, work)
         # After a Stop nobody awaits it, and asyncio would log what it raises.
         call.add_done_callback(lambda done: done.cancelled() or done.exception())
-        _in_flight.add(call)
-        call.add_done_callback(_in_flight.discard)
         try:
             return await asyncio.shield(call)
         except DatabaseAway as away:
@@ -56,8 +54,7 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         await asyncio.sleep(_RECONNECT_SECONDS)
 
 
-@sync_to_async
-def _on_thread(function: Callable[[], T]) -> T:
+def _on_thread(function: Callable[[], T], step: Step | None) -> T:
     start, statements = time.perf_counter(), _Statements()
     try:
         with connection.execute_wrapper(statements):
@@ -67,7 +64,7 @@ def _on_thread(function: Callable[[], T]) -> T:
             raise
         connection.close()
         raise DatabaseAway(untouched=not statements.succeeded) from error
-    if statements.wrote and (step := timed_step.get()):
+    if statements.wrote and step:
         step.write_seconds += time.perf_counter() - start
     if statements.wrote and _uncounted:
         with suppress(OperationalError):

@@ -31,7 +31,8 @@ class Draft:
         self.changed = asyncio.Event()
         self._raw: list[str] = []
         self._thinking: list[str] = []
-        self._filter = Filter(agent.profile.pattern_list) if agent.hides_narration else None
+        hides = agent.parent or not agent.rights.owner.shows_narration
+        self._filter = Filter(agent.rights.profile.pattern_list) if hides else None
         self._last_kind = ""
 
     def block(self, kind: str) -> None:

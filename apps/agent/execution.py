@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Q
@@ -19,8 +20,9 @@ from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, Run
 
 
-async def carry_out(agent: Agent, plan: Plan) -> None:
+async def carry_out(agent: Agent, plan_id: UUID) -> None:
     """Run the plan to its end and report to the model, or raise Waiting."""
+    plan = await db(agent.context.plans.get, pk=plan_id)
 
     async def take_ready(busy: set[int]) -> Jobs:
         ready = await db(progress.take_ready, agent.lease, plan, busy)

@@ -1,11 +1,13 @@
 """What steers the loop besides the conversation itself. It may differ by the time of a replay."""
 
 import json
+from functools import partial
 
 from django.conf import settings
 
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
+from apps.agent.store import Store
+from apps.agent.world import World
 from apps.connectors.models import Connection
 from apps.connectors.tools import ProviderTool
 from apps.contexts import journal
@@ -31,24 +33,25 @@ SETTINGS = (
 _OF_A_PROFILE = ("name", "model", "tools", "read_only", "max_iterations", "patterns")
 
 
-def note(agent: Agent) -> None:
-    """The owner can download these, so they hold no secret."""
-    rights = Rights.recent(agent)
+def note(store: Store, world: World) -> None:
+    """Call this as a run is taken up. The owner can download these, so they hold no secret."""
+    rights = store.rights
     owner, sandbox = rights.owner, rights.sandbox
     stored = (profile for profile in rights.profiles.values() if profile.pk)
     has_providers = any(isinstance(tool, ProviderTool) for tool in rights.tools.values())
-    _note_if_new(
-        agent,
+    journal.note_if_new(
+        store.context.pk,
+        store.context.revision,
         journal.Kind.FACTS,
-        has_key=bool(agent.world.key()),
+        has_key=bool(store.api_key),
         sandbox="off" if not sandbox else "confined" if sandbox.confined else "unconfined",
         network=rights.may_open_network,
         proxy=rights.has_proxy,
         zone=owner.zone.key,
         shows_narration=owner.shows_narration,
-        needs_review=owner.needs_review,
-        coerces_arguments=agent.world.coerces_arguments(),
-        recovers=agent.world.recovers(),
+        needs_review=rights.needs_review,
+        coerces_arguments=world.coerces_arguments(),
+        recovers=world.recovers(),
         settings={name: getattr(settings, name) for name in SETTINGS},
         prices={model: list(map(str, pair)) for model, pair in settings.AGENTCHAT_PRICES.items()},
         profiles=[{name: getattr(p, name) for name in _OF_A_PROFILE} for p in stored],
@@ -57,13 +60,8 @@ def note(agent: Agent) -> None:
 
 
 def note_window(agent: Agent, tokens: int) -> None:
-    _note_if_new(agent, journal.Kind.WINDOW, model=agent.model, tokens=tokens)
-
-
-def _note_if_new(agent: Agent, kind: journal.Kind, **details: object) -> None:
-    if not journal.is_latest(agent.lease.context_id, kind, **details):
-        with agent.lease.changing() as revision:
-            journal.note(agent.lease.context_id, revision, kind, **details)
+    note = partial(journal.note_if_new, kind=journal.Kind.WINDOW, model=agent.model, tokens=tokens)
+    agent.lease.defer(partial(note, agent.lease.context_id))
 
 
 def _providers(user_id: int) -> list[Json]:

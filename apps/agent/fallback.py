@@ -6,7 +6,6 @@ from enum import StrEnum
 from apps import llm
 from apps.agent import planning, topics, writing
 from apps.agent.database import db
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.plans.models import Plan
 from apps.toolbox import Tools
@@ -23,7 +22,7 @@ class Trigger(StrEnum):
 
 async def consider(agent: Agent, reply: llm.Reply) -> bool:
     """Return whether a plan came of it. The reply is stored already, and stays either way."""
-    tools = (await db(Rights.last, agent)).tools
+    tools = agent.rights.tools
     trigger, outcome = _trigger(agent.history.request, reply, tools), "not needed"
     # A guess must not replace a plan that the user may be filling in.
     proposed = agent.context.plans.filter(status=Plan.Status.PROPOSED)
@@ -32,7 +31,7 @@ async def consider(agent: Agent, reply: llm.Reply) -> bool:
     try:
         if trigger:
             outcome = "interrupted"
-            await db(agent.read_history)
+            await agent.store.refresh()
             outcome = await _try(agent, reply, tools)
     finally:
         message = "run %s: fallback: stop_reason=%s chunks=%s trigger=%s outcome=%s"

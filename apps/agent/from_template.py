@@ -5,7 +5,7 @@ from typing import Any
 from apps import toolbox
 from apps.accounts.models import User
 from apps.agent import prompts
-from apps.agent.rights import Rights
+from apps.agent.rights import Rights, network_users
 from apps.contexts import journal
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
@@ -43,7 +43,12 @@ def obstacle(user: User, template: Template) -> str:
 
 def _checked(user: User, template: Template) -> Proposal:
     """Hold it to this user's tools and rights, as if the model had proposed it."""
-    rights = Rights.of_conversation(Context(owner=user), sandboxing.sandbox())
+    rights = Rights.of(
+        Context(owner=user),
+        sandboxing.sandbox(),
+        needs_review=user.needs_review,
+        may_open_network=network_users().filter(pk=user.pk).exists(),
+    )
     plannable = rights.plannable()
     for name in (name for name in template.tools_needed if name not in plannable):
         raise Refusal(f"This template needs {name}. {_why_not(rights, name)}")

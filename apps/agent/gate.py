@@ -6,6 +6,9 @@ by the rows as they are then.
 
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from apps.agent import prompts
 from apps.agent.rights import Rights
@@ -17,6 +20,7 @@ from apps.plans.scope import Scope, commands_in_words, steering, writes_in_words
 from apps.projects import services as projects
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls
+from apps.sql import Prepared
 from apps.text import listing
 from apps.tools import SIGNATURES, TOOLS, writing
 from apps.tools.base import Permission, Signature, ToolError
@@ -65,7 +69,8 @@ class Happened:
 Verdict = Allow | Ask | FillIn | Happened | Refuse
 
 
-def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
+def decide(agent: Agent, call: ToolCall) -> Verdict:
+    rights = agent.rights
     if not call.was_cut_off:
         return _judge(agent, rights, call)
     answer = call.questions.filter(kind=Question.Kind.RECOVER).values_list("answer").last()
@@ -79,9 +84,9 @@ def decide(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
 
 def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
     if not (tool := rights.tools.get(call.name)):
-        names = ", ".join(tool.name for tool in rights.offered())
+        names = ", ".join(tool.name for tool in rights.offered)
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
-    if not agent.is_undisturbed() and _overtaken(call):
+    if agent.store.has_questions and _overtaken(call):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
     # A plan's own calls were filled at Execute, so any such text in them is a person's.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
@@ -114,9 +119,9 @@ def _for_effect(
         return Refuse(prompts.text("plan_first"))
     if network and not rights.network:
         return Refuse(prompts.text("no_network"))
-    if rights.owner.needs_review and (problem := _not_reviewed(agent, call)):
+    if rights.needs_review and (problem := _not_reviewed(agent, call)):
         return Refuse(prompts.text(problem))
-    if approval := call.questions.filter(kind=Question.Kind.APPROVE).last():
+    if agent.store.has_questions and (approval := _approval.first(call.pk)):
         return _as_answered(rights, tool, approval)
     risk = _risk(rights, tool, network)
     if unfilled:
@@ -127,7 +132,7 @@ def _for_effect(
     approved = bool(agent.step and agent.step.plan.approver_id)
     if approved and call.is_planned:
         return waived
-    if not approved and _follows_a_plan(call):
+    if not approved and rights.offers_plans and _follows_a_plan(call):
         reason = "The plan has ended, and this was not part of it."
         return _also(risk, Ask(tool, reason, about=Question.About.EXTRA))
     in_scope = _in_scope(agent, agent.step, call) if agent.step and not call.is_planned else None
@@ -137,6 +142,11 @@ def _for_effect(
     if rights.autonomy == Autonomy.AUTO:
         return waived
     return risk or (Allow(tool) if approved and in_scope else _by_autonomy(rights, call, tool))
+
+
+@Prepared
+def _approval(call_id: int) -> QuerySet[Question]:
+    return Question.objects.filter(call=call_id, kind=Question.Kind.APPROVE).reverse()[:1]
 
 
 def _as_answered(rights: Rights, tool: Signature[Any], approval: Question) -> Verdict:
@@ -179,8 +189,13 @@ def _also(risk: Ask | None, ask: Ask) -> Ask:
 
 def _overtaken(call: ToolCall) -> bool:
     """Whether the user passed over a card of this call's reply, and did something else."""
-    withdrawn = Question.objects.filter(status=Question.Status.WITHDRAWN)
-    return not call.is_planned and withdrawn.filter(call__reply=call.reply_id).exists()
+    return bool(call.reply_id and _withdrawn(call.reply_id))
+
+
+@Prepared
+def _withdrawn(reply_id: int) -> QuerySet[Question, tuple[UUID]]:
+    cards = Question.objects.filter(status=Question.Status.WITHDRAWN, call__reply=reply_id)
+    return cards.values_list("pk")
 
 
 def _risk(rights: Rights, tool: Signature[Any], network: bool) -> Ask | None:

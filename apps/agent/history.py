@@ -51,11 +51,16 @@ class History:
         """Calls from before the last summary, whose results may come after it."""
         self._unanswered: set[str] = set()
         """Calls of the service's own tools that have no result yet."""
+        self._has_media = False
+        self._settled: tuple[object, int, list[Json]] = (None, 0, [])
+        """The last request's turns that no new message can change, so that a round costs the same
+        however long the past is: what they were made for, and from how many entries."""
 
     def extend(self, messages: Iterable[Message]) -> None:
         for message in messages:
             self.revision = message.revision
             blocks = message.blocks
+            self._has_media = self._has_media or any(content.media(blocks))
             if message.topic == Message.Topic.SUMMARY:
                 self._start_afresh(message, blocks)
             elif message.topic == Message.Topic.LEFT_OUT:
@@ -108,7 +113,7 @@ class History:
         """A note that is left out counts as never given, so it is given again if it still holds."""
         stored = _unsigned_from(self._stored, self.on_trial)
         self._entries = entries.remaining(stored, self._left_out | self.on_trial)
-        self.notes, self.noted_at = {}, {}
+        self.notes, self.noted_at, self._settled = {}, {}, (None, 0, [])
         for entry in self._entries:
             self._remember_note(entry)
 
@@ -145,7 +150,7 @@ class History:
         """The pictures and PDFs that are not left out for good, oldest first."""
         return [
             each
-            for each in entries.media(self._stored)
+            for each in entries.media(self._stored if self._has_media else [])
             if not {each.key, each.key.partition("/")[0]} & self._left_out
         ]
 
@@ -245,16 +250,22 @@ class History:
         """Return the request's messages. Thinking signed under another prefix is left out."""
         abandoned = set() if self.paused else self._unanswered
         skipped = set() if with_unanswered else set(self.unanswered_ids())
+        purpose = (prefix_id, frozenset(abandoned), skipped)
+        _, start, turns = self._settled if self._settled[0] == purpose else (None, 0, [])
         kept = [
-            (entry, blocks)
-            for entry in self._entries
+            (index, entry, blocks)
+            for index, entry in enumerate(self._entries[start:], start)
             if entry.message_id not in skipped
             and (blocks := _sendable(entry, prefix_id, abandoned))
         ]
-        turns = []
-        for role, group in groupby(kept, key=lambda item: item[0].role):
-            in_order = sorted(group, key=lambda item: item[0].rank)
-            turns.append({"role": role, "content": [b for _, blocks in in_order for b in blocks]})
+        turns = list(turns)
+        for role, items in groupby(kept, key=lambda item: item[1].role):
+            group = list(items)
+            start = group[0][0]
+            group.sort(key=lambda item: item[1].rank)
+            turns.append({"role": role, "content": [b for *_, blocks in group for b in blocks]})
+        if kept:
+            self._settled = (purpose, start, turns[:-1])
         return turns
 
 

@@ -9,17 +9,17 @@ _PREPARE, _DELIVER = 0.6, 0.8
 
 
 def is_last_call(agent: Agent) -> bool:
-    return agent.rounds + 1 >= agent.profile.limit
+    return agent.store.answers + 1 >= agent.rights.profile.limit
 
 
 def note(agent: Agent) -> dict[Message.Topic, str]:
     """A new run takes back what an earlier one was told, which stays in the history."""
-    limit = agent.profile.limit
+    limit = agent.rights.profile.limit
     if is_last_call(agent):
         name = "limit_last"
-    elif agent.rounds >= _DELIVER * limit:
+    elif agent.store.answers >= _DELIVER * limit:
         name = "limit_deliver"
-    elif agent.rounds >= _PREPARE * limit:
+    elif agent.store.answers >= _PREPARE * limit:
         name = "limit_prepare"
     elif Message.Topic.LIMIT in agent.history.notes:
         name = "limit_renewed"
@@ -29,6 +29,6 @@ def note(agent: Agent) -> dict[Message.Topic, str]:
 
 
 def reached(agent: Agent) -> Ending:
-    limit = agent.profile.limit
+    limit = agent.rights.profile.limit
     notice = f"The agent reached its limit of {limit} model calls, so the work may be unfinished."
     return Ending(Outcome.MAX_ITERATIONS, notice)

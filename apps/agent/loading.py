@@ -3,45 +3,35 @@
 from collections.abc import Set
 
 from apps.agent import topics
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Context
 from apps.runs.models import ToolCall
-from apps.runs.services import calls
 from apps.tools.loading import LOAD_TOOLS
 
 
-def for_request(agent: Agent) -> Rights:
-    """Return the agent's rights, with the categories that the latest request speaks of."""
-    rights = Rights.recent(agent) if agent.has_asked else Rights.last(agent)
-    if not rights.unloaded:
-        return rights
-    return _load(agent, rights, topics.mentioned(agent.history.request, rights.tools.values()))
+def for_request(agent: Agent) -> None:
+    """Load the categories that the latest request speaks of."""
+    if agent.rights.unloaded:
+        _load(agent, topics.mentioned(agent.history.request, agent.rights.tools.values()))
 
 
 def on_call(agent: Agent, call: ToolCall) -> None:
     category = LOAD_TOOLS.parse(call.arguments).category.lower()
-    with agent.lease.changing() as revision:
-        rights = Rights.of(agent, agent.world.sandbox())
+    with agent.store.commit(reload=True) as revision:
+        rights = agent.rights
         if names := [tool.name for tool in rights.tools.values() if category in tool.categories]:
-            _load(agent, rights, {category})
+            _load(agent, {category})
             status, result = ToolCall.Status.DONE, f"Loaded: {', '.join(names)}."
         else:
             others = ", ".join(rights.unloaded) or "none"
             status = ToolCall.Status.FAILED
             result = f"There is no such category. Not loaded yet: {others}."
-        calls.close(call, revision, status, result)
+        agent.store.close_call(call, revision, status, result)
 
 
-def _load(agent: Agent, rights: Rights, categories: Set[str]) -> Rights:
-    """For good, as each change of the tools costs the prompt cache."""
-    if categories <= set(rights.categories):
-        return rights
-    with agent.lease.changing():
-        # A sub-agent beside this one may have loaded others since the rights were read.
-        row = Context.objects.filter(pk=rights.conversation.pk)
-        row.update(
-            categories=sorted({*row.values_list("categories", flat=True).get(), *categories})
-        )
-    agent.rights = Rights.of(agent, rights.sandbox)
-    return agent.rights
+def _load(agent: Agent, categories: Set[str]) -> None:
+    """Call this inside a commit. It is for good, as each change of the tools costs the cache."""
+    if not categories <= set(loaded := agent.rights.categories):
+        row = Context.objects.filter(pk=agent.lease.context_id)
+        row.update(categories=sorted({*loaded, *categories}))
+        agent.store.load()

@@ -5,6 +5,11 @@ Nothing that matters is only in memory, so any process can take a run up at any 
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
+from uuid import UUID
+
+from django.db import DatabaseError, transaction
+from django.db.models import QuerySet
 
 from apps import llm
 from apps.agent import (
@@ -21,16 +26,19 @@ from apps.agent import (
     turns,
 )
 from apps.agent.database import DatabaseAway, db
-from apps.agent.looking import look
 from apps.agent.state import Agent, Waiting
-from apps.agent.watch import watched
+from apps.agent.store import Store
+from apps.agent.watch import nudges, watched
 from apps.agent.world import LIVE, World
+from apps.contexts import revisions
+from apps.contexts.models import Message
 from apps.plans.models import Plan
 from apps.runs import leases
 from apps.runs.leases import Lease, LeaseLost, StopRequested
 from apps.runs.models import Ending, Outcome, Run
 from apps.runs.services import calls as call_rows
 from apps.runs.services import endings, queue
+from apps.sql import Prepared
 
 logger = logging.getLogger(__name__)
 
@@ -38,26 +46,32 @@ MAX_TAKEOVERS = 3
 
 
 async def work(agent: Agent) -> Ending:
-    """Take steps until the model has nothing more to do, or raise Waiting."""
+    """Do the most urgent thing until the model has nothing more to do, or raise Waiting."""
+    store, history = agent.store, agent.history
     await readiness.before_run(agent)
     while True:
         await draining.hold()
-        state = await db(look, agent)
-        if state.wants_summary:
+        await store.refresh()
+        agent.lease.check_not_stopped()
+        has_queued = store.queued_intent is not None
+        wants_plan = (
+            store.queued_intent == Message.Intent.PLAN if has_queued else history.wants_plan()
+        )
+        if agent.lease.wants_summary and not agent.parent:
             await compaction.on_request(agent)
-        elif state.strays:
+        elif await strays.are_unsettled(agent):
             await strays.settle(agent)
-        elif state.open_calls:
-            await calls.run(agent, calls.next_batch(state.open_calls))
-        elif state.asking:
+        elif store.open_calls:
+            await calls.run(agent, calls.next_batch(store.open_calls))
+        elif store.is_asking:
             raise Waiting
-        elif state.plan:
-            await execution.carry_out(agent, state.plan)
-        elif state.wants_plan:
+        elif store.running_plan_id:
+            await execution.carry_out(agent, store.running_plan_id)
+        elif wants_plan:
             await planning.on_request(agent)
-        elif not state.wants_reply:
+        elif not (has_queued or history.wants_reply()):
             return Ending(Outcome.COMPLETED)
-        elif agent.rounds >= agent.profile.limit:
+        elif store.answers >= agent.rights.profile.limit:
             return limits.reached(agent)
         elif ending := await turns.take(agent):
             return ending
@@ -66,39 +80,67 @@ async def work(agent: Agent) -> Ending:
 async def advance(run_id: int, world: World = LIVE) -> None:
     """Carry a run to its end, or to a question, unless someone else is doing so."""
     await draining.hold()
-    if not (run := await db(leases.claim, run_id)):
-        return
-    lease = Lease.of(run)
-    agent = Agent(lease, run.context, world, world.checkpoints(lease, run.context), work)
     try:
-        ending = await _ending(run, agent)
+        # Listening begins before the rows are read, so that no Stop can fall between the two.
+        async with nudges(run_id) as next_nudge:
+            if not (claimed := await db(_claim, run_id, world)):
+                return
+            run, store = claimed
+            agent = Agent(store, world, world.checkpoints(store.lease, store.context), work)
+            ending = await _ending(run, agent, next_nudge)
         await agent.checkpoints.close()
         if ending:
             await layering.end_run(agent)
-            await db(_finish, lease, ending)
+            await db(_finish, agent.lease, ending)
             logger.info("run %s: %s", run_id, ending.outcome)
         else:
-            await db(queue.park, lease)
+            await db(queue.park, agent.lease)
     except LeaseLost:
         logger.info("run %s: taken over or deleted", run_id)
     except DatabaseAway:
         logger.warning("run %s: the database is away, so its lease is left to run out", run_id)
 
 
+def _claim(run_id: int, world: World) -> tuple[Run, Store] | None:
+    """Take the lease and load the run's rows, unless someone else holds it."""
+    with revisions.in_turn(), transaction.atomic():
+        if not (claimed := leases.claim(run_id)):
+            return None
+        run, lease = claimed
+        try:
+            (store := Store(lease, world)).load()
+            facts.note(store, world)
+        except (LeaseLost, DatabaseError):
+            raise
+        except Exception:
+            _finish(lease, _fault(run))
+            return None
+    return run, store
+
+
 def _finish(lease: Lease, ending: Ending) -> None:
     with lease.changing() as revision:
-        plans = Plan.objects.filter(context=lease.context_id)
-        if has_plans := plans.exists():
+        if has_plans := _any_plan(lease.context_id):
             execution.interrupt(lease)
             # A plan's report lists what was asked for after it.
-            plans.filter(run=lease.run_id).update(revision=revision)
+            Plan.objects.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)
         # Execute may have been pressed just as the run was ending.
-        if has_plans and plans.filter(status=Plan.Status.RUNNING).exists():
+        if (
+            has_plans
+            and Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING).exists()
+        ):
             queue.wake_or_start(lease.context_id)
 
 
-async def _ending(run: Run, agent: Agent) -> Ending | None:
+@Prepared
+def _any_plan(context_id: UUID) -> QuerySet[Plan, tuple[UUID]]:
+    return Plan.objects.filter(context=context_id).values_list("pk")[:1]
+
+
+async def _ending(
+    run: Run, agent: Agent, next_nudge: Callable[[], Awaitable[object]]
+) -> Ending | None:
     """Work, and turn whatever cuts that short into an ending. None is a wait for a person."""
     try:
         await layering.begin_run(agent)
@@ -107,8 +149,7 @@ async def _ending(run: Run, agent: Agent) -> Ending | None:
         if run.stalls > MAX_TAKEOVERS:
             times = run.takeovers
             return Ending(Outcome.FAILED, f"The server went down {times} times in this run.")
-        await db(facts.note, agent)
-        return await watched(agent, asyncio.create_task(work(agent)))
+        return await watched(agent, asyncio.create_task(work(agent)), next_nudge)
     except Waiting:
         return None
     except StopRequested:
@@ -118,7 +159,11 @@ async def _ending(run: Run, agent: Agent) -> Ending | None:
     except (LeaseLost, DatabaseAway):
         raise
     except Exception:
-        logger.exception("run %s crashed", run.pk)
-        return Ending(
-            Outcome.FAILED, f"agentchat hit a fault. The server's log has it, as run {run.pk}."
-        )
+        return _fault(run)
+
+
+def _fault(run: Run) -> Ending:
+    logger.exception("run %s crashed", run.pk)
+    return Ending(
+        Outcome.FAILED, f"agentchat hit a fault. The server's log has it, as run {run.pk}."
+    )

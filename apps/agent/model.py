@@ -29,8 +29,8 @@ class KeepsFailing(llm.ModelError):
     """Every try met an internal error of the service, which a picture or a PDF can cause."""
 
 
-async def _key(agent: Agent) -> str:
-    if not (key := await db(agent.world.key)):
+def _key(agent: Agent) -> str:
+    if not (key := agent.store.api_key):
         raise llm.ModelError(
             "There is no API key yet. An administrator adds it on the set-up page."
         )
@@ -45,9 +45,9 @@ async def window(agent: Agent) -> int:
 
 
 async def _ask_window(agent: Agent) -> int:
-    tokens = await agent.world.window(await _key(agent), agent.model) or DEFAULT_WINDOW
-    if not agent.rounds or tokens != agent.context.window:
-        await db(facts.note_window, agent, tokens)
+    tokens = await agent.world.window(_key(agent), agent.model) or DEFAULT_WINDOW
+    if not agent.counts.requests or tokens != agent.context.window:
+        facts.note_window(agent, tokens)
     return tokens
 
 
@@ -80,7 +80,7 @@ async def attempt(
     appended: str = "",
 ) -> llm.Reply:
     """Make one call, and record it however it ends. `appended` is in no stored message."""
-    key = await _key(agent)
+    key = _key(agent)
     request = replace(request, max_tokens=_output_limit(agent, request), effort=_effort(request))
     async with budgets.reserving(agent, request):
         assembler = llm.Assembler(listener)
@@ -128,7 +128,7 @@ async def _recorded(
         phase=phase,
         model=request.model,
         started_at=timezone.now(),
-        retries=agent.retries,
+        retries=agent.counts.retries,
         may_use_tools=request.may_use_tools,
         aside_json=""
         if prefix
@@ -152,12 +152,11 @@ async def _recorded(
                 "appended": appended,
             }
             record.options_json = to_wire({name: v for name, v in options.items() if v})
-        await db(_save, agent, record, assembler, failure)
+        _measure(agent, record, assembler)
+        await _save(agent, record, failure)
 
 
-def _save(
-    agent: Agent, record: ModelCall, assembler: llm.Assembler, failure: llm.ModelError | None
-) -> None:
+def _measure(agent: Agent, record: ModelCall, assembler: llm.Assembler) -> None:
     record.duration = timezone.now() - record.started_at
     record.request_id = clean(assembler.request_id)[:100]
     if assembler.first_delta_at:
@@ -170,30 +169,39 @@ def _save(
     record.cost_usd = llm.cost(record.model, usage, llm.Price.table(settings.AGENTCHAT_PRICES))
     for name, tokens in asdict(usage).items():
         setattr(record, name, tokens)
-    with agent.lease.changing() as record.saved_revision:
+
+
+async def _save(agent: Agent, record: ModelCall, failure: llm.ModelError | None) -> None:
+    """A round's record is committed together with its reply, unless others wait for its money."""
+    payment = replace(agent.payment)
+    agent.payment.reservation = None
+
+    def write(revision: int) -> None:
+        record.pk, record.saved_revision = None, revision  # an earlier try may have been undone
         record.save()
-        budgets.charge(agent, record.cost_usd)
-        is_round = record.prefix and record.phase != ModelCall.Phase.COMPACTION
-        if is_round and not failure and agent.answers is not None:
-            agent.answers += 1
+        budgets.charge(agent.context.owner_id, payment, record.cost_usd)
         if failure:
             details = {"call": record.pk, "type": type(failure).__name__, **vars(failure)}
-            kind = journal.Kind.MODEL_ERROR
-            journal.note(agent.lease.context_id, record.saved_revision, kind, **details)
+            journal.note(agent.lease.context_id, revision, journal.Kind.MODEL_ERROR, **details)
+
+    agent.lease.defer(write)
+    has_reply = record.prefix and record.phase != ModelCall.Phase.COMPACTION and not failure
+    if payment.reservation or not has_reply or record.stop_reason in ("", "refusal"):
+        await db(agent.lease.flush)
 
 
 async def retrying(agent: Agent, call: Callable[[], Awaitable[T]]) -> T:
     """Repeat a call that failed for a passing reason, a bounded number of times and visibly."""
-    agent.retries = overloads = 0
+    agent.counts.retries = overloads = 0
     while True:
         try:
-            result, agent.retries = await call(), 0
+            result, agent.counts.retries = await call(), 0
             return result
         except llm.Transient as error:
-            agent.retries += 1
+            agent.counts.retries += 1
             # A long overload must not use up the few retries that other faults have.
             overloads += (is_overload := isinstance(error, llm.Overloaded))
-            retry = overloads if is_overload else agent.retries - overloads
+            retry = overloads if is_overload else agent.counts.retries - overloads
             seconds = _delay(error, retry)
             note = f"{error} Retry {retry} of {_retries(error)}, after {seconds:.0f} s."
             await db(drafts.discard, agent.lease, note)

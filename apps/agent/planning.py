@@ -5,7 +5,6 @@ from itertools import takewhile
 from apps import llm
 from apps.agent import prompts, writing
 from apps.agent.database import db
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Autonomy, Message, Role
 from apps.contexts.services import add_system_message
@@ -39,7 +38,7 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
 
 async def on_request(agent: Agent) -> None:
     """Write a plan without a round first. If that fails, the model takes the request as usual."""
-    await db(agent.take_messages)
+    await agent.store.place_queued_messages()
     try:
         proposal = await writing.write(agent, writing.THE_REQUEST)
     except (ToolError, llm.ModelError) as error:
@@ -68,7 +67,7 @@ def on_placeholders(agent: Agent, call: ToolCall) -> None:
 
 def put_unasked(agent: Agent, proposal: Proposal, *, may_run: bool) -> None:
     """Show a plan that no call asked for. In the history, the card stands as the model's words."""
-    with agent.lease.changing() as revision:
+    with agent.store.commit(reload=True), agent.lease.changing() as revision:
         calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
         plan = _propose(agent, revision, proposal, may_run=may_run)
         plan.card.blocks = [{"type": "text", "text": plan.as_json()}]
@@ -81,11 +80,11 @@ def _check_not_asking(call: ToolCall) -> None:
 
 
 def _checked(agent: Agent, proposal: Proposal) -> Proposal:
-    return Rights.of(agent, agent.world.sandbox()).checked(proposal)
+    return agent.rights.checked(proposal)
 
 
 def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
-    with agent.lease.changing() as revision:
+    with agent.store.commit(reload=True), agent.lease.changing() as revision:
         plan = _propose(agent, revision, proposal, may_run=not agent.history.intent)
         state = "plan_started" if plan.status == Plan.Status.RUNNING else "plan_proposed"
         result = prompts.text(state, version=plan.version, plan=plan.as_json() if written else "")
@@ -110,12 +109,12 @@ def _hand_over(agent: Agent, error: Exception) -> None:
 
 def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) -> Plan:
     """In Actor, a complete first version runs at once if it only reads, or under `auto`."""
-    rights = Rights.of(agent, agent.world.sandbox())
+    rights = agent.rights
     plan = proposals.propose(agent.context, revision, proposal, rights.tools)
-    is_auto = rights.autonomy == Autonomy.AUTO and not rights.owner.needs_review
+    is_auto = rights.autonomy == Autonomy.AUTO and not rights.needs_review
     free = is_auto or validation.only_reads(proposal, rights.tools)
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
     # What the user has typed meanwhile may be an objection.
-    if may_run and free and not waits and not agent.context.messages.queued().exists():
+    if may_run and free and not waits and agent.store.queued_intent is None:
         proposals.start_unasked(plan)
     return plan

@@ -22,23 +22,25 @@ Tools = tuple[Signature[Any], ...]
 _REMEMBERED = 256
 
 
-def current(agent: Agent, rights: Rights) -> Prefix:
-    """Keep the latest prefix while it fits: a new one costs the cache and all earlier thinking."""
-    latest = agent.prefix = agent.prefix or agent.context.prefixes.order_by("id").last()
-    wanted = _wanted(agent, rights)
+def current(agent: Agent) -> Prefix:
+    """Keep the latest prefix while it fits: a new one costs the cache and all earlier thinking.
+
+    Call this in a transaction.
+    """
+    latest, wanted = agent.store.prefix, _wanted(agent, agent.rights)
     if latest and all(getattr(latest, name) == value for name, value in wanted.items()):
         return latest
-    return _start(agent, rights)
+    return _start(agent, agent.rights)
 
 
 def restart(agent: Agent) -> Prefix:
     """Start a prefix like the latest, which leaves out all thinking so far for good."""
-    agent.prefix = agent.context.prefixes.order_by("id").last()
-    return _start(agent, Rights.recent(agent))
+    with agent.store.commit():
+        return _start(agent, agent.rights)
 
 
 def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:
-    tools_json = _definitions(tuple(rights.offered()))
+    tools_json = _definitions(tuple(rights.offered))
     return {
         "role": rights.role,
         "model": agent.model,
@@ -57,12 +59,12 @@ def _instructions(rights: Rights) -> str:
 
 
 def _start(agent: Agent, rights: Rights) -> Prefix:
-    system = _system(agent, rights)
-    with agent.lease.changing():
-        if agent.prefix and agent.prefix.model != agent.model:
-            agent.context.window_refused = False  # that was the other model's
-        agent.prefix = agent.context.prefixes.create(system=system, **_wanted(agent, rights))
-    return agent.prefix
+    if agent.store.prefix and agent.store.prefix.model != agent.model:
+        agent.context.window_refused = False  # that was the other model's
+    prefix = Prefix(context=agent.context, system=_system(agent, rights), **_wanted(agent, rights))
+    prefix.save()
+    agent.store.prefix = prefix
+    return prefix
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -72,7 +74,7 @@ def _definitions(tools: Tools) -> str:
 
 def _system(agent: Agent, rights: Rights) -> str:
     """It holds nothing of one conversation's own, so that all share the service's cache of it."""
-    held = tuple(rights.offered())
+    held = tuple(rights.offered)
     plannable = tuple(filter(rights.is_loaded, rights.plannable().values()))
     if agent.parent:
         section = prompts.text("role_step" if agent.step else "role_task")

@@ -207,4 +207,4 @@ def _store(agent: Agent, left_out: Json, notice: str = "") -> None:
             text=clean(notice),
             left_out=left_out,
         )
-        agent.read_history()
+    agent.store.load()

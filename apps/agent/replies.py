@@ -4,9 +4,9 @@ import logging
 import uuid
 
 from apps import llm
+from apps.agent import calls as agent_calls
 from apps.agent import prompts, written_cards
 from apps.agent.draft import Draft
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Json, Message, Prefix
 from apps.contexts.services import add_system_message
@@ -21,19 +21,18 @@ def commit(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Pref
 
     Return whether its text ends in a plan or a question.
     """
-    card = written_cards.find(agent, reply.text) if reply.stop is llm.Stop.END else None
-    if card and card.prose != reply.text:
-        written = _showing_only(agent, card.prose, written)
-    with agent.lease.changing() as revision:
+    with agent.store.commit() as revision:
+        card = written_cards.find(agent, reply.text) if reply.stop is llm.Stop.END else None
+        if card and card.prose != reply.text:
+            written = _showing_only(agent, card.prose, written)
         drafts.clear(agent.lease)
         agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
         agent.context.save(update_fields=["tokens", "window", "window_refused"])
         if reply.blocks:
-            message, rows = _add_reply(agent, revision, reply, written, prefix)
-            if rows and not card and not any(call.fault for call in reply.calls):
-                agent.remember(message, rows)
+            _add_reply(agent, revision, reply, written, prefix)
         if card:
-            written_cards.add(agent, revision, card)
+            with agent.lease.changing() as later:
+                written_cards.add(agent, later, card)
         if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
             _ask_to_go_on(agent, reply)
     return card is not None
@@ -49,10 +48,10 @@ def _showing_only(agent: Agent, prose: str, written: drafts.Written) -> drafts.W
 
 def _add_reply(
     agent: Agent, revision: int, reply: llm.Reply, written: drafts.Written, prefix: Prefix
-) -> tuple[Message, list[ToolCall]]:
+) -> None:
     blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
-    tools = Rights.last(agent).tools
+    tools = agent.rights.tools
     rows = []
     for id, use in zip(ids, reply.calls, strict=True):
         tool, arguments = tools.get(use.name), use.arguments
@@ -68,18 +67,21 @@ def _add_reply(
         message.continues = None
     elif reply.stop is llm.Stop.MAX_TOKENS and not rows:
         message.cut_off = bool(message.text.strip() or message.continues_id)
-    message.save()
+    agent.store.add_message(message)
     for sentence in message.hidden:
         logger.debug("message %s: hid %s characters", message.pk, len(sentence))
     if rows and message.type == Message.Type.TEXT:
-        Message.objects.create(**common, type=Message.Type.TOOL_CALL, text=listing)
+        agent.store.add_message(Message(**common, type=Message.Type.TOOL_CALL, text=listing))
     for row in rows:
         row.reply = message
-        row.save()
+    if not any(use.fault for use in reply.calls):
+        agent_calls.start_reads(agent, rows)
+    for row in rows:
+        agent.store.add_call(row)
     for row, use in zip(rows, reply.calls, strict=True):
         if use.fault:
-            calls.close(row, revision, ToolCall.Status.FAILED, prompts.text(f"{use.fault}_call"))
-    return message, rows
+            fault = prompts.text(f"{use.fault}_call")
+            agent.store.close_call(row, revision, ToolCall.Status.FAILED, fault)
 
 
 def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
@@ -96,7 +98,6 @@ def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
 
 def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:
     """The API takes no request that ends in a reply, except one that it paused itself."""
-    agent.read_history()
     if not (reply.stop is llm.Stop.PAUSE and agent.history.paused):
         with agent.lease.changing() as revision:
             note = prompts.text("go_on")

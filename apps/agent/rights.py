@@ -1,20 +1,19 @@
 """Which tools an agent holds, by its conversation's role, its step and this server."""
 
-import math
-import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from apps import toolbox
 from apps.accounts.models import User
-from apps.agent.state import Agent
 from apps.contexts.models import Context, Role
 from apps.plans import validation
+from apps.plans.models import Step
 from apps.profiles.models import GENERAL, Profile
 from apps.projects import access as projects
 from apps.projects.models import Project
@@ -46,6 +45,9 @@ class Rights:
     autonomy: str
     offers_plans: bool
     categories: list[str]
+    needs_review: bool
+    may_open_network: bool
+    """Whether the user may allow a command the server's whole network."""
     tools: Tools
     """All that its user has."""
     sandbox: Sandbox | None
@@ -55,53 +57,36 @@ class Rights:
     step_tools: tuple[str, ...] | None = None
     """None outside a plan's step."""
     coerces_arguments: bool = True
-    news: int = 0
-    read_at: float = field(default_factory=time.monotonic)
 
     @classmethod
-    def of(cls, agent: Agent, sandbox: Sandbox | None) -> Self:
-        conversation = Context.objects.select_related("owner", "project").get(
-            pk=agent.context.root_id
-        )
-        rights = cls.of_conversation(conversation, sandbox)
-        name = agent.context.profile or GENERAL
-        # A profile that was deleted under its sub-agent leaves it nothing but reads.
-        gone = Profile(name=name, read_only=True)
-        return replace(
-            rights,
-            sub_profile=rights.profiles.get(name, gone) if agent.parent else None,
-            step_tools=(*agent.step.spec.tool_names, ASK_USER.name) if agent.step else None,
-            coerces_arguments=agent.world.coerces_arguments(),
-            news=agent.lease.seen.news,
-        )
-
-    @classmethod
-    def of_conversation(cls, conversation: Context, sandbox: Sandbox | None) -> Self:
+    def of(
+        cls,
+        conversation: Context,
+        sandbox: Sandbox | None,
+        *,
+        needs_review: bool,
+        may_open_network: bool,
+    ) -> Self:
         return cls(
             conversation=conversation,
             owner=conversation.owner,
             role=conversation.role,
             autonomy=conversation.autonomy,
-            offers_plans=conversation.offers_plans,
+            offers_plans=conversation.offers_plans or needs_review,
             categories=conversation.categories,
+            needs_review=needs_review,
+            may_open_network=may_open_network,
             tools=toolbox.of(conversation.owner_id),
             sandbox=sandbox,
             profiles=Profile.objects.by_name(),
         )
 
-    @staticmethod
-    def recent(agent: Agent, seconds: float = 1) -> "Rights":
-        """Exact for the conversation. Profiles, permissions and providers may be this old."""
-        last = agent.rights
-        is_current = last and last.news == agent.lease.seen.news
-        if not (last and is_current and time.monotonic() - last.read_at < seconds):
-            last = agent.rights = Rights.of(agent, agent.world.sandbox())
-        return last
-
-    @staticmethod
-    def last(agent: Agent) -> "Rights":
-        """For what decides nothing about access."""
-        return Rights.recent(agent, math.inf)
+    def for_sub_agent(self, child: Context, step: Step | None) -> Self:
+        name = child.profile or GENERAL
+        # A profile that was deleted under its sub-agent leaves it nothing but reads.
+        profile = self.profiles.get(name) or Profile(name=name, read_only=True)
+        tools = (*step.spec.tool_names, ASK_USER.name) if step else None
+        return replace(self, sub_profile=profile, step_tools=tools)
 
     @property
     def profile(self) -> Profile:
@@ -119,11 +104,6 @@ class Rights:
     def has_proxy(self) -> bool:
         """Whether a command can be given the allowed hosts and nothing more."""
         return bool(self.sandbox and self.sandbox.forces_proxy)
-
-    @property
-    def may_open_network(self) -> bool:
-        """Whether the user may allow a command the server's whole network."""
-        return self.owner.has_perm("contexts.use_network")
 
     @property
     def network(self) -> bool:
@@ -163,6 +143,7 @@ class Rights:
     def is_loaded(self, tool: Signature[Any]) -> bool:
         return not (tool.categories and tool.categories <= self.unloaded.keys())
 
+    @cached_property
     def offered(self) -> list[Signature[Any]]:
         withheld = {
             CREATE_PLAN.name: not self.offers_plans and self.role == Role.ACTOR,
@@ -185,6 +166,12 @@ class Rights:
         if self.coerces_arguments:
             proposal = validation.coerced(proposal, tools, self.conversation.workspace.root)
         return validation.checked(proposal, tools, network=self.network)
+
+
+def network_users() -> QuerySet[User]:
+    """Those who may allow a command the server's whole network."""
+    backend = "django.contrib.auth.backends.ModelBackend"
+    return User.objects.with_perm("contexts.use_network", backend=backend)
 
 
 def _allows(profile: Profile, tool: Signature[Any]) -> bool:

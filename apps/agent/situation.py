@@ -38,14 +38,19 @@ def news(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
     hears_of_undo = agent.step or not agent.parent
-    if hears_of_undo and _may_miss_an_undo(agent) and (undone := _undone(agent)):
+    if (
+        hears_of_undo
+        and agent.store.has_undone_changes
+        and _may_miss_an_undo(agent)
+        and (undone := _undone(agent))
+    ):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
 
 
 def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
     """Of the providers whose tools the agent can call or plan with."""
-    tools = rights.offered() if rights.sub_profile else rights.plannable().values()
+    tools = rights.offered if rights.sub_profile else rights.plannable().values()
     said = {
         tool.provider: tool.instructions
         for tool in tools
@@ -58,14 +63,13 @@ def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
 
 def _may_miss_an_undo(agent: Agent) -> bool:
     """Nothing is undone while a run goes on, but a summary drops all notes."""
-    return not agent.has_asked or Message.Topic.SITUATION not in agent.history.notes
+    return not agent.counts.requests or Message.Topic.SITUATION not in agent.history.notes
 
 
 def _undone(agent: Agent) -> str:
     conversation = agent.parent.context if agent.parent else agent.context
-    touched = Change.objects.made_in(conversation).exclude(status=Change.Status.MADE)
     lines = []
-    for work in works.of(conversation) if touched.exists() else []:
+    for work in works.of(conversation):
         if agent.step and not _concerns(work, agent.step):
             continue
         what = "; ".join(s.spec.action for s in work.steps) or f"the turn “{work.request}”"

@@ -1,24 +1,33 @@
 """Changes that a command has made outside its step's scope. They wait for a person to agree."""
 
+from uuid import UUID
+
+from django.db.models import QuerySet
+
 from apps.agent import prompts
 from apps.agent.asking import DIFF_CHARACTERS
 from apps.agent.database import db
-from apps.agent.rights import Rights
 from apps.agent.state import Agent, Waiting
-from apps.changes.models import Change, ChangeQuerySet, deltas_of, paths_of, reversal_of
+from apps.changes.models import Change, deltas_of, paths_of, reversal_of
 from apps.contexts.models import Context, Message
 from apps.contexts.services import add_system_message
 from apps.errors import Refusal
 from apps.plans.scope import writes_in_words
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import questions
+from apps.sql import Prepared
 from apps.text import listing, shorten
 
 
-def of(context: Context) -> ChangeQuerySet:
-    """Those of a step's commands that have ended."""
-    ended = context.tool_calls.exclude(status__in=ToolCall.OPEN)
-    return Change.objects.undecided().filter(calls__in=ended)
+@Prepared
+def _unsettled(context_id: UUID) -> QuerySet[Change]:
+    """The first that a step's ended commands have made."""
+    ended = ToolCall.objects.filter(context=context_id).exclude(status__in=ToolCall.OPEN)
+    return Change.objects.undecided().filter(calls__in=ended).order_by("id")[:1]
+
+
+async def are_unsettled(agent: Agent) -> bool:
+    return bool(await db(_unsettled, agent.context.pk)) if agent.step else False
 
 
 async def settle(agent: Agent) -> None:
@@ -39,7 +48,7 @@ async def settle(agent: Agent) -> None:
 
 
 def _first(context: Context) -> tuple[Change, ToolCall, Question | None]:
-    change = of(context).earliest("id")
+    (change,) = _unsettled(context.pk)
     call = change.calls.filter(context=context).earliest("id")
     return change, call, call.questions.unsettled(Question.About.STRAYS).first()
 
@@ -49,7 +58,7 @@ def _ask(agent: Agent, call: ToolCall, diff: str) -> None:
     reason = f"{writes_in_words(agent.step)} These changes are not in the workspace yet."
     form = questions.approval("Keep what this command changed?", reason)
     with agent.lease.changing() as revision:
-        if Rights.last(agent).owner.needs_review:
+        if agent.rights.needs_review:
             why = f"{reason} Your group needs review, so they can't be kept."
             form = form.model_copy(update={"context": why, "options": form.options[1:]})
         questions.ask(

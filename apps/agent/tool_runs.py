@@ -8,7 +8,6 @@ from django.conf import settings
 
 from apps.agent import layering, prompts
 from apps.agent.database import DatabaseAway, db
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.errors import Refusal
 from apps.installation import sandboxing
@@ -26,10 +25,8 @@ OUTPUT_SECONDS = 0.25
 OUTPUT_CHARACTERS = 4000
 
 
-async def run(
-    agent: Agent, call: ToolCall, tool: Tool[Any], rights: Rights, *, whole_network: bool
-) -> None:
-    output = _LiveOutput(agent, call)
+async def run(agent: Agent, call: ToolCall, tool: Tool[Any], *, whole_network: bool) -> None:
+    output, rights = _LiveOutput(agent, call), agent.rights
     environment = Environment(
         workspace=agent.context.workspace,
         log=call.log,
@@ -84,12 +81,10 @@ async def take_as_done(agent: Agent, call: ToolCall) -> None:
 def _finish(agent: Agent, call: ToolCall, result: Result) -> None:
     status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
     call.exit_code = result.exit_code
-    with agent.lease.changing() as revision:
+    with agent.store.commit() as revision:
         if result.refused_hosts:
             environments.note_refusals(agent.context.root_id, result.refused_hosts)
-        results = rows.close(call, revision, status, result.text, result.media)
-    if results:
-        agent.remember(results, [])
+        agent.store.close_call(call, revision, status, result.text, result.media)
 
 
 class _LiveOutput:

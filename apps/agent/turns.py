@@ -27,7 +27,7 @@ from apps.agent.draft import Draft, published
 from apps.agent.state import Agent
 from apps.contexts.continued import Beginning
 from apps.contexts.models import Prefix
-from apps.contexts.services import add_system_message
+from apps.contexts.services import system_message
 from apps.runs.models import Ending, ModelCall, Outcome
 from apps.runs.services import drafts
 
@@ -44,8 +44,7 @@ class _Answer:
 
 async def take(agent: Agent) -> Ending | None:
     """Get one reply and store it. Return an ending if the run can't go on from it."""
-    if not agent.is_undisturbed():
-        await db(agent.take_messages)
+    await agent.store.place_queued_messages()
     await recovery.end_trial(agent)
     is_first = agent.history.unanswered_ids() and not agent.parent
     await compaction.if_full(agent)
@@ -57,13 +56,15 @@ async def take(agent: Agent) -> Ending | None:
         return Ending(Outcome.REFUSED, f"The model declined to answer. {why} {next_step}".strip())
 
     has_card = await db(replies.commit, agent, reply, answer.written, answer.prefix)
-    if limits.is_last_call(agent):
+    is_last = limits.is_last_call(agent)
+    agent.store.answers += 1
+    if is_last:
         return limits.reached(agent)
     if is_first and not has_card and await fallback.consider(agent, reply):
         return None
-    agent.cut_offs = agent.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
-    if agent.cut_offs > MAX_CUT_OFFS:
-        problem = f"The model ran out of output tokens {agent.cut_offs} times in a row."
+    agent.counts.cut_offs = agent.counts.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
+    if agent.counts.cut_offs > MAX_CUT_OFFS:
+        problem = f"The model ran out of output tokens {agent.counts.cut_offs} times in a row."
         return Ending(Outcome.FAILED, f"{problem} Ask for less at a time.")
     if reply.stop is llm.Stop.OTHER:
         notice = f"The model stopped for a reason that agentchat doesn't know: {reply.stop_reason}."
@@ -105,7 +106,7 @@ async def _ask(agent: Agent) -> _Answer:
             is_overflow = isinstance(error, llm.WindowExceeded)
             if isinstance(error, llm.WindowExceeded) and _learn_window(agent, error):
                 continue
-            turns = agent.history.turns(agent.prefix.pk if agent.prefix else None)
+            turns = agent.history.turns(agent.store.prefix.pk if agent.store.prefix else None)
             # In an overflow a summary goes first, as it loses less than taking files away.
             may_drop_media = recovers and (compacted or not is_overflow)
             if may_drop_media and await trials.without_media(error, turns):
@@ -147,7 +148,7 @@ async def _attempt(agent: Agent) -> _Answer:
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
     draft = Draft(agent, beginning)
-    on_the_page = published(agent.lease, draft, revision, after_retry=agent.retries > 0)
+    on_the_page = published(agent.lease, draft, revision, after_retry=agent.counts.retries > 0)
     async with nullcontext() if agent.parent else on_the_page:
         reply = await model.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
@@ -162,21 +163,17 @@ def _phase(agent: Agent) -> ModelCall.Phase:
 
 def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
     """Settle all that this request will hold. What is typed from now on waits for the next."""
-    agent.lease.refresh()
-    agent.take_messages()
-    rights = loading.for_request(agent)
-    agent.hides_narration = bool(agent.parent) or not rights.owner.shows_narration
-    prefix, (instructions, cut) = prefixes.current(agent, rights), instructing.news(agent)
-    notes = [*situation.news(agent, rights).items(), *instructions]
-    beginning = Beginning(agent.history.cut_off)
-    with agent.lease.changing() as revision:
-        for topic, note in notes:
-            add_system_message(agent.context.pk, revision, topic, sent=note)
+    store = agent.store
+    with store.commit() as revision:
+        store.take_queued_messages(revision)
+        loading.for_request(agent)
+        prefix, (instructions, cut) = prefixes.current(agent), instructing.news(agent)
+        beginning = Beginning(agent.history.cut_off)
+        for topic, note in [*situation.news(agent, agent.rights).items(), *instructions]:
+            store.add_message(system_message(agent.context.pk, revision, topic, sent=note))
         if cut:
             instructing.warn(agent, revision, cut)
         if not agent.parent:
             drafts.begin(agent.lease, revision, beginning.message_id)
-        if notes:
-            agent.read_history()
-    agent.has_asked = True
+    agent.counts.requests += 1
     return prefix, revision, beginning

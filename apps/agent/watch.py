@@ -1,7 +1,9 @@
 """Keeping the lease while the work goes on, and ending the work on Stop."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import NoReturn, TypeVar
 
 from django.conf import settings
@@ -9,14 +11,27 @@ from django.conf import settings
 from apps.agent.database import db
 from apps.agent.state import Agent
 from apps.contexts import live
-from apps.runs.leases import Lease
 
 T = TypeVar("T")
 
 
-async def watched(agent: Agent, work: asyncio.Task[T]) -> T:
+@asynccontextmanager
+async def nudges(run_id: int) -> AsyncIterator[Callable[[], Awaitable[object]]]:
+    """Yield a function that waits for the next hint that a person has acted on the run."""
+    layer, group = live.layer(), live.run_group(run_id)
+    channel = await layer.new_channel()
+    await layer.group_add(group, channel)
+    try:
+        yield partial(layer.receive, channel)
+    finally:
+        await layer.group_discard(group, channel)
+
+
+async def watched(
+    agent: Agent, work: asyncio.Task[T], next_nudge: Callable[[], Awaitable[object]]
+) -> T:
     """Return the work's result. On Stop, or the loss of the lease, cancel it and raise that."""
-    watch = asyncio.create_task(_watch(agent.lease, agent.nudged))
+    watch = asyncio.create_task(_watch(agent, next_nudge))
     try:
         await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
         return work.result() if work.done() else watch.result()
@@ -26,24 +41,19 @@ async def watched(agent: Agent, work: asyncio.Task[T]) -> T:
         await asyncio.gather(work, watch, return_exceptions=True)
 
 
-async def _watch(lease: Lease, nudged: asyncio.Event) -> NoReturn:
-    layer, group = live.layer(), live.run_group(lease.run_id)
-    channel = await layer.new_channel()
-    await layer.group_add(group, channel)
-    term = settings.AGENTCHAT_LEASE_SECONDS / 3
-    try:
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(term):
-                    while True:
-                        await db(_listen, lease)
-                        nudged.set()
-                        await layer.receive(channel)
-            await db(lease.renew)
-    finally:
-        await layer.group_discard(group, channel)
+async def _watch(agent: Agent, next_nudge: Callable[[], Awaitable[object]]) -> NoReturn:
+    """A nudge can be lost, so the run is also read each time that the lease is renewed."""
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(settings.AGENTCHAT_LEASE_SECONDS / 3):
+                while True:
+                    await next_nudge()
+                    await _look(agent)
+        await db(agent.lease.renew)
+        await _look(agent)
 
 
-def _listen(lease: Lease) -> None:
-    lease.refresh()
-    lease.check_not_stopped()
+async def _look(agent: Agent) -> None:
+    await db(agent.lease.refresh)
+    agent.lease.check_not_stopped()
+    agent.nudged.set()

@@ -7,7 +7,6 @@ from django.conf import settings
 
 from apps.agent import catalogue, model, prompts, situation, trailing_json, transcript
 from apps.agent.database import db
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts import heuristics
 from apps.contexts.models import Json, to_wire
@@ -35,7 +34,7 @@ async def write(
 
     The writer is told of the `relevant` tools, by default those that the conversation has.
     """
-    rights = await db(lambda: Rights.of(agent, agent.world.sandbox()))
+    rights = agent.rights
     tools = filter(relevant or rights.is_loaded, rights.plannable().values())
     system = prompts.text(
         "writing",

@@ -3,9 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from apps import toolbox
 from apps.agent import prompts, trailing_json
-from apps.agent.rights import Rights
 from apps.agent.state import Agent
 from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
@@ -34,10 +32,9 @@ def find(agent: Agent, text: str) -> Card | None:
                 fields = found.value | dict.fromkeys(slips)
                 return Card(found.prose, ASK_USER.parse(fields, loosely=True))
     elif {"goal", "steps"} <= found.value.keys() and not agent.parent:
-        rights = Rights.of(agent, agent.world.sandbox())
         try:
             proposal = CREATE_PLAN.parse(found.value, loosely=True)
-            checked = rights.checked(proposal)
+            checked = agent.rights.checked(proposal)
         except ToolError as error:
             return Card(text, error)
         return Card(found.prose, checked)
@@ -49,8 +46,8 @@ def add(agent: Agent, revision: int, card: Card) -> None:
         case AskUser() as form:
             questions.ask(agent.lease, revision, agent.context, form)
         case Proposal() as proposal:
-            proposals.propose(agent.context, revision, proposal, toolbox.of(agent.context.owner_id))
-        case ToolError() as fault if agent.plans_sent_back < MAX_SENT_BACK:
-            agent.plans_sent_back += 1
+            proposals.propose(agent.context, revision, proposal, agent.rights.tools)
+        case ToolError() as fault if agent.counts.plans_sent_back < MAX_SENT_BACK:
+            agent.counts.plans_sent_back += 1
             note = prompts.text("written_plan_refused", fault=fault)
             add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=note)

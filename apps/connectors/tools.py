@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import QuerySet
 from pydantic import ConfigDict, model_validator
 
 from apps.connectors import background, pool, records
 from apps.connectors.errors import Unreachable
 from apps.connectors.models import Connection
+from apps.sql import Prepared
 from apps.tools.base import Arguments, Environment, Fault, Permission, Result, Tool, ToolError
 
 
@@ -89,13 +91,14 @@ class ProviderTool(Tool[ProviderArguments]):
 
 def for_user(user_id: int) -> list[Tool[Any]]:
     """Return the tools that the user may call now, in a fixed order."""
-    # This is asked at every call, and most users are spared the building of the query below.
-    if not Connection.objects.filter(user=user_id).exists():
-        return []
+    return [tool for row in _usable(user_id) for tool in _build(*row)]
+
+
+@Prepared
+def _usable(user_id: int) -> QuerySet[Connection, Any]:
     connections = Connection.objects.usable_by(user_id).order_by("provider__name")
     of_provider = ("provider__name", "provider__categories", "provider__trust_read_only")
-    rows = connections.values_list("provider", *of_provider, "tools", "instructions")
-    return [tool for row in rows for tool in _build(*row)]
+    return connections.values_list("provider", *of_provider, "tools", "instructions")
 
 
 def of(connection: Connection) -> tuple[ProviderTool, ...]:

@@ -9,10 +9,11 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import F
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from apps import sql
 from apps.contexts.models import Context
 from apps.errors import Missing
 
@@ -27,29 +28,30 @@ def changing(context_id: UUID, last_known: int | None = None) -> Iterator[int]:
     one has seen all before it. Primary keys give no such promise. A caller that is right about
     `last_known` saves a query.
     """
-    with _in_turn(), transaction.atomic():
+    with in_turn(), transaction.atomic():
         notify_on_commit(context_id)
-        yield _raise_from(context_id, last_known) or _raise(context_id)
+        yield raise_revision(context_id, last_known)
 
 
-def _in_turn() -> AbstractContextManager[object]:
-    """SQLite's own wait for its one writer is a series of ever longer sleeps."""
+def in_turn() -> AbstractContextManager[object]:
+    """Queue up for SQLite's one write lock. Its own wait is a series of ever longer sleeps."""
     is_first = connection.vendor == "sqlite" and not connection.in_atomic_block
     return _writer if is_first else nullcontext()
 
 
-def _raise_from(context_id: UUID, known: int | None) -> int | None:
-    if known is None:
-        return None
-    row = Context.objects.filter(pk=context_id, revision=known)
-    return known + 1 if row.update(revision=known + 1, updated_at=timezone.now()) else None
-
-
-def _raise(context_id: UUID) -> int:
-    row = Context.objects.filter(pk=context_id)
-    if not row.update(revision=F("revision") + 1, updated_at=timezone.now()):
+def raise_revision(context_id: UUID, last_known: int | None) -> int:
+    """Return the next revision. Outside `changing`, nobody would be notified of it."""
+    row, change = {"id": context_id}, {"revision": sql.Plus(1), "updated_at": timezone.now()}
+    if last_known is not None and sql.update(Context, row | {"revision": last_known}, **change):
+        return last_known + 1
+    if not sql.update(Context, row, **change):
         raise Missing("This conversation has been deleted.")
-    return row.values_list("revision", flat=True).get()
+    return _revision(context_id)[0][0]
+
+
+@sql.Prepared
+def _revision(context_id: UUID) -> QuerySet[Context, tuple[int]]:
+    return Context.objects.filter(pk=context_id).values_list("revision")
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """Creating and changing conversations, and appending to them."""
 
 from collections.abc import Callable
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.utils.text import Truncator
 
+from apps import sql
 from apps.accounts.models import User
 from apps.contexts import copying, journal, quota
 from apps.contexts.models import Autonomy, Context, Message, Role
@@ -98,16 +100,17 @@ def _title(typed: str) -> str:
 
 def name_after(context: Context, text: str) -> None:
     """Give an untitled conversation the start of this text as its title."""
-    title = Truncator(" ".join(text[:MAX_TITLE].split())).chars(60)
-    Context.objects.filter(pk=context.pk, title="").update(title=title)
+    if not context.title:
+        title = Truncator(" ".join(text[:MAX_TITLE].split())).chars(60)
+        sql.update(Context, {"id": context.pk, "title": ""}, title=title)
 
 
 def offer_plans(context: Context) -> None:
     """Give Actor the plan tool for good: taking it away again would cost the prompt cache."""
-    Context.objects.filter(pk=context.pk).update(offers_plans=True)
+    sql.update(Context, {"id": context.pk}, offers_plans=True)
 
 
-def add_system_message(
+def system_message(
     context_id: UUID,
     revision: int,
     topic: Message.Topic,
@@ -116,7 +119,7 @@ def add_system_message(
     sent: str = "",
     waits: bool = False,
 ) -> Message:
-    """Append a notice that people are shown, a note that the model is sent, or both."""
+    """Return, unsaved, a notice that people are shown, a note that the model is sent, or both."""
     message = Message(
         context_id=context_id,
         revision=revision,
@@ -126,8 +129,11 @@ def add_system_message(
         text=clean(shown),
     )
     message.blocks = [{"type": "text", "text": clean(sent)}] if sent else []
-    message.save()
     return message
+
+
+def add_system_message(context_id: UUID, revision: int, topic: Message.Topic, **parts: Any) -> None:
+    system_message(context_id, revision, topic, **parts).save()
 
 
 def tell(child: Context, revision: int, text: str) -> None:

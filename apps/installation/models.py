@@ -3,6 +3,8 @@ from pathlib import Path
 from django.contrib.auth.models import Group
 from django.db import models
 
+from apps.sql import Prepared
+
 
 class Installation(models.Model):
     """The choices made on the set-up page. There is at most one row."""
@@ -15,7 +17,10 @@ class Installation(models.Model):
 
     @classmethod
     def current(cls) -> "Installation":
-        return cls.objects.first() or cls(pk=1)
+        return _stored.first() or cls(pk=1)
+
+
+_stored = Prepared(lambda: Installation.objects.all())
 
 
 class SourceRoot(models.Model):

@@ -10,7 +10,10 @@ from django.db.models import Q, QuerySet
 from apps.accounts.models import User
 from apps.errors import Refusal
 from apps.installation.models import SourceRoot
+from apps.sql import Prepared
 from apps.workspaces.sources.rules import Bounds, unquoted
+
+_stored = Prepared(lambda: SourceRoot.objects.all())
 
 
 def private_paths() -> list[Path]:
@@ -18,7 +21,7 @@ def private_paths() -> list[Path]:
 
 
 def every_root() -> list[Path]:
-    return [*settings.AGENTCHAT_SOURCE_ROOTS, *(row.folder for row in SourceRoot.objects.all())]
+    return [*settings.AGENTCHAT_SOURCE_ROOTS, *(row.folder for row in _stored())]
 
 
 def open_to(user: User) -> list[Path]:

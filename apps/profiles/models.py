@@ -7,6 +7,8 @@ from django.conf import settings
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models
 
+from apps.sql import Prepared
+
 GENERAL = "general"
 ROLES = ("planner", "actor")
 
@@ -20,7 +22,10 @@ class ProfileManager(models.Manager["Profile"]):
     def by_name(self) -> dict[str, "Profile"]:
         """Every profile. A shipped one needs no row until it is edited."""
         defaults = {name: Profile(name=name, **fields) for name, fields in shipped().items()}
-        return defaults | {profile.name: profile for profile in self.all()}
+        return defaults | {profile.name: profile for profile in _stored()}
+
+
+_stored: "Prepared[[], Profile]" = Prepared(lambda: Profile.objects.all())
 
 
 class Profile(models.Model):

@@ -15,7 +15,7 @@ from apps.plans.services import decisions, reviews
 from apps.plans.terms import Terms
 from apps.replays import names
 from apps.replays.record import Action, Decision, Press, Send, SetAutonomy, SetRole, UseTemplate
-from apps.runs.services import requests
+from apps.runs.services import queue, requests
 from apps.saved_plans import checks
 
 T = TypeVar("T")
@@ -52,7 +52,9 @@ def _send(conversation: Context, action: Send) -> None:
     )
     message.blocks = [block.model_dump() for block in action.blocks]
     with changing(conversation.pk) as revision:
-        requests.deliver(message, revision, question_id, action.warnings)
+        requests.deliver(
+            message, revision, queue.unfinished(conversation.pk), question_id, action.warnings
+        )
 
 
 def _decide(conversation: Context, action: Decision) -> None:

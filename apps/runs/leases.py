@@ -1,20 +1,19 @@
 """One process at a time works on a run: the one that holds its lease."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Self
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import Case, F, IntegerField, When
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps import sql
 from apps.contexts import journal, revisions
 from apps.errors import Missing
-from apps.runs.models import ModelCall, Run, RunQuerySet, ToolCall
+from apps.runs.models import Run, ToolCall
 
 
 class LeaseLost(Exception):
@@ -25,61 +24,75 @@ class StopRequested(Exception):
     """The user has pressed Stop."""
 
 
-@dataclass
-class Seen:
-    """What the holder knows. All that people do raises the revision, and so does a takeover."""
-
-    revision: int | None = None
-    """The conversation's. While the next write finds it unchanged, the rest is still true."""
-    news: int = 0
-    """How often somebody else's write has been noticed."""
-    stopped: bool = False
-    wants_summary: bool = False
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Lease:
     run_id: int
     context_id: UUID
     generation: int
-    seen: Seen = field(default_factory=Seen, compare=False)
-
-    @classmethod
-    def of(cls, claimed: Run) -> Self:
-        stopped = claimed.stop_revision is not None
-        seen = Seen(claimed.context.revision, 0, stopped, claimed.wants_summary)
-        return cls(claimed.pk, claimed.context_id, claimed.generation, seen)
+    revision: int | None = None
+    """The conversation's, when it was last read or written. All that people do raises it, and so
+    does a takeover. So while a write finds it unchanged, the next two fields are still true."""
+    is_stopped: bool = False
+    wants_summary: bool = False
+    _deferred: list[Callable[[int], None]] = field(default_factory=list)
+    _is_writing: bool = False
 
     @contextmanager
     def changing(self) -> Iterator[int]:
-        """Open a visible write, which fails if the run has been taken over."""
+        """Open a transaction and yield its revision, or raise LeaseLost after a takeover.
+
+        Inside another, it only yields a further revision.
+        """
+        if self._is_writing:
+            self.revision = revisions.raise_revision(self.context_id, self.revision)
+            yield self.revision
+            return
+        deferred, self._is_writing = list(self._deferred), True
         try:
-            with revisions.changing(self.context_id, self.seen.revision) as revision:
-                if revision - 1 != self.seen.revision:
+            with revisions.changing(self.context_id, self.revision) as revision:
+                if revision - 1 != self.revision:
                     self.refresh()
-                self.seen.revision = revision
+                self.revision = revision
+                for write in deferred:
+                    write(revision)
                 yield revision
+            del self._deferred[: len(deferred)]
         except BaseException as error:
-            self.seen.revision = None
-            if isinstance(error, Missing) and not self._row().exists():
+            self.revision = None
+            if isinstance(error, Missing) and not _state(self.run_id, self.generation):
                 raise LeaseLost from None
             raise
+        finally:
+            self._is_writing = False
+
+    def defer(self, write: Callable[[int], None]) -> None:
+        """Make this write in the next transaction that commits. It is given the revision."""
+        self._deferred.append(write)
+
+    def flush(self) -> None:
+        """Commit the deferred writes now."""
+        with self.changing():
+            pass
 
     def refresh(self) -> None:
         """Read what others have done to the run, or raise LeaseLost."""
-        rows = self._row().values_list("context__revision", "stop_revision", "wants_summary")
-        if not rows:
+        if not (state := _state.first(self.run_id, self.generation)):
             raise LeaseLost
-        revision, stop_revision, self.seen.wants_summary = rows[0]
-        self.seen.news += revision != self.seen.revision
-        self.seen.revision, self.seen.stopped = revision, stop_revision is not None
+        self.note_state(*state)
+
+    def note_state(self, revision: int, stop_revision: int | None, wants_summary: bool) -> None:
+        self.is_stopped, self.wants_summary = stop_revision is not None, wants_summary
+        self.revision = revision
 
     def update(self, **fields: object) -> None:
-        if not self._row().update(**fields):
-            raise LeaseLost
-        if fields.keys() & {"status", "wants_summary"}:
-            self.seen.revision, self.seen.wants_summary = None, False
+        held = {"id": self.run_id, "generation": self.generation, "status": Run.Status.RUNNING}
+        with revisions.in_turn():
+            if not sql.update(Run, held, **fields):
+                raise LeaseLost
+        if "wants_summary" in fields:
+            self.wants_summary = bool(fields["wants_summary"])
         if "status" in fields:
+            self.revision = None  # so that any further write finds the lease gone
             _claimed.discard(self)
 
     def renew(self) -> None:
@@ -93,73 +106,86 @@ class Lease:
 
     def check_not_stopped(self) -> None:
         """As of the last write or refresh."""
-        if self.seen.stopped:
+        if self.is_stopped:
             raise StopRequested
 
-    def _row(self) -> RunQuerySet:
-        return Run.objects.filter(
-            pk=self.run_id, generation=self.generation, status=Run.Status.RUNNING
-        )
+
+@sql.Prepared
+def _state(run_id: int, generation: int) -> QuerySet[Run, tuple[int, int | None, bool]]:
+    held = Run.objects.filter(pk=run_id, generation=generation, status=Run.Status.RUNNING)
+    return held.values_list("context__revision", "stop_revision", "wants_summary")
+
+
+@sql.Prepared
+def _by_id(run_id: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id)
 
 
 _claimed: set[Lease] = set()
 
 
-def claim(run_id: int) -> Run | None:
-    """Take the run, unless someone holds it. A duplicate delivery matches no row."""
-    row = Run.objects.filter(pk=run_id)
-    if not (run := _take(row, row.filter(status=Run.Status.QUEUED)) or _take_over(row)):
+def claim(run_id: int) -> tuple[Run, Lease] | None:
+    """Take the run, unless someone holds it. Of two processes that try, one matches no row."""
+    if not (run := _by_id.first(run_id)):
         return None
-    _claimed.add(Lease(run.pk, run.context_id, run.generation))
-    return run
-
-
-@transaction.atomic
-def _take(row: RunQuerySet, if_still: RunQuerySet, **fields: object) -> Run | None:
-    """The run is read under the update's lock. Later, it could have a successor's generation."""
-    taken = if_still.update(
-        status=Run.Status.RUNNING,
-        generation=F("generation") + 1,
-        woken=False,
-        lease_expires_at=_expiry(),
-        **fields,
-    )
-    return row.select_related("context").get() if taken else None
-
-
-def _take_over(row: RunQuerySet) -> Run | None:
-    """It raises the revision, which is how the last holder finds out at its next write."""
-    expired = row.claimable().filter(status=Run.Status.RUNNING)
-    if not (context_id := expired.values_list("context", flat=True).first()):
+    if run.status == Run.Status.QUEUED:
+        is_taken = _take(run)
+    else:
+        has_expired = run.lease_expires_at and run.lease_expires_at < timezone.now()
+        is_taken = bool(run.status == Run.Status.RUNNING and has_expired and _take_over(run))
+    if not is_taken:
         return None
-    with revisions.changing(context_id) as revision:
-        finished = _finished_calls(row)
-        stalls = (
-            Case(
-                When(calls_at_takeover__lt=finished, then=0),
-                default=F("stalls"),
-                output_field=IntegerField(),
-            )
-            + 1
+    _claimed.add(lease := Lease(run.pk, run.context_id, run.generation + 1))
+    return run, lease
+
+
+def _take(run: Run, **fields: object) -> bool:
+    as_read = {"id": run.pk, "generation": run.generation, "status": run.status}
+    if run.status == Run.Status.RUNNING:
+        as_read["lease_expires_at"] = run.lease_expires_at  # or else it has just been renewed
+    return bool(
+        sql.update(
+            Run,
+            as_read,
+            status=Run.Status.RUNNING,
+            generation=run.generation + 1,
+            woken=False,
+            lease_expires_at=_expiry(),
+            **fields,
         )
-        counts = {"takeovers": F("takeovers") + 1, "stalls": stalls, "calls_at_takeover": finished}
-        if run := _take(row, expired, **counts):
-            journal.note(context_id, revision - 1, journal.Kind.CRASH)
-    return run
+    )
 
 
-def _finished_calls(row: RunQuerySet) -> int:
+def _take_over(run: Run) -> bool:
+    """It raises the revision, which is how the last holder finds out at its next write."""
+    with revisions.changing(run.context_id) as revision:
+        finished = _finished_calls(run)
+        run.stalls = 1 if run.calls_at_takeover < finished else run.stalls + 1
+        run.takeovers += 1
+        counts = {"takeovers": run.takeovers, "stalls": run.stalls, "calls_at_takeover": finished}
+        if is_taken := _take(run, **counts):
+            journal.note(run.context_id, revision - 1, journal.Kind.CRASH)
+    return is_taken
+
+
+def _finished_calls(run: Run) -> int:
     """Measure a run's progress, in model calls that gave a reply and tool calls that ended."""
-    replies = ModelCall.objects.filter(run__in=row).exclude(stop_reason="")
     ended = (ToolCall.Status.DONE, ToolCall.Status.FAILED)
-    return replies.count() + ToolCall.objects.filter(run__in=row, status__in=ended).count()
+    replies = run.model_calls.exclude(stop_reason="")
+    return replies.count() + run.tool_calls.filter(status__in=ended).count()
 
 
 def held() -> list[Lease]:
     """Return the leases that this process has claimed and still has."""
-    running = Run.objects.filter(status=Run.Status.RUNNING)
-    rows = running.values_list("pk", "context_id", "generation")
-    _claimed.intersection_update(Lease(*row) for row in rows)
+    rows = Run.objects.filter(status=Run.Status.RUNNING).values_list("pk", "context", "generation")
+    running = set(rows)
+    _claimed.difference_update(
+        [
+            each
+            for each in _claimed
+            if (each.run_id, each.context_id, each.generation) not in running
+        ]
+    )
     return list(_claimed)
 
 

@@ -62,8 +62,8 @@ def _hand_back(lease: leases.Lease) -> None:
 
 def dispatch(run_id: int) -> None:
     """Get a run looked at: by its holder if it has one, else by a new task."""
-    _spawn(advance, run_id)
     _spawn(live.send_nudge, run_id)
+    _spawn(advance, run_id)
 
 
 def notify(context_id: UUID) -> None:

@@ -22,8 +22,8 @@ def test_a_run_is_claimed_once(chat, runner):
 def test_a_stale_holder_can_write_nothing(chat, runner):
     runner.stop()
     chat.send("Hello")
-    run = leases.claim(Run.objects.get().pk)
-    stale = leases.Lease(run.pk, run.context_id, run.generation)
+    run, stale = leases.claim(Run.objects.get().pk)
+    stale.refresh()
     Run.objects.update(lease_expires_at=timezone.now())
     leases.claim(run.pk)
     revision = chat.context.revision

@@ -7,6 +7,7 @@ from asgiref.sync import sync_to_async
 from django.db import connections
 from django.utils import timezone
 
+from apps.agent.database import db
 from apps.runs.models import Run
 from apps.workers import embedded
 
@@ -34,6 +35,7 @@ class Runner:
         async def stop():
             self._serving.cancel()
             await asyncio.wait([self._serving])
+            await db(connections.close_all)
             await sync_to_async(connections.close_all)()
 
         self.run(stop())

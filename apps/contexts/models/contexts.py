@@ -10,6 +10,7 @@ from django.db.models.functions import Cast
 from django.urls import reverse
 
 from apps.accounts.models import User
+from apps.sql import QuickModel
 from apps.text import clean
 from apps.workspaces.workspace import Workspace
 
@@ -43,7 +44,7 @@ def is_url(source: str) -> bool:
 
 
 class ContextQuerySet(models.QuerySet["Context"]):
-    def owned_by(self, user: User) -> Self:
+    def owned_by(self, user: User | int) -> Self:
         return self.filter(owner=user, parent=None)
 
     def matching(self, query: str) -> Self:
@@ -76,7 +77,7 @@ def _in_json(word: str) -> str:
     return "".join(map(either, word))
 
 
-class Context(models.Model):
+class Context(QuickModel):
     """A conversation. One with a parent is a sub-agent's, and shares its parent's workspace."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)

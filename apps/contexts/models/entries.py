@@ -2,11 +2,13 @@ import json
 
 from django.db import models
 
+from apps.sql import QuickModel
+
 from .contexts import Context
 from .wire import Json
 
 
-class Entry(models.Model):
+class Entry(QuickModel):
     """A line of a conversation's journal. It never changes."""
 
     class Kind(models.TextChoices):

@@ -3,11 +3,13 @@ from typing import Self
 
 from django.db import models
 
+from apps.sql import QuickModel
+
 from .contexts import Context, Role
 from .wire import Json, to_wire
 
 
-class Prefix(models.Model):
+class Prefix(QuickModel):
     """What opens every request. It never changes, since thinking blocks are signed against it."""
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="prefixes")
@@ -34,7 +36,7 @@ class MessageQuerySet(models.QuerySet["Message"]):
         return self.exclude(speaker=Message.Speaker.SYSTEM, text="")
 
 
-class Message(models.Model):
+class Message(QuickModel):
     """`blocks` are for the model and `text` is for people; either may be empty.
 
     A message never changes, except that a queued one takes its place once.

@@ -97,14 +97,14 @@ def refine(plan: Plan, feedback: str) -> None:
             plan.check_proposed()
         plan.status, plan.feedback, plan.revision = Plan.Status.SUPERSEDED, feedback, revision
         plan.save(update_fields=["status", "feedback", "revision"])
-        _note(plan, revision, journal.Kind.REFINE, feedback=feedback)
+        run = _note(plan, revision, journal.Kind.REFINE, feedback=feedback)
         speaker, intent = Message.Speaker.USER, Message.Intent.REFINE
         message = Message(context=plan.context, speaker=speaker, text=feedback, intent=intent)
-        requests.deliver(message, revision)
+        requests.deliver(message, revision, run)
 
 
-def _note(plan: Plan, revision: int, kind: journal.Kind, **details: object) -> None:
-    requests.note(plan.context, revision, kind, plan=str(plan.pk), **details)
+def _note(plan: Plan, revision: int, kind: journal.Kind, **details: object) -> Run | None:
+    return requests.note(plan.context, revision, kind, plan=str(plan.pk), **details)
 
 
 def _set_going(plan: Plan, approver: User, revision: int) -> None:

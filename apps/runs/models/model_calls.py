@@ -3,6 +3,7 @@ from django.db.models import Sum
 
 from apps.contexts.models import Context, Json, Prefix
 from apps.runs.models.runs import Run
+from apps.sql import QuickModel
 
 
 class ModelCallQuerySet(models.QuerySet["ModelCall"]):
@@ -25,7 +26,7 @@ class ModelCallQuerySet(models.QuerySet["ModelCall"]):
         }
 
 
-class ModelCall(models.Model):
+class ModelCall(QuickModel):
     """One attempt. Its request is not stored: it is the prefix and the messages to `revision`."""
 
     class Phase(models.TextChoices):

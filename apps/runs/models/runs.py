@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.contexts.models import Context
+from apps.sql import QuickModel
 
 
 class Outcome(models.TextChoices):
@@ -30,7 +31,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(Q(status=Run.Status.QUEUED) | expired)
 
 
-class Run(models.Model):
+class Run(QuickModel):
     """The agent's work from a request to its answer."""
 
     class Status(models.TextChoices):

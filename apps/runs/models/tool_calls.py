@@ -7,6 +7,7 @@ from django.db import models
 
 from apps.contexts.models import Context, Json, Message
 from apps.runs.models.runs import Run
+from apps.sql import QuickModel
 
 
 class ToolCallQuerySet(models.QuerySet["ToolCall"]):
@@ -14,7 +15,7 @@ class ToolCallQuerySet(models.QuerySet["ToolCall"]):
         return self.filter(status__in=ToolCall.OPEN)
 
 
-class ToolCall(models.Model):
+class ToolCall(QuickModel):
     """A call that a reply asked for, or with no `reply`, one that a plan spells out."""
 
     class Status(models.TextChoices):

@@ -2,11 +2,13 @@
 
 from datetime import date
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
+from apps import sql
 from apps.accounts.models import User
 from apps.errors import OverLimit
 from apps.runs.models import Reservation, Run, Spend
@@ -19,15 +21,19 @@ def this_month() -> date:
 
 
 def spent(user: User) -> Decimal:
-    row = Spend.objects.filter(user=user, month=this_month())
-    return row.values_list("usd", flat=True).first() or Decimal(0)
+    return sum((usd for (usd,) in _spent(user.pk, this_month())), Decimal(0))
+
+
+@sql.Prepared
+def _spent(user_id: int, month: date) -> QuerySet[Spend, tuple[Decimal]]:
+    return Spend.objects.filter(user=user_id, month=month).values_list("usd")
 
 
 def charge(user_id: int, usd: Decimal) -> None:
-    row = Spend.objects.filter(user=user_id, month=(month := this_month()))
-    if not row.update(usd=F("usd") + usd):
-        Spend.objects.get_or_create(user_id=user_id, month=month)
-        row.update(usd=F("usd") + usd)
+    row: dict[str, Any] = {"user_id": user_id, "month": this_month()}
+    if not sql.update(Spend, row, usd=sql.Plus(usd)):
+        Spend.objects.get_or_create(**row)
+        sql.update(Spend, row, usd=sql.Plus(usd))
 
 
 def reserved(**whose: object) -> Decimal:

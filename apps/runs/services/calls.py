@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps import sql
 from apps.contexts.models import Context, Json, Message, to_wire
 from apps.media import without_data
 from apps.runs.leases import Lease
@@ -91,11 +93,10 @@ def close(
     call.save(update_fields=["status", "result", "revision", "finished_at", "has_log", "exit_code"])
     if not call.reply_id:
         return None
-    siblings = ToolCall.objects.filter(reply=call.reply_id)
     # The API refuses an error result that holds anything but text.
     if media and status == Status.DONE:
-        siblings.filter(pk=call.pk).update(media_json=to_wire(list(media)))
-    rows = list(siblings.only("tool_use_id", "status", "result", "media_json"))
+        sql.update(ToolCall, {"id": call.pk}, media_json=to_wire(list(media)))
+    rows = _of_reply(call.reply_id)
     if not rows or any(row.status in ToolCall.OPEN for row in rows):
         return None
     results = Message(
@@ -108,8 +109,14 @@ def close(
     results.save()
     for row in rows:
         if row.media_json:
-            siblings.filter(pk=row.pk).update(media_json=to_wire(without_data(row.media)))
+            sql.update(ToolCall, {"id": row.pk}, media_json=to_wire(without_data(row.media)))
     return results
+
+
+@sql.Prepared
+def _of_reply(reply_id: int) -> QuerySet[ToolCall]:
+    calls = ToolCall.objects.filter(reply=reply_id)
+    return calls.only("tool_use_id", "status", "result", "media_json")
 
 
 def _result_block(call: ToolCall) -> Json:

@@ -1,12 +1,16 @@
 """How a run ends."""
 
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from apps.contexts.models import Context, Message
 from apps.contexts.services import add_system_message
 from apps.runs.leases import Lease
-from apps.runs.models import Ending, Outcome, Run
+from apps.runs.models import Ending, Outcome, Question, Run, ToolCall
 from apps.runs.services import calls, drafts, questions, queue
+from apps.sql import Prepared
 
 STOPPED = Ending(Outcome.STOPPED, "Stopped.")
 _TOPICS = {
@@ -19,32 +23,43 @@ _TOPICS = {
 def finish(lease: Lease, ending: Ending) -> None:
     """End the run from whatever state it is in, and leave a history that the API accepts."""
     with lease.changing() as revision:
-        run = Run.objects.get(pk=lease.run_id)
+        (run,) = _with_loose_ends(lease.run_id)
         if ending.outcome == Outcome.STOPPED:
             _keep_draft(run, revision)
         if run.draft_revision or run.note:
             drafts.clear(lease)
-        questions.withdraw(run.questions.all(), revision)
-        calls.cancel(run.tool_calls.open(), revision, "the work was stopped first")
+        if run.is_asking:
+            questions.withdraw(run.questions.all(), revision)
+        if run.has_open_calls:
+            calls.cancel(run.tool_calls.open(), revision, "the work was stopped first")
         if ending.outcome != Outcome.COMPLETED:
             _pause_todos(run.context)
         if ending.notice:
             topic = _TOPICS.get(ending.outcome, Message.Topic.INFO)
             add_system_message(run.context_id, revision, topic, shown=ending.notice)
-        _hand_on(lease, run, ending)
-
-
-def _hand_on(lease: Lease, run: Run, ending: Ending) -> None:
-    """A revision of their own puts queued messages after all that the run has said."""
-    with lease.changing() as revision:
-        queued = Message.objects.queued().filter(context=run.context_id)
-        if revisions := list(queued.values_list("revision", flat=True)):
-            queue.take_messages(run.context_id, revision)
+        is_to_answer = run.last_queued and _place_queued(lease, run, run.last_queued)
         lease.update(status=Run.Status.FINISHED, outcome=ending.outcome, finished_at=timezone.now())
-        if max(revisions, default=0) > (run.stop_revision or 0):
+        if is_to_answer:
             queue.start(run.context_id)
-        elif revisions:
+
+
+@Prepared
+def _with_loose_ends(run_id: int) -> QuerySet[Run, Any]:
+    queued = Message.objects.queued().filter(context=OuterRef("context")).order_by("-revision")
+    return Run.objects.filter(pk=run_id).annotate(
+        is_asking=Exists(Question.objects.open().filter(run=run_id)),
+        has_open_calls=Exists(ToolCall.objects.open().filter(run=run_id)),
+        last_queued=Subquery(queued.values("revision")[:1]),
+    )
+
+
+def _place_queued(lease: Lease, run: Run, last_queued: int) -> bool:
+    """Put queued messages after all that the run has said. Return whether to answer them."""
+    with lease.changing() as revision:
+        queue.take_messages(run.context_id, revision)
+        if was_stopped_since := last_queued <= (run.stop_revision or 0):
             add_system_message(run.context_id, revision, Message.Topic.INFO, shown=Run.UNANSWERED)
+    return not was_stopped_since
 
 
 def _pause_todos(context: Context) -> None:

@@ -5,29 +5,35 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 
+from apps import sql
 from apps.contexts.models import Message
 from apps.runs.leases import Lease
 from apps.runs.models import Run
 
 
 def unfinished(context_id: UUID) -> Run | None:
-    rows = Run.objects.unfinished().filter(context=context_id)
-    return next(iter(rows), None)
+    return _unfinished.first(context_id)
+
+
+@sql.Prepared
+def _unfinished(context_id: UUID) -> QuerySet[Run]:
+    return Run.objects.unfinished().filter(context=context_id)
 
 
 def start(context_id: UUID, **fields: bool) -> Run:
-    run = Run.objects.create(context_id=context_id, **fields)
+    (run := Run(context_id=context_id, **fields)).save()
     _dispatch(run.pk)
     return run
 
 
 def wake(run: Run) -> None:
     """Have the run looked at once this transaction commits, even if it is about to wait."""
-    row = Run.objects.filter(pk=run.pk)
-    row.update(woken=True)
-    row.filter(status=Run.Status.WAITING).update(status=Run.Status.QUEUED)
+    waiting = {"id": run.pk, "status": Run.Status.WAITING}
+    if not sql.update(Run, waiting, status=Run.Status.QUEUED):
+        sql.update(Run, {"id": run.pk}, woken=True)
     _dispatch(run.pk)
 
 
@@ -42,7 +48,7 @@ def park(lease: Lease) -> None:
     """Give the lease up until a person acts. If one may have already, look again at once."""
     with lease.changing():
         lease.update(status=Run.Status.WAITING, lease_expires_at=None)
-        if (run := Run.objects.get(pk=lease.run_id)).woken:
+        if (run := unfinished(lease.context_id)) and run.woken:
             wake(run)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.audit import trail
 from apps.contexts import attachments as media
@@ -17,6 +17,7 @@ from apps.errors import Missing, Refusal, Stale, TooLarge
 from apps.media import without_data
 from apps.runs.models import Outcome, Question, Run
 from apps.runs.services import allowances, questions, queue
+from apps.sql import Prepared
 from apps.text import clean
 
 _STOP_SECONDS = 3
@@ -36,7 +37,12 @@ def check_text(text: str, *, may_be_empty: bool = False) -> str:
 
 
 def already_sent(context: Context, client_key: str) -> Message | None:
-    return context.messages.filter(client_key=client_key).first() if client_key else None
+    return _with_key.first(context.pk, client_key) if client_key else None
+
+
+@Prepared
+def _with_key(context_id: UUID, client_key: str) -> QuerySet[Message]:
+    return Message.objects.filter(context=context_id, client_key=client_key).exclude(client_key="")
 
 
 def send(
@@ -66,10 +72,10 @@ def send(
         client_key=client_key,
     )
     message.blocks = blocks
-    with changing(context.pk) as revision:
+    with changing(context.pk, context.revision) as revision:
         if earlier := already_sent(context, client_key):
             return earlier
-        note(
+        run = note(
             context,
             revision,
             journal.Kind.SEND,
@@ -80,25 +86,29 @@ def send(
             blocks=without_data(blocks),
             warnings=warnings,
         )
-        deliver(message, revision, question_id, warnings)
+        deliver(message, revision, run, question_id, warnings)
     return message
 
 
-def note(context: Context, revision: int, kind: journal.Kind, **details: object) -> None:
-    """Journal an action whose effect depends on how far the run has come."""
+def note(context: Context, revision: int, kind: journal.Kind, **details: object) -> Run | None:
+    """Journal an action whose effect depends on how far the run has come. Return that run."""
     if (run := queue.unfinished(context.pk)) and run.status == Run.Status.QUEUED:
         details["moment"] = "queued"
     elif run and run.draft_revision:
         details["moment"] = "mid_reply"
     journal.note(context.pk, revision, kind, **details)
+    return run
 
 
 def deliver(
-    message: Message, revision: int, question_id: UUID | None = None, warnings: Sequence[str] = ()
+    message: Message,
+    revision: int,
+    run: Run | None,
+    question_id: UUID | None = None,
+    warnings: Sequence[str] = (),
 ) -> None:
     """Store a checked message, whose blocks so far are its attachments', inside `changing`."""
     context, text, intent = message.context, message.text, message.intent
-    run = queue.unfinished(context.pk)
     question = _addressed(context, question_id) if question_id or (run and not intent) else None
     if question:
         text = _answer(question, message, revision, on_card=bool(question_id))
@@ -120,7 +130,7 @@ def deliver(
     for warning in warnings:
         contexts.add_system_message(context.pk, revision, Message.Topic.WARNING, shown=warning)
     contexts.name_after(context, message.text or message.attachments[0])
-    if intent or heuristics.calls_for_a_plan(message.text) or context.owner.needs_review:
+    if intent or heuristics.calls_for_a_plan(message.text):
         contexts.offer_plans(context)
     if run:
         queue.wake(run)
