@@ -10,9 +10,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from apps.agent import prompts
+from apps.agent.agent import Agent
+from apps.agent.prompt import prompts
 from apps.agent.rights import Rights
-from apps.agent.state import Agent
 from apps.contexts.models import Autonomy
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks

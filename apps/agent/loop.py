@@ -12,23 +12,15 @@ from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 
 from apps import llm
-from apps.agent import (
-    calls,
-    compaction,
-    draining,
-    execution,
-    facts,
-    layering,
-    limits,
-    planning,
-    readiness,
-    strays,
-    turns,
-)
+from apps.agent import lifecycle, recording
+from apps.agent.agent import Agent, Waiting
+from apps.agent.calls import layering, out_of_scope, readiness, runner
 from apps.agent.database import DatabaseAway, db
-from apps.agent.state import Agent, Waiting
+from apps.agent.lifecycle import nudges, watched
+from apps.agent.model import limits, rounds
+from apps.agent.plans import execute, propose
+from apps.agent.prompt import compaction
 from apps.agent.store import Store
-from apps.agent.watch import nudges, watched
 from apps.agent.world import LIVE, World
 from apps.contexts import revisions
 from apps.contexts.models import Message
@@ -50,7 +42,7 @@ async def work(agent: Agent) -> Ending:
     store, history = agent.store, agent.history
     await readiness.before_run(agent)
     while True:
-        await draining.hold()
+        await lifecycle.hold_if_draining()
         await store.refresh()
         agent.lease.check_not_stopped()
         has_queued = store.queued_intent is not None
@@ -59,27 +51,27 @@ async def work(agent: Agent) -> Ending:
         )
         if agent.lease.wants_summary and not agent.parent:
             await compaction.on_request(agent)
-        elif await strays.are_unsettled(agent):
-            await strays.settle(agent)
+        elif await out_of_scope.are_unsettled(agent):
+            await out_of_scope.settle(agent)
         elif store.open_calls:
-            await calls.run(agent, calls.next_batch(store.open_calls))
+            await runner.run(agent, runner.next_batch(store.open_calls))
         elif store.is_asking:
             raise Waiting
         elif store.running_plan_id:
-            await execution.carry_out(agent, store.running_plan_id)
+            await execute.carry_out(agent, store.running_plan_id)
         elif wants_plan:
-            await planning.on_request(agent)
+            await propose.on_request(agent)
         elif not (has_queued or history.wants_reply()):
             return Ending(Outcome.COMPLETED)
         elif store.answers >= agent.rights.profile.limit:
             return limits.reached(agent)
-        elif ending := await turns.take(agent):
+        elif ending := await rounds.take(agent):
             return ending
 
 
 async def advance(run_id: int, world: World = LIVE) -> None:
     """Carry a run to its end, or to a question, unless someone else is doing so."""
-    await draining.hold()
+    await lifecycle.hold_if_draining()
     try:
         # Listening begins before the rows are read, so that no Stop can fall between the two.
         async with nudges(run_id) as next_nudge:
@@ -109,7 +101,7 @@ def _claim(run_id: int, world: World) -> tuple[Run, Store] | None:
         run, lease = claimed
         try:
             (store := Store(lease, world)).load()
-            facts.note(store, world)
+            recording.note_facts(store, world)
         except (LeaseLost, DatabaseError):
             raise
         except Exception:
@@ -121,7 +113,7 @@ def _claim(run_id: int, world: World) -> tuple[Run, Store] | None:
 def _finish(lease: Lease, ending: Ending) -> None:
     with lease.changing() as revision:
         if has_plans := _any_plan(lease.context_id):
-            execution.interrupt(lease)
+            execute.interrupt(lease)
             # A plan's report lists what was asked for after it.
             Plan.objects.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)

@@ -20,7 +20,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from apps.accounts.models import ReviewRule
 from apps.agent.database import db
-from apps.agent.history import History
+from apps.agent.prompt.history import History
 from apps.agent.rights import Rights, network_users
 from apps.agent.world import World
 from apps.changes.models import Change

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.conf import settings
 
 from apps import llm, tools
-from apps.agent.checkpoints import Checkpoints
+from apps.agent.calls.checkpoints import Checkpoints
 from apps.contexts.models import Context
 from apps.installation import keys, sandboxing
 from apps.runs.leases import Lease

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 from pydantic import AfterValidator
 
-from apps.agent import from_template
+from apps.agent.plans import from_template
 from apps.api.auth import ApiRequest
 from apps.api.pages import PAGE_SIZE, Page, Position, page
 from apps.api.plans import PlanOut

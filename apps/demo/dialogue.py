@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
 
-from apps.agent.blocks import result_text
+from apps.agent.prompt.blocks import result_text
 from apps.contexts.models import Json
 
 _NOTE = "<agentchat>"

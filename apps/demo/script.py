@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from apps.agent import prompts
+from apps.agent.prompt import prompts
 from apps.demo.dialogue import Dialogue, Reply, Said, same_words
 from apps.demo.scenes import answer, closing, meeting, planning, readme_step
 

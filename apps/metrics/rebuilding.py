@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 from apps import llm
-from apps.agent import blocks
-from apps.agent.history import History
+from apps.agent.prompt import blocks
+from apps.agent.prompt.history import History
 from apps.llm.models import Abilities
 from apps.llm.request import build_body
 from apps.runs.models import ModelCall

@@ -5,7 +5,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from apps.accounts.models import User
-from apps.agent import from_template
+from apps.agent.plans import from_template
 from apps.contexts import services
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing

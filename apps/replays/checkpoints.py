@@ -1,6 +1,6 @@
 """A replay has no files. All that the loop learns from them is where commands strayed."""
 
-from apps.agent.checkpoints import Checkpoints
+from apps.agent.calls.checkpoints import Checkpoints
 from apps.agent.database import db
 from apps.changes.models import Change
 from apps.contexts.models import Context

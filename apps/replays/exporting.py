@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import OperationalError, ProgrammingError
 
-from apps.agent import prompts
+from apps.agent.prompt import prompts
 from apps.contexts.journal import Kind
 from apps.contexts.models import Context, Entry, Json
 from apps.contexts.revisions import snapshot

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 from apps import llm
-from apps.agent.checkpoints import Checkpoints
+from apps.agent.calls.checkpoints import Checkpoints
 from apps.agent.database import db
 from apps.agent.world import World
 from apps.contexts.models import Context, Json

@@ -9,7 +9,7 @@ from django.db import IntegrityError
 from apps import narration
 from apps.accounts import zones
 from apps.accounts.models import ReviewRule, User
-from apps.agent.facts import SETTINGS
+from apps.agent.recording import SETTINGS
 from apps.connectors.models import Connection, Provider
 from apps.connectors.tools import for_user
 from apps.contexts import services

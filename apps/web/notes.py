@@ -4,7 +4,7 @@ import re
 
 from django.utils.safestring import SafeString
 
-from apps.agent import trailing_json
+from apps.agent.plans import from_text
 from apps.contexts.models import Message
 from apps.web import markdown
 from apps.web.markdown import MARK_END, MARK_START
@@ -28,7 +28,10 @@ def revealed(message: Message) -> SafeString:
 
 def _without_card(message: Message) -> str:
     """JSON that the shown text lacks has become a plan or a question."""
-    written, shown = trailing_json.find(message.raw_text), trailing_json.find(message.text)
+    written, shown = (
+        from_text.trailing_json(message.raw_text),
+        from_text.trailing_json(message.text),
+    )
     if written and not (shown and shown.value == written.value):
         return written.prose
     return message.raw_text

@@ -13,7 +13,7 @@ from django.db import DatabaseError
 from django.utils.module_loading import import_string
 from twisted.web.http import HTTPChannel
 
-from apps.agent.draining import drain
+from apps.agent.lifecycle import drain
 from apps.connectors import background
 from apps.workers import embedded, warming
 

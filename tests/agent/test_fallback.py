@@ -4,7 +4,7 @@ import logging
 import pytest
 
 from apps import toolbox
-from apps.agent import topics
+from apps.agent.prompt import tool_selection
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import exact
 
@@ -105,5 +105,5 @@ def test_nothing_else_starts_it(chat, model, request_, reply):
     ],
 )
 def test_the_guess_at_an_order_for_a_provider(owner, request_, is_order):
-    found = topics.ordered(request_, toolbox.of(owner.user.pk).values())
+    found = tool_selection.ordered(request_, toolbox.of(owner.user.pk).values())
     assert found == ({"calendar"} if is_order else set())

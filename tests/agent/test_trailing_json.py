@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.agent.trailing_json import find
+from apps.agent.plans.from_text import trailing_json
 
 awkward = st.text('ab{}[]"\\`:, \n', max_size=12)
 objects = st.dictionaries(awkward, awkward | st.dictionaries(awkward, awkward))
@@ -15,7 +15,10 @@ forms = st.sampled_from(["{}", "```json\n{}\n```", "```\r\n{}\r\n```\n", "~~~JSO
     prose=awkward.map("{}.".format), value=objects, form=forms, indent=st.sampled_from([None, 2])
 )
 def test_any_object_is_found_after_any_prose(prose, value, form, indent):
-    assert find(f"{prose}\n{form.format(json.dumps(value, indent=indent))}") == (prose, value)
+    assert trailing_json(f"{prose}\n{form.format(json.dumps(value, indent=indent))}") == (
+        prose,
+        value,
+    )
 
 
 @pytest.mark.parametrize(
@@ -34,4 +37,4 @@ def test_any_object_is_found_after_any_prose(prose, value, form, indent):
     ids=lambda text: text[:20],
 )
 def test_anything_else_stays_text(text):
-    assert find(text) is None
+    assert trailing_json(text) is None

@@ -3,7 +3,7 @@
 import re
 from textwrap import indent
 
-from apps.agent import prompts
+from apps.agent.prompt import prompts
 from apps.contexts.models import Json
 from apps.demo.dialogue import Dialogue, Note, Reply
 from apps.demo.scenes import meeting

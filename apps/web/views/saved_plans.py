@@ -12,7 +12,7 @@ from django.urls import path, reverse
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from apps.agent import from_template
+from apps.agent.plans import from_template
 from apps.contexts import access as contexts
 from apps.contexts import downloads
 from apps.contexts.models import Context

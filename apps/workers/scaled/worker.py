@@ -10,7 +10,7 @@ from celery.worker import state
 from django.conf import settings
 from django.db import DatabaseError
 
-from apps.agent.draining import drain
+from apps.agent.lifecycle import drain
 from apps.connectors import background
 from apps.workers import embedded, warming
 from apps.workers.scaled import hints, slots, tasks

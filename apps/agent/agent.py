@@ -1,0 +1,91 @@
+"""An agent at work: a conversation's own, or one of its sub-agents."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.conf import settings
+
+from apps.agent.calls.checkpoints import Checkpoints
+from apps.agent.prompt.history import History
+from apps.agent.rights import Rights
+from apps.agent.store import Store
+from apps.agent.world import World
+from apps.contexts.models import Context
+from apps.plans.models import Step
+from apps.runs.leases import Lease
+from apps.runs.models import Ending, Reservation
+
+
+class Waiting(Exception):
+    """Only a person can move this work on. Its rows say where to take it up again."""
+
+
+@dataclass
+class Counts:
+    """What the loop counts so that nothing repeats for ever. A restart begins them anew."""
+
+    retries: int = 0
+    """Failed attempts at the model call in progress."""
+    cut_offs: int = 0
+    """Replies in a row that ran out of tokens."""
+    summaries_in_a_row: int = 0
+    plans_sent_back: int = 0
+    requests: int = 0
+
+
+@dataclass
+class Payment:
+    """Who pays for the model call in progress."""
+
+    plan_id: UUID | None = None
+    reservation: Reservation | None = None
+    call_ended: asyncio.Condition = field(default_factory=asyncio.Condition)
+    """On the conversation's own agent: a model call of this run has given up its reservation."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    store: Store
+    world: World
+    checkpoints: Checkpoints
+    work: Callable[["Agent"], Awaitable[Ending]]
+    """The loop. It is handed down, since the loop is what starts sub-agents."""
+    parent: "Agent | None" = None
+    missing_models: set[str] = field(default_factory=set)
+    nudged: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the rows may have something new for the jobs in progress."""
+    counts: Counts = field(default_factory=Counts)
+    payment: Payment = field(default_factory=Payment)
+
+    def sub_agent(self, context: Context, step: Step | None = None) -> "Agent":
+        store = Store(self.lease, self.world, context, step)
+        return Agent(store, self.world, self.checkpoints, self.work, self, self.missing_models)
+
+    @property
+    def lease(self) -> Lease:
+        return self.store.lease
+
+    @property
+    def context(self) -> Context:
+        return self.store.context
+
+    @property
+    def step(self) -> Step | None:
+        return self.store.step
+
+    @property
+    def history(self) -> History:
+        return self.store.history
+
+    @property
+    def rights(self) -> Rights:
+        return self.store.rights
+
+    @property
+    def model(self) -> str:
+        """The main model stands in for any that the service lacks."""
+        is_complex = self.step and self.step.spec.complex
+        wanted = settings.AGENTCHAT_STRONG_MODEL if is_complex else self.rights.profile.model_id
+        return str(settings.AGENTCHAT_MODEL if wanted in self.missing_models else wanted)

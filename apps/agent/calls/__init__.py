@@ -1,0 +1,1 @@
+"""Carrying out tool calls. Start at `runner.py`."""

@@ -1,0 +1,82 @@
+"""Calls that wait for a person: `ask_user`, and effects that need approval."""
+
+from typing import Any
+
+from apps.agent import gate
+from apps.agent.agent import Agent
+from apps.agent.database import db
+from apps.contexts import journal
+from apps.runs.models import Question, ToolCall
+from apps.runs.services import calls, questions
+from apps.text import shorten
+from apps.tools.asking import ASK_USER
+from apps.tools.base import Result, Tool
+
+DIFF_CHARACTERS = 500_000
+_TITLES = {
+    "create_file": "Allow writing {}?",
+    "update_file": "Allow a change to {}?",
+    "delete_file": "Allow deleting {}?",
+    "execute_command": "Allow this command?",
+}
+
+
+def ask_user(agent: Agent, call: ToolCall) -> None:
+    """The call comes here twice: to put its question, and to fetch the answer."""
+    with agent.lease.changing() as revision:
+        if asked := call.questions.last():
+            result = f"The user answered: {asked.answer_in_full}"
+            calls.close(call, revision, ToolCall.Status.DONE, result)
+        else:
+            form = ASK_USER.parse(call.arguments)
+            questions.ask(agent.lease, revision, agent.context, form, call=call)
+
+
+async def request_approval(agent: Agent, call: ToolCall, verdict: gate.Ask) -> None:
+    """Show what the call would do. Nobody is asked about a call that could only fail."""
+    assert isinstance(verdict.tool, Tool), "only tools with effects need approval"
+    preview = await _preview(agent, call, verdict.tool)
+    if preview.is_error:
+        await db(calls.finish, agent.lease, call, ToolCall.Status.FAILED, preview.text)
+    else:
+        await db(_put_approval, agent, call, verdict, preview.text)
+
+
+def _put_approval(agent: Agent, call: ToolCall, verdict: gate.Ask, diff: str) -> None:
+    title = _TITLES.get(call.name, f"Allow {call.name}?").format(call.subject)
+    form = questions.approval(title, verdict.reason, verdict.severity)
+    with agent.lease.changing() as revision:
+        questions.ask(
+            agent.lease,
+            revision,
+            agent.context,
+            form,
+            kind=Question.Kind.APPROVE,
+            about=verdict.about,
+            call=call,
+            diff=diff,
+            whole_network=verdict.whole_network,
+        )
+
+
+async def still_as_approved(agent: Agent, call: ToolCall, tool: Tool[Any], approved: str) -> bool:
+    """A file may change while its card waits. Other edits may move the change, but not alter it."""
+    now = await _preview(agent, call, tool)
+    return now.is_error or _changed_lines(now.text) == _changed_lines(approved)
+
+
+async def _preview(agent: Agent, call: ToolCall, tool: Tool[Any]) -> Result:
+    preview = await agent.world.preview(call, tool, agent.context.workspace)
+    preview = Result(shorten(preview.text, DIFF_CHARACTERS), preview.is_error)
+    await db(_note_preview, agent, call, preview)
+    return preview
+
+
+def _note_preview(agent: Agent, call: ToolCall, preview: Result) -> None:
+    with agent.lease.changing() as revision:
+        kind, details = journal.Kind.PREVIEW, {"text": preview.text, "is_error": preview.is_error}
+        journal.note(agent.lease.context_id, revision, kind, call=call.pk, **details)
+
+
+def _changed_lines(diff: str) -> list[str]:
+    return [line for line in diff.split("\n") if line.startswith(("+", "-"))]

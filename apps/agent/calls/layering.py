@@ -1,0 +1,80 @@
+"""Which commands run in a layer, and what becomes of their changes."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from apps.agent.agent import Agent
+from apps.agent.database import db
+from apps.agent.prompt import prompts
+from apps.plans.scope import Scope
+from apps.plans.services import progress
+from apps.runs.models import ToolCall
+from apps.text import listing
+from apps.tools import writing
+from apps.tools.base import Environment, Result, Tool
+from apps.tools.commands import EXECUTE_COMMAND
+from apps.workspaces import layers
+from apps.workspaces.layers import Layer
+from apps.workspaces.threads import to_the_end
+
+
+def layer_for(agent: Agent, call: ToolCall) -> Layer | None:
+    """A check gets a layer of its own, so it sees only what the step has delivered."""
+    if call.name != EXECUTE_COMMAND.name:
+        return None
+    return Layer(agent.context.workspace) if call.is_check else _of_step(agent)
+
+
+async def run(agent: Agent, call: ToolCall, tool: Tool[Any], environment: Environment) -> Result:
+    """Run a command in its layer. One that is stopped or cut off leaves nothing."""
+    layer, step = environment.layer, agent.step
+    assert layer and step, "only a step's commands have a layer"
+    await agent.checkpoints.before_layer()
+    try:
+        result = await agent.world.run(call, tool, environment)
+        if call.is_check:
+            return result
+        merge = await agent.checkpoints.merge(call, layer, Scope.of(step))
+    finally:
+        await to_the_end(layer.remove if call.is_check else layer.discard_unmerged)
+    notes = [prompts.text("git_left_out")] if merge and merge.drops_git else []
+    if merge and merge.private:
+        await db(progress.note_dropped, agent.lease, step, merge.private)
+        notes.append(prompts.text("stays_in_layer", places=listing(merge.private)))
+    return replace(result, text="\n".join([result.text.rstrip(), *notes])) if notes else result
+
+
+async def after_file_tool(agent: Agent, call: ToolCall) -> None:
+    if layer := _of_step(agent):
+        path = await asyncio.to_thread(writing.target, call.name, call.arguments, layer.workspace)
+        if path:
+            await asyncio.to_thread(layer.forget, f"files/{path}")
+
+
+async def end_step(agent: Agent) -> None:
+    if layer := _of_step(agent):
+        await asyncio.to_thread(layer.remove)
+
+
+async def begin_run(agent: Agent) -> None:
+    """After a crash, a layer's copy may still stand in for the workspace, or be half merged."""
+    if (workspace := agent.context.workspace).set_aside.exists():
+        await to_the_end(layers.swap_back, workspace)
+    if layers.exist(workspace):
+        await to_the_end(layers.recover, workspace)
+        for layer in await asyncio.to_thread(layers.unfinished, workspace):
+            await agent.checkpoints.finish_merge(layer)
+            await to_the_end(layer.discard_command)
+
+
+async def end_run(agent: Agent) -> None:
+    """The steps that were cut short have ended with it."""
+    if layers.exist(workspace := agent.context.workspace):
+        await asyncio.to_thread(layers.remove_all, workspace)
+
+
+def _of_step(agent: Agent) -> Layer | None:
+    if agent.step and Scope.of(agent.step).writes is not None:
+        return Layer(agent.context.workspace, str(agent.context.pk))
+    return None

@@ -1,0 +1,93 @@
+"""Changes that a command has made outside its step's scope. They wait for a person to agree."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.agent.agent import Agent, Waiting
+from apps.agent.calls.approvals import DIFF_CHARACTERS
+from apps.agent.database import db
+from apps.agent.prompt import prompts
+from apps.changes.models import Change, deltas_of, paths_of, reversal_of
+from apps.contexts.models import Context, Message
+from apps.contexts.services import add_system_message
+from apps.errors import Refusal
+from apps.plans.scope import writes_in_words
+from apps.runs.models import Question, ToolCall
+from apps.runs.services import questions
+from apps.sql import Prepared
+from apps.text import listing, shorten
+
+
+@Prepared
+def _unsettled(context_id: UUID) -> QuerySet[Change]:
+    """The first that a step's ended commands have made."""
+    ended = ToolCall.objects.filter(context=context_id).exclude(status__in=ToolCall.OPEN)
+    return Change.objects.undecided().filter(calls__in=ended).order_by("id")[:1]
+
+
+async def are_unsettled(agent: Agent) -> bool:
+    return bool(await db(_unsettled, agent.context.pk)) if agent.step else False
+
+
+async def settle(agent: Agent) -> None:
+    """Act on the answer about the step's first strays, or ask about them and raise Waiting."""
+    change, call, card = await db(_first, agent.context)
+    if not card:
+        await db(_ask, agent, call, await agent.checkpoints.diff([change]))
+    if not card or card.status == Question.Status.OPEN:
+        raise Waiting
+    is_allowed, is_held = card.answer == Question.ALLOW, change.stray == Change.Stray.HELD
+    fate, note = (Change.Stray.KEPT, "") if is_allowed else (Change.Stray.REVERTED, "strays_denied")
+    try:
+        if is_allowed == is_held:
+            await agent.checkpoints.write((deltas_of if is_held else reversal_of)([change]))
+    except Refusal:
+        fate, note = Change.Stray.REVERTED if is_held else Change.Stray.STUCK, "strays_conflict"
+    await db(_record, agent, card, change, fate, note)
+
+
+def _first(context: Context) -> tuple[Change, ToolCall, Question | None]:
+    (change,) = _unsettled(context.pk)
+    call = change.calls.filter(context=context).earliest("id")
+    return change, call, call.questions.unsettled(Question.About.STRAYS).first()
+
+
+def _ask(agent: Agent, call: ToolCall, diff: str) -> None:
+    assert agent.step, "only a step has a scope"
+    reason = f"{writes_in_words(agent.step)} These changes are not in the workspace yet."
+    form = questions.approval("Keep what this command changed?", reason)
+    with agent.lease.changing() as revision:
+        if agent.rights.needs_review:
+            why = f"{reason} Your group needs review, so they can't be kept."
+            form = form.model_copy(update={"context": why, "options": form.options[1:]})
+        questions.ask(
+            agent.lease,
+            revision,
+            agent.context,
+            form,
+            kind=Question.Kind.APPROVE,
+            about=Question.About.STRAYS,
+            call=call,
+            diff=shorten(diff, DIFF_CHARACTERS),
+        )
+
+
+def _record(agent: Agent, card: Question, change: Change, fate: Change.Stray, note: str) -> None:
+    with agent.lease.changing() as revision:
+        Question.objects.filter(pk=card.pk).update(acted_on=True)
+        if (change.stray, fate) == (Change.Stray.HELD, Change.Stray.KEPT):
+            _move_to_the_end(change, agent.lease.run_id)
+        Change.objects.filter(pk=change.pk).update(stray=fate, revision=revision)
+        if note:
+            text = prompts.text(note, files=listing(paths_of(change.deltas)))
+            add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=text)
+
+
+def _move_to_the_end(change: Change, run_id: int) -> None:
+    """It is made only now, and Undo takes changes back in the order of their rows."""
+    calls = list(change.calls.all())
+    change.delete()
+    change.run_id = run_id
+    change.save()
+    change.calls.set(calls)

@@ -1,0 +1,82 @@
+"""A sub-agent is the same loop on a child context, for a `task` call or for a plan's step."""
+
+from contextlib import suppress
+
+from django.conf import settings
+
+from apps import llm
+from apps.agent.agent import Agent, Waiting
+from apps.agent.database import db
+from apps.contexts import continued
+from apps.contexts.models import Context, Message
+from apps.contexts.services import tell
+from apps.profiles.models import ROLES, Profile
+from apps.runs.models import Outcome, Question, ToolCall
+from apps.runs.services import calls
+from apps.text import shorten
+from apps.tools.base import Result
+from apps.tools.delegating import TASK
+
+_GAVE_UP = "FAILED:"
+
+
+def kinds() -> dict[str, Profile]:
+    return {name: p for name, p in Profile.objects.by_name().items() if name not in ROLES}
+
+
+async def on_call(parent: Agent, call: ToolCall) -> None:
+    """Close the call with the sub-agent's answer or failure, unless it comes to wait."""
+    if not (child := await db(_child, parent, call)):
+        return
+    with suppress(Waiting):
+        result = await answer(parent.sub_agent(child))
+        status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
+        text = shorten(result.text, settings.AGENTCHAT_RESULT_CHARACTERS)
+        await db(calls.finish, parent.lease, call, status, text)
+        return
+    await db(calls.wait, parent.lease, call)
+
+
+def _child(parent: Agent, call: ToolCall) -> Context | None:
+    if call.child:
+        return call.child
+    task, known = TASK.parse(call.arguments), kinds()
+    with parent.lease.changing() as revision:
+        if (kind := task.agent.lower()) not in known:
+            problem = f"There is no agent {task.agent!r}. Use one of: {', '.join(known)}."
+            calls.close(call, revision, ToolCall.Status.FAILED, problem)
+            return None
+        call.child = parent.context.children.create(
+            owner_id=parent.context.owner_id, title=task.description[:200], profile=kind
+        )
+        call.save(update_fields=["child"])
+        tell(call.child, revision, task.prompt)
+    return call.child
+
+
+async def answer(agent: Agent) -> Result:
+    """Work to the end. A failure is a result like any other, and stops nothing else."""
+    try:
+        ending = await agent.work(agent)
+    except llm.ModelError as error:
+        return Result(str(error), is_error=True)
+    words = await db(_last_words, agent.context)
+    text = f"{words}\n\n{ending.notice}".strip()
+    gave_up = text.lstrip("*#_ ").startswith(_GAVE_UP)
+    # Findings are of use even if unfinished. A step's work is not: later steps count on all of it.
+    delivered = ending.outcome == Outcome.MAX_ITERATIONS and words.strip() and not agent.step
+    is_done = ending.outcome == Outcome.COMPLETED or delivered
+    return Result(text or "(no answer)", is_error=gave_up or not is_done)
+
+
+def _last_words(child: Context) -> str:
+    """What it said since it was last given anything. A cut-off may have split that."""
+    messages = child.messages.placed()
+    given = messages.filter(speaker=Message.Speaker.USER).latest("revision")
+    said = messages.filter(
+        speaker=Message.Speaker.ASSISTANT, type=Message.Type.TEXT, revision__gt=given.revision
+    )
+    texts = (continued.whole(message).text for message in said.filter(continuation=None))
+    answered = child.questions.filter(kind=Question.Kind.CLARIFY, status=Question.Status.ANSWERED)
+    # What the user told it may bind the parent too.
+    return "\n\n".join(["".join(texts), *(q.exchange for q in answered)])

@@ -1,0 +1,113 @@
+"""The life of a run's tasks: keeping the lease, ending on Stop, running jobs side by side, and
+letting effects finish before the process exits.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any, NoReturn, TypeVar
+
+from django.conf import settings
+
+from apps.agent.agent import Agent
+from apps.agent.database import db
+from apps.contexts import live
+from apps.runs import leases
+from apps.runs.models import ToolCall
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.05
+_draining = False
+Jobs = dict[int, Callable[[], Coroutine[Any, Any, None]]]
+
+
+@asynccontextmanager
+async def nudges(run_id: int) -> AsyncIterator[Callable[[], Awaitable[object]]]:
+    """Yield a function that waits for the next hint that a person has acted on the run."""
+    layer, group = live.layer(), live.run_group(run_id)
+    channel = await layer.new_channel()
+    await layer.group_add(group, channel)
+    try:
+        yield partial(layer.receive, channel)
+    finally:
+        await layer.group_discard(group, channel)
+
+
+async def watched(
+    agent: Agent, work: asyncio.Task[T], next_nudge: Callable[[], Awaitable[object]]
+) -> T:
+    """Return the work's result. On Stop, or the loss of the lease, cancel it and raise that."""
+    watch = asyncio.create_task(_watch(agent, next_nudge))
+    try:
+        await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
+        return work.result() if work.done() else watch.result()
+    finally:
+        work.cancel()
+        watch.cancel()
+        await asyncio.gather(work, watch, return_exceptions=True)
+
+
+async def _watch(agent: Agent, next_nudge: Callable[[], Awaitable[object]]) -> NoReturn:
+    """A nudge can be lost, so the run is also read each time that the lease is renewed."""
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(settings.AGENTCHAT_LEASE_SECONDS / 3):
+                while True:
+                    await next_nudge()
+                    await _check_run(agent)
+        await db(agent.lease.renew)
+        await _check_run(agent)
+
+
+async def _check_run(agent: Agent) -> None:
+    await db(agent.lease.refresh)
+    agent.lease.check_not_stopped()
+    agent.nudged.set()
+
+
+async def drain(seconds: float) -> None:
+    """Begin nothing more, for good, and wait at most this long for the effects under way."""
+    global _draining
+    _draining = True
+    deadline = time.monotonic() + seconds
+    while await db(_has_effects_under_way):
+        if time.monotonic() > deadline:
+            return
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def hold_if_draining() -> None:
+    """Once the process drains, wait here to be cancelled. The next holder goes on from the rows."""
+    if _draining:
+        await asyncio.Future()
+
+
+def _has_effects_under_way() -> bool:
+    calls = ToolCall.objects.filter(run__in=[lease.run_id for lease in leases.held()])
+    return calls.filter(status=ToolCall.Status.STARTED, read_only=False).exists()
+
+
+async def until_none_can_move(
+    nudged: asyncio.Event, take_ready: Callable[[set[int]], Awaitable[Jobs]]
+) -> None:
+    """Ask for more jobs, given the ids of those that are busy, whenever one ends or on a nudge.
+
+    A job that comes to wait for a person just ends, and is handed out again after the answer.
+    The first failure cancels the other jobs, and is raised as itself.
+    """
+    busy: dict[int, asyncio.Task[None]] = {}
+    try:
+        async with asyncio.TaskGroup() as group:
+            while True:
+                nudged.clear()
+                busy = {id: task for id, task in busy.items() if not task.done()}
+                for id, job in (await take_ready(set(busy))).items():
+                    busy[id] = group.create_task(job())
+                    busy[id].add_done_callback(lambda _: nudged.set())
+                if not busy:
+                    return
+                await nudged.wait()
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None

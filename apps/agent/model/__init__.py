@@ -1,0 +1,1 @@
+"""Asking the model. Start at `rounds.py`."""

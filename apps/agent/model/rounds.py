@@ -1,0 +1,260 @@
+"""One round with the model: build the request, stream the reply, and store it with its calls."""
+
+import json
+import logging
+import uuid
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+from django.conf import settings
+
+from apps import llm
+from apps.agent.agent import Agent
+from apps.agent.calls import runner
+from apps.agent.database import db
+from apps.agent.model import attempts, budgets, limits, recovery
+from apps.agent.model.stream import Draft, published
+from apps.agent.plans import fallback, from_text
+from apps.agent.prompt import compaction, instructions, notes, prefixes, prompts, tool_selection
+from apps.contexts.continued import Beginning
+from apps.contexts.models import Json, Message, Prefix
+from apps.contexts.services import add_system_message, system_message
+from apps.runs.models import Ending, ModelCall, Outcome, ToolCall
+from apps.runs.services import calls, drafts
+
+MAX_CUT_OFFS = 3
+_TOO_LONG = "The request is too long for the model, even with the conversation summarised."
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Answer:
+    reply: llm.Reply
+    written: drafts.Written
+    prefix: Prefix
+
+
+async def take(agent: Agent) -> Ending | None:
+    """Get one reply and store it. Return an ending if the run can't go on from it."""
+    await agent.store.place_queued_messages()
+    await recovery.end_trial(agent)
+    is_first = agent.history.unanswered_ids() and not agent.parent
+    await compaction.if_full(agent)
+    answer = await _ask(agent)
+    reply = answer.reply
+    if reply.stop is llm.Stop.REFUSAL:
+        why = reply.explanation or f"The service gave the reason “{reply.stop_reason}”."
+        next_step = await recovery.after_refusal(agent) if agent.world.recovers() else ""
+        return Ending(Outcome.REFUSED, f"The model declined to answer. {why} {next_step}".strip())
+
+    has_card = await db(_commit_reply, agent, reply, answer.written, answer.prefix)
+    is_last = limits.is_last_call(agent)
+    agent.store.answers += 1
+    if is_last:
+        return limits.reached(agent)
+    if is_first and not has_card and await fallback.consider(agent, reply):
+        return None
+    agent.counts.cut_offs = agent.counts.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
+    if agent.counts.cut_offs > MAX_CUT_OFFS:
+        problem = f"The model ran out of output tokens {agent.counts.cut_offs} times in a row."
+        return Ending(Outcome.FAILED, f"{problem} Ask for less at a time.")
+    if reply.stop is llm.Stop.OTHER:
+        notice = f"The model stopped for a reason that agentchat doesn't know: {reply.stop_reason}."
+        return Ending(Outcome.COMPLETED, notice)
+    if reply.stop is llm.Stop.END and not reply.blocks:
+        if agent.parent or (is_first and not tool_selection.is_small_talk(agent.history.request)):
+            return Ending(Outcome.FAILED, "The model gave no answer to this.")
+        return Ending(Outcome.COMPLETED, "The model ended its turn without saying anything.")
+    return None
+
+
+async def _ask(agent: Agent) -> _Answer:
+    """Ask again after each kind of API error that a change to the request can cure.
+
+    No change is tried twice, so this can't loop. The past is searched for a cause only when the
+    request before this one failed too, since until then the newest message is the likelier cause.
+    """
+    dropped_thinking = compacted = False
+    trials, recovers = recovery.Trials(agent), agent.world.recovers()
+    may_search = recovers and bool(agent.history.failed_at)
+    while True:
+        try:
+            answer = await attempts.retrying(agent, partial(_attempt, agent))
+        except llm.UnknownModel:
+            if agent.model == settings.AGENTCHAT_MODEL:
+                raise
+            agent.missing_models.add(agent.model)
+        except llm.ThinkingRejected:
+            if dropped_thinking:
+                raise
+            dropped_thinking = True
+            await db(prefixes.restart, agent)
+        except attempts.KeepsFailing as error:
+            if not (may_search and await trials.without_unread_media(error)):
+                if recovers and any(each.is_unread for each in agent.history.media()):
+                    await recovery.after_rejection(agent)
+                raise
+        except (llm.WindowExceeded, llm.RequestRejected) as error:
+            is_overflow = isinstance(error, llm.WindowExceeded)
+            if isinstance(error, llm.WindowExceeded) and _learn_window(agent, error):
+                continue
+            turns = agent.history.turns(agent.store.prefix.pk if agent.store.prefix else None)
+            # In an overflow a summary goes first, as it loses less than taking files away.
+            may_drop_media = recovers and (compacted or not is_overflow)
+            if may_drop_media and await trials.without_media(error, turns):
+                continue
+            if not compacted and (is_overflow or isinstance(error, llm.RequestTooLarge)):
+                compacted = True
+                await compaction.compact(agent, overflowed=True)
+            elif not (may_search and await trials.without_past(error)):
+                if recovers:
+                    await recovery.after_rejection(agent)
+                raise llm.ModelError(_TOO_LONG if is_overflow else _advised(agent, error)) from None
+        else:
+            if answer.reply.stop is not llm.Stop.REFUSAL:
+                await trials.confirm()
+                return answer
+            if not (may_search and await trials.without_past()):
+                return answer
+
+
+def _learn_window(agent: Agent, error: llm.WindowExceeded) -> bool:
+    """Keep to a window that the service names. Return whether a lower `max_tokens` may do."""
+    context = agent.context
+    if not (error.maximum and error.maximum < context.window):
+        return False
+    context.window, context.window_refused = error.maximum, True
+    return error.counts_output and context.tokens < error.maximum / 2
+
+
+def _advised(agent: Agent, error: llm.ModelError) -> str:
+    advice = "Try again or send another message, and agentchat will look for the cause."
+    return str(error) if agent.parent else f"{error} {advice}"
+
+
+async def _attempt(agent: Agent) -> _Answer:
+    await budgets.hold(agent)
+    if not agent.parent:
+        await agent.world.before_reply()
+    prefix, revision, beginning = await db(_begin, agent)
+    tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
+    request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
+    draft = Draft(agent, beginning)
+    on_the_page = published(agent.lease, draft, revision, after_retry=agent.counts.retries > 0)
+    async with nullcontext() if agent.parent else on_the_page:
+        reply = await attempts.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
+        draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
+    return _Answer(reply, draft.written(), prefix)
+
+
+def _phase(agent: Agent) -> ModelCall.Phase:
+    if agent.step:
+        return ModelCall.Phase.STEP
+    return ModelCall.Phase.SUB_AGENT if agent.parent else ModelCall.Phase.TURN
+
+
+def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
+    """Settle all that this request will hold. What is typed from now on waits for the next."""
+    store = agent.store
+    with store.commit() as revision:
+        store.take_queued_messages(revision)
+        tool_selection.for_request(agent)
+        prefix, (from_files, cut) = prefixes.current(agent), instructions.new_notes(agent)
+        beginning = Beginning(agent.history.cut_off)
+        for topic, note in [*notes.new_notes(agent, agent.rights).items(), *from_files]:
+            store.add_message(system_message(agent.context.pk, revision, topic, sent=note))
+        if cut:
+            instructions.warn(agent, revision, cut)
+        if not agent.parent:
+            drafts.begin(agent.lease, revision, beginning.message_id)
+    agent.counts.requests += 1
+    return prefix, revision, beginning
+
+
+def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> bool:
+    """Store it in one transaction, so that no `tool_use` is ever without a call to answer it.
+
+    Return whether its text ends in a plan or a question.
+    """
+    with agent.store.commit() as revision:
+        card = from_text.find(agent, reply.text) if reply.stop is llm.Stop.END else None
+        if card and card.prose != reply.text:
+            written = _showing_only(agent, card.prose, written)
+        drafts.clear(agent.lease)
+        agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
+        agent.context.save(update_fields=["tokens", "window", "window_refused"])
+        if reply.blocks:
+            _add_reply(agent, revision, reply, written, prefix)
+        if card:
+            with agent.lease.changing() as later:
+                from_text.add(agent, later, card)
+        if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
+            _ask_to_go_on(agent, reply)
+    return card is not None
+
+
+def _showing_only(agent: Agent, prose: str, written: drafts.Written) -> drafts.Written:
+    draft = Draft(agent)
+    draft.text(prose)
+    draft.end(tool_follows=True)
+    shown = draft.written()
+    return written | {"text": shown["text"], "hidden": shown["hidden"], "spans": shown["spans"]}
+
+
+def _add_reply(
+    agent: Agent, revision: int, reply: llm.Reply, written: drafts.Written, prefix: Prefix
+) -> None:
+    blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
+    ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    tools = agent.rights.tools
+    rows = []
+    for id, use in zip(ids, reply.calls, strict=True):
+        tool, arguments = tools.get(use.name), use.arguments
+        if tool and agent.world.coerces_arguments():
+            arguments = tool.coerced(arguments)
+        rows.append(calls.new(agent.lease, agent.context, revision, id, use.name, arguments, tool))
+    common = {"context": agent.context, "revision": revision, "speaker": Message.Speaker.ASSISTANT}
+    message = Message(**common, prefix=prefix, **written)
+    message.blocks = blocks
+    listing = "\n".join(map(str, rows))
+    if not written["raw_text"].strip():
+        message.type, message.text, message.raw_text = Message.Type.TOOL_CALL, listing, ""
+        message.continues = None
+    elif reply.stop is llm.Stop.MAX_TOKENS and not rows:
+        message.cut_off = bool(message.text.strip() or message.continues_id)
+    agent.store.add_message(message)
+    for sentence in message.hidden:
+        logger.debug("message %s: hid %s characters", message.pk, len(sentence))
+    if rows and message.type == Message.Type.TEXT:
+        agent.store.add_message(Message(**common, type=Message.Type.TOOL_CALL, text=listing))
+    for row in rows:
+        row.reply = message
+    if not any(use.fault for use in reply.calls):
+        runner.start_reads(agent, rows)
+    for row in rows:
+        agent.store.add_call(row)
+    for row, use in zip(rows, reply.calls, strict=True):
+        if use.fault:
+            fault = prompts.text(f"{use.fault}_call")
+            agent.store.close_call(row, revision, ToolCall.Status.FAILED, fault)
+
+
+def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
+    """Some compatible servers number calls from zero in every reply."""
+    seen, unique = set(), []
+    for block in blocks:
+        if block["type"] == "tool_use":
+            if block["id"] in taken or block["id"] in seen:
+                block = block | {"id": f"toolu_{uuid.uuid4().hex}"}
+            seen.add(block["id"])
+        unique.append(block)
+    return unique
+
+
+def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:
+    """The API takes no request that ends in a reply, except one that it paused itself."""
+    if not (reply.stop is llm.Stop.PAUSE and agent.history.paused):
+        with agent.lease.changing() as revision:
+            note = prompts.text("go_on")
+            add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=note)

@@ -1,0 +1,1 @@
+"""Proposing plans and carrying them out."""

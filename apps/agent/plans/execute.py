@@ -1,0 +1,171 @@
+"""Running a plan: each step starts the moment that its own dependencies are done.
+
+Like the loop, a step can be taken up again from its rows at any point.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q
+
+from apps import llm
+from apps.agent.agent import Agent, Waiting
+from apps.agent.calls import layering, runner, subagents
+from apps.agent.database import db, timed_step
+from apps.agent.lifecycle import Jobs, until_none_can_move
+from apps.agent.model import attempts
+from apps.agent.plans import reports
+from apps.agent.prompt import prompts
+from apps.contexts.models import Message
+from apps.contexts.services import add_system_message, tell
+from apps.plans.models import Plan, Step
+from apps.plans.services import planned_calls, progress
+from apps.runs.leases import Lease
+from apps.runs.models import ModelCall, Run, ToolCall
+from apps.tools.base import Result
+
+CHECK_RETRIES = 2
+
+
+async def carry_out(agent: Agent, plan_id: UUID) -> None:
+    """Run the plan to its end and report to the model, or raise Waiting."""
+    plan = await db(agent.context.plans.get, pk=plan_id)
+
+    async def take_ready(busy: set[int]) -> Jobs:
+        ready = await db(progress.take_ready, agent.lease, plan, busy)
+        return {step.pk: partial(_run_step, agent, step) for step in ready}
+
+    await agent.checkpoints.before_plan(plan)
+    await until_none_can_move(agent.nudged, take_ready)
+    if not await db(progress.is_over, plan):
+        raise Waiting
+    if await db(lambda: plan.needs_no_model):
+        await db(_close, agent.lease, plan, waits=not await db(_owes_a_reply, agent, plan))
+    else:
+        await db(_close, agent.lease, plan, await _synthesis(agent, plan))
+
+
+def _owes_a_reply(agent: Agent, plan: Plan) -> bool:
+    """Whether the plan cut in on the model's work, which has to go on after it."""
+    cut_in = Run.objects.filter(pk=agent.lease.run_id, created_at__lt=plan.starts.latest("id").at)
+    return agent.history.wants_reply() and cut_in.exists()
+
+
+async def _synthesis(agent: Agent, plan: Plan) -> str:
+    """The report is complete without it, so its failure fails nothing."""
+    if settings.AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM:
+        phase, system = ModelCall.Phase.SYNTHESIS, prompts.text("synthesis")
+        with suppress(llm.ModelError):
+            results = await db(reports.results, plan)
+            return await attempts.aside(agent, phase, settings.AGENTCHAT_MODEL, system, results)
+    return ""
+
+
+def _close(
+    lease: Lease, plan: Plan, synthesis: str = "", *, stopped: bool = False, waits: bool = False
+) -> None:
+    """If it `waits`, the model reads the report only when it is next asked something."""
+    with lease.changing() as revision:
+        progress.end_plan(plan, revision, stopped=stopped)
+        topic, report = Message.Topic.REPORT, reports.for_the_model(plan, synthesis)
+        add_system_message(plan.context_id, revision, topic, sent=report, waits=waits)
+        if plan.needs_no_model:
+            reports.add_closing_answer(plan, revision)
+
+
+def interrupt(lease: Lease) -> None:
+    """End the plan that an ending run had taken up, or that was waiting for it at the Stop."""
+    stop = Run.objects.get(pk=lease.run_id).stop_revision
+    running = Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING)
+    for plan in running.filter(Q(run=lease.run_id) | Q(revision__lt=stop or 0)):
+        _close(lease, plan, stopped=stop is not None, waits=plan.needs_no_model)
+
+
+async def _run_step(parent: Agent, step: Step) -> None:
+    """Finish the step, unless it comes to wait for a person."""
+    assert step.context, "a step that has started has a context"
+    agent = parent.sub_agent(step.context, step)
+    timed_step.set(step)
+    try:
+        result = await _until_checked(agent, step)
+    except Waiting:
+        await db(progress.pause_step, agent.lease, step)
+    else:
+        await layering.end_step(agent)
+        status = Step.Status.FAILED if result.is_error else Step.Status.COMPLETED
+        await db(progress.finish_step, agent.lease, step, status, result.text)
+
+
+async def _until_checked(agent: Agent, step: Step) -> Result:
+    """Only the check says that a step is done. A sub-agent gets its output, and tries again."""
+    while True:
+        result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
+        if result.is_error or not step.spec.check:
+            return result
+        check = await _run_planned(agent, step, planned_calls.check, side_by_side=False)
+        if not await db(_hand_back, agent, step):
+            return Result(f"{result.text}\n\nCheck: {check.text}", check.is_error)
+
+
+def _hand_back(agent: Agent, step: Step) -> bool:
+    """Record the check, and return whether the sub-agent has been given another try."""
+    with agent.lease.changing() as step.revision:
+        step.check_call = check = agent.context.tool_calls.filter(reply=None).latest("id")
+        left = 0 if step.spec.calls else CHECK_RETRIES - step.check_tries
+        if again := check.status == ToolCall.Status.FAILED and left > 0:
+            step.check_tries += 1
+            details = {"left": left, "command": step.spec.check, "output": check.result}
+            tell(agent.context, step.revision, prompts.text("check_failed", **details))
+        step.save(update_fields=["check_call", "check_tries", "revision"])
+    return again
+
+
+async def _exactly(agent: Agent, step: Step) -> Result:
+    return await _run_planned(agent, step, planned_calls.exact, side_by_side=step.spec.parallel)
+
+
+async def _run_planned(
+    agent: Agent, step: Step, rows_of: Callable[[Lease, Step], list[ToolCall]], side_by_side: bool
+) -> Result:
+    """Calls that run in order stop at the first failure."""
+    rows = await db(rows_of, agent.lease, step)
+    side_by_side = side_by_side or all(row.read_only for row in rows)
+    while left := [row for row in rows if row.status in ToolCall.OPEN]:
+        if not side_by_side and any(row.went_wrong for row in rows):
+            break
+        await runner.run(agent, left[: runner.MAX_AT_ONCE if side_by_side else 1])
+    closed = [row for row in rows if row.status not in ToolCall.OPEN]
+    text = "\n\n".join(f"{row}:\n{row.result}" if len(rows) > 1 else row.result for row in closed)
+    return Result(text, is_error=any(row.went_wrong for row in rows))
+
+
+async def _delegated(agent: Agent, step: Step) -> Result:
+    await db(_brief, agent, step)
+    result = await subagents.answer(agent)
+    if not step.spec.check and (call := await db(_last_effect_if_refused, agent, step)):
+        return Result(
+            f"{result.text}\n\nIts last change was refused: {call}".strip(), is_error=True
+        )
+    return result
+
+
+def _last_effect_if_refused(agent: Agent, step: Step) -> ToolCall | None:
+    """Later steps count on this one's work, whatever its sub-agent says of it."""
+    effects = agent.context.tool_calls.filter(
+        read_only=False, name__in=step.spec.tool_names, created_revision__gte=step.started_revision
+    )
+    last = effects.filter(status__in=[ToolCall.Status.DONE, ToolCall.Status.DENIED]).last()
+    return last if last and last.went_wrong else None
+
+
+def _brief(agent: Agent, step: Step) -> None:
+    """A resumed step keeps its sub-agent, which knows what has been done already."""
+    messages = agent.context.messages
+    if messages.filter(revision__gte=step.started_revision).exists():
+        return
+    text = prompts.text("step_resumed") if messages.exists() else reports.brief(step)
+    with agent.lease.changing() as revision:
+        tell(agent.context, revision, text)

@@ -1,0 +1,121 @@
+"""Making a plan: from `agent_create_plan`, a press of Plan this, or a call with placeholders."""
+
+from itertools import takewhile
+
+from apps import llm
+from apps.agent.agent import Agent
+from apps.agent.database import db
+from apps.agent.plans import generate
+from apps.agent.prompt import prompts
+from apps.contexts.models import Autonomy, Message, Role
+from apps.contexts.services import add_system_message
+from apps.plans import validation
+from apps.plans.models import Plan
+from apps.plans.placeholders import marks
+from apps.plans.services import proposals
+from apps.runs.models import ToolCall
+from apps.runs.services import calls
+from apps.tools.asking import ASK_USER
+from apps.tools.base import ToolError
+from apps.tools.planning import CREATE_PLAN, Proposal
+
+_ENDED = "a plan ended your turn"
+
+
+async def on_call(agent: Agent, call: ToolCall) -> None:
+    """Store the plan, which ends the turn, or tell the model what is wrong with it."""
+    given = CREATE_PLAN.parse(call.arguments)
+    try:
+        await db(_check_not_asking, call)
+        proposal = await (
+            db(_checked, agent, given) if given.steps else generate.write(agent, given)
+        )
+    except (ToolError, llm.ModelError) as error:
+        result = str(error) if given.steps else prompts.text("writing_failed", fault=error)
+        await db(calls.finish, agent.lease, call, ToolCall.Status.FAILED, result)
+    else:
+        await db(_answer, agent, [call], proposal, written=not given.steps)
+
+
+async def on_request(agent: Agent) -> None:
+    """Write a plan without a round first. If that fails, the model takes the request as usual."""
+    await agent.store.place_queued_messages()
+    try:
+        proposal = await generate.write(agent, generate.THE_REQUEST)
+    except (ToolError, llm.ModelError) as error:
+        await db(_hand_over, agent, error)
+    else:
+        await db(put_unasked, agent, proposal, may_run=True)
+
+
+def on_placeholders(agent: Agent, call: ToolCall) -> None:
+    """Make one step of this call, and of those right after it that lack values too."""
+    later = agent.context.tool_calls.open().filter(pk__gt=call.pk)
+    lacking = [call, *takewhile(lambda c: marks.lacks_values(c.name, c.arguments), later)]
+    step = {
+        "action": ", ".join(dict.fromkeys(c.name.replace("_", " ") for c in lacking)).capitalize(),
+        "calls": [{"tool": c.name, "arguments": c.arguments} for c in lacking],
+    }
+    goal = generate.goal_of(agent) or step["action"]
+    try:
+        proposal = _checked(agent, CREATE_PLAN.parse({"goal": goal, "steps": [step]}))
+    except ToolError as error:
+        result = prompts.text("no_form", fault=error)
+        calls.finish(agent.lease, call, ToolCall.Status.FAILED, result)
+    else:
+        _answer(agent, lacking, proposal, written=True)
+
+
+def put_unasked(agent: Agent, proposal: Proposal, *, may_run: bool) -> None:
+    """Show a plan that no call asked for. In the history, the card stands as the model's words."""
+    with agent.store.commit(reload=True), agent.lease.changing() as revision:
+        calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
+        plan = _propose(agent, revision, proposal, may_run=may_run)
+        plan.card.blocks = [{"type": "text", "text": plan.as_json()}]
+        plan.card.save()
+
+
+def _check_not_asking(call: ToolCall) -> None:
+    if ToolCall.objects.filter(reply=call.reply_id, name=ASK_USER.name).exists():
+        raise ToolError("You asked a question in the same reply. Plan with its answer in mind.")
+
+
+def _checked(agent: Agent, proposal: Proposal) -> Proposal:
+    return agent.rights.checked(proposal)
+
+
+def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
+    with agent.store.commit(reload=True), agent.lease.changing() as revision:
+        plan = _propose(agent, revision, proposal, may_run=not agent.history.intent)
+        state = "plan_started" if plan.status == Plan.Status.RUNNING else "plan_proposed"
+        result = prompts.text(state, version=plan.version, plan=plan.as_json() if written else "")
+        for call in asked:
+            status = (
+                ToolCall.Status.DONE if call.name == CREATE_PLAN.name else ToolCall.Status.CANCELLED
+            )
+            calls.close(call, revision, status, result.strip())
+        calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
+
+
+def _hand_over(agent: Agent, error: Exception) -> None:
+    with agent.lease.changing() as revision:
+        add_system_message(
+            agent.context.pk,
+            revision,
+            Message.Topic.INFO,
+            shown="No plan could be drafted straight away, so the agent is working one out.",
+            sent=prompts.text("request_failed", fault=error),
+        )
+
+
+def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) -> Plan:
+    """In Actor, a complete first version runs at once if it only reads, or under `auto`."""
+    rights = agent.rights
+    plan = proposals.propose(agent.context, revision, proposal, rights.tools)
+    is_auto = rights.autonomy == Autonomy.AUTO and not rights.needs_review
+    free = is_auto or validation.only_reads(proposal, rights.tools)
+    waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
+    # What the user has typed meanwhile may be an objection.
+    if may_run and free and not waits and agent.store.queued_intent is None:
+        proposals.start_unasked(plan)
+    return plan

@@ -1,0 +1,1 @@
+"""What the model is sent: the system prompt, notes and history."""
