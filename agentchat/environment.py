@@ -15,7 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
 from apps.errors import Refusal
-from apps.workspaces.encoding import Format, detect
+from apps.text.encoding import Format, detect
 from apps.workspaces.network.hosts import Host
 from apps.workspaces.sandbox.environment import CERTIFICATE_VARIABLES
 

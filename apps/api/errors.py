@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse, RawPostDataExce
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from apps import validation_messages
 from apps.errors import BadValues, Refusal
+from apps.text import validation_messages
 
 
 def error(status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:

@@ -6,9 +6,10 @@ from pydantic import ConfigDict
 from apps.api.auth import ApiRequest
 from apps.api.plans import Approval, CommentOut, PlanOut
 from apps.api.schemas import Strict, Text
-from apps.plans import access, colleagues
+from apps.plans import access
 from apps.plans.models import Comment, Plan
 from apps.plans.services import reviews
+from apps.plans.services.reviews import colleagues
 
 router = Router(tags=["reviews"])
 

@@ -6,10 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from apps import typed
 from apps.calendars.values import MAX_ATTENDEES
 from apps.errors import Refusal
-from apps.text import clean
+from apps.text import clean, parsing
 from apps.tools.base import Arguments
 
 MAX_TITLE = 200
@@ -20,10 +19,10 @@ _ZONE = "Without an offset it is in the user's time zone."
 def when(text: str, zone: tzinfo) -> date:
     """Return an aware time, or a date if the text has no time of day."""
     try:
-        typed.moment(text, UTC)
+        parsing.moment(text, UTC)
     except Refusal:
-        return typed.moment(text, UTC, midnight_by_default=True).date()
-    return typed.moment(text, zone)
+        return parsing.moment(text, UTC, midnight_by_default=True).date()
+    return parsing.moment(text, zone)
 
 
 def _readable(text: str) -> str:
@@ -48,7 +47,7 @@ def _one_line(given: object) -> object:
 
 def _bare(items: list[str]) -> list[str]:
     try:
-        found = {a.casefold(): a for item in items for a in typed.addresses(item)}
+        found = {a.casefold(): a for item in items for a in parsing.addresses(item)}
     except Refusal as refusal:
         raise ValueError(str(refusal)) from None
     if len(found) > MAX_ATTENDEES:

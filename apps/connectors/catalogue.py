@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 
 from apps.connectors import schemas
 from apps.connectors.errors import Unfit
-from apps.redaction import MARK, Redactor
 from apps.text import shorten
+from apps.text.redaction import MARK, Redactor
 
 MAX_TOOLS = 200
 MAX_DESCRIPTION = 4000

@@ -15,8 +15,8 @@ from pydantic import ValidationError
 from apps.connectors import catalogue, results, transports
 from apps.connectors.errors import SessionExpired
 from apps.connectors.targets import Target
-from apps.redaction import Redactor
 from apps.text import shorten
+from apps.text.redaction import Redactor
 from apps.tools.base import Result
 
 MAX_PAGES = 200

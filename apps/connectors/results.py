@@ -7,8 +7,8 @@ from typing import Any
 from mcp import types
 
 from apps import media
-from apps.redaction import Redactor
 from apps.text import shorten
+from apps.text.redaction import Redactor
 from apps.tools.base import Result
 
 MAX_CHARACTERS = 1_000_000

@@ -7,9 +7,8 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
-from apps import validation_messages
 from apps.connectors.schemas import Schema
-from apps.text import shorten
+from apps.text import shorten, validation_messages
 from apps.tools.base import Fault
 
 _MAX_FAULTS = 60

@@ -23,7 +23,7 @@ from zipfile import ZipFile
 import apps
 from apps import media
 from apps.media import Unfit
-from apps.workspaces.encoding import binary_type
+from apps.text.encoding import binary_type
 from apps.workspaces.paths import OFFICE_SUFFIXES
 
 MAX_SECONDS = 120

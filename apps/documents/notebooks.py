@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from apps import json_files
 from apps.errors import Refusal
 from apps.media import Unfit
-from apps.text import clean, shorten
+from apps.text import clean, json_files, shorten
+from apps.text.encoding import detect
 from apps.workspaces import edits
-from apps.workspaces.encoding import detect
 from apps.workspaces.errors import WorkspaceError
 
 MAX_OUTPUT_CHARACTERS = 5000

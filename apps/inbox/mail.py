@@ -7,12 +7,12 @@ from django.core.mail import EmailMessage
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from apps import typed
 from apps.accounts.models import User
 from apps.calendars.mail import send
 from apps.errors import Refusal
 from apps.inbox import items
 from apps.inbox.models import Letter, Subscription
+from apps.text import parsing
 
 LETTERS_AN_HOUR = 30
 ADDRESS_CHARACTERS = 254
@@ -21,7 +21,7 @@ ADDRESS_CHARACTERS = 254
 def subscribe(user: User, address: str, origin: str) -> None:
     if not settings.EMAIL_HOST:
         raise Refusal("This server has no mail server set up.")
-    if len(address) > ADDRESS_CHARACTERS or len(found := typed.addresses(address)) != 1:
+    if len(address) > ADDRESS_CHARACTERS or len(found := parsing.addresses(address)) != 1:
         raise Refusal(f"Give one e-mail address, of up to {ADDRESS_CHARACTERS} characters.")
     Subscription.objects.update_or_create(
         user=user, defaults={"address": found[0], "origin": origin}

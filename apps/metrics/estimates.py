@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple, Self
 
-from apps import typed
 from apps.errors import Refusal
 from apps.metrics.figures import Spread
+from apps.text import parsing
 
 _HEDGE = re.compile(
     r"^(~|<|about|approx(imately|\.)?|around|less than|roughly|under|up to)\s*", re.IGNORECASE
@@ -37,7 +37,9 @@ def seconds(estimate: str) -> float | None:
     text = _RANGE_START.sub("", _ONE.sub("1 ", _HEDGE.sub("", estimate.strip())))
     try:
         return (
-            float(typed.length(text, timedelta(seconds=1))) if re.search("[a-zA-Z]", text) else None
+            float(parsing.length(text, timedelta(seconds=1)))
+            if re.search("[a-zA-Z]", text)
+            else None
         )
     except Refusal:
         return None

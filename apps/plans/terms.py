@@ -9,14 +9,14 @@ from typing import Self
 
 from django.conf import settings
 
-from apps import llm, typed
+from apps import llm
 from apps.calendars import tools as calendar
 from apps.contexts.models import to_wire
 from apps.errors import BadValues, Refusal
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders.filling import Filler
 from apps.plans.services import progress
-from apps.text import clean
+from apps.text import clean, parsing
 
 MIN_BUDGET, MAX_BUDGET = Decimal("0.0001"), Decimal(100_000)
 
@@ -104,7 +104,7 @@ def _budget(text: str) -> Decimal | None:
     if not text.strip():
         return None
     try:
-        amount = typed.dollars(text)
+        amount = parsing.dollars(text)
     except Refusal:
         amount = Decimal(0)
     if not MIN_BUDGET <= amount <= MAX_BUDGET:

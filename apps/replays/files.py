@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from apps import json_files, validation_messages
 from apps.errors import Refusal
 from apps.replays.record import FORMAT, VERSION, Record
+from apps.text import json_files, validation_messages
 
 MAX_MB = 256
 _AGAIN = "Export the conversation again."

@@ -9,7 +9,7 @@ from apps.accounts.models import GitToken
 from apps.connectors.models import Connection
 from apps.contexts.models import Context
 from apps.installation.keys import api_key
-from apps.redaction import Redactor
+from apps.text.redaction import Redactor
 
 _MASK = "[secret]"
 # Local model servers take any key, and masking one such as "x" would only garble the text.

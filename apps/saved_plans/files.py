@@ -3,11 +3,11 @@
 import json
 import re
 
-from apps import json_files
 from apps.contexts.models import Json
 from apps.errors import Refusal, TooLarge
 from apps.saved_plans import checks
 from apps.saved_plans.models import Template
+from apps.text import json_files
 
 FORMAT = "agentchat-template"
 VERSION = 1

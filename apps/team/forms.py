@@ -4,9 +4,9 @@ from django import forms
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import Group
 
-from apps import typed
 from apps.accounts.models import User
 from apps.errors import Refusal
+from apps.text import parsing
 
 
 class DollarsField(forms.DecimalField):
@@ -14,7 +14,7 @@ class DollarsField(forms.DecimalField):
         if not (text := (value or "").strip()):
             return None
         try:
-            return typed.dollars(text)
+            return parsing.dollars(text)
         except Refusal:
             raise forms.ValidationError("Give a number of dollars, or leave it empty.") from None
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
-from apps import validation_messages
+from apps.text import validation_messages
 from apps.tools import coercion, schema
 from apps.workspaces.layers import Layer
 from apps.workspaces.network import Policy

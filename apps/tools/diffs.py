@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from apps.text import clean
+from apps.text.encoding import MAX_TEXT_BYTES, text_of
 from apps.workspaces.comparing import LineMatcher
-from apps.workspaces.encoding import MAX_TEXT_BYTES, text_of
 
 
 def unified(path: str, before: bytes | None, after: bytes | None) -> str:

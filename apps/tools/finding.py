@@ -13,9 +13,9 @@ from pydantic import Field
 
 import apps
 from apps.text import listing
+from apps.text.encoding import MAX_TEXT_BYTES
 from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
 from apps.workspaces import files, finder
-from apps.workspaces.encoding import MAX_TEXT_BYTES
 from apps.workspaces.finder import Findings, Query
 from apps.workspaces.workspace import Workspace
 

@@ -11,9 +11,9 @@ from pydantic import Field
 
 from apps.documents import converter
 from apps.media import Unfit, pdf_start
+from apps.text.encoding import MAX_TEXT_BYTES, Format, detect
 from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
 from apps.workspaces import files
-from apps.workspaces.encoding import MAX_TEXT_BYTES, Format, detect
 
 MAX_LINE_CHARACTERS = 10_000
 _ROOM_FOR_NOTES = 300

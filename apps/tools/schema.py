@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import ErrorDetails, core_schema
 
-from apps import validation_messages
+from apps.text import validation_messages
 
 _MAX_FAULTS = 10
 

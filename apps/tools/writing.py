@@ -8,10 +8,10 @@ from pydantic import Field
 from apps.documents import notebooks
 from apps.media import pdf_start
 from apps.text import clean
+from apps.text.encoding import MAX_TEXT_BYTES, detect
 from apps.tools import diffs
 from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
 from apps.workspaces import edits, files, paths
-from apps.workspaces.encoding import MAX_TEXT_BYTES, detect
 from apps.workspaces.errors import Exists, Missing, WorkspaceError
 from apps.workspaces.workspace import Workspace
 

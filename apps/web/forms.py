@@ -7,10 +7,10 @@ from django.forms.renderers import TemplatesSetting
 from django.forms.utils import ErrorList
 from django.utils.text import capfirst
 
-from apps import validation_messages
 from apps.accounts.models import User
 from apps.contexts.models import Autonomy, Role
 from apps.errors import Refusal
+from apps.text import validation_messages
 
 
 class PlainlyWordedField(forms.BoundField):

@@ -9,8 +9,8 @@ from apps.errors import Missing, Refusal
 from apps.plans.models import Plan, Review
 from apps.projects import access as projects
 from apps.text import clean
+from apps.text.encoding import text_of
 from apps.workspaces import files
-from apps.workspaces.encoding import text_of
 
 _SHOWN_BYTES = 20_000
 _SHOWN_FILES = 50

@@ -16,8 +16,8 @@ from apps.saved_plans.choices import Choice
 from apps.saved_plans.models import Template
 from apps.saved_plans.offers import Offer
 from apps.text import clean
-from apps.web import effects
-from apps.web.cards import StepRow
+from apps.web.chat import effects
+from apps.web.chat.cards import StepRow
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 from itertools import accumulate, islice, takewhile
 
 from apps.text import clean, shorten
+from apps.text.encoding import Format, detect
 from apps.workspaces import lookalikes
 from apps.workspaces.comparing import LineMatcher
-from apps.workspaces.encoding import Format, detect
 from apps.workspaces.errors import WorkspaceError
 
 _MAX_LINES_NAMED = 10

@@ -14,8 +14,8 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from apps.text import clean
+from apps.text.encoding import MAX_TEXT_BYTES
 from apps.workspaces import generated, paths
-from apps.workspaces.encoding import MAX_TEXT_BYTES
 from apps.workspaces.errors import Exists, TooLarge, WorkspaceError
 from apps.workspaces.workspace import Workspace, remove_tree
 

@@ -18,8 +18,8 @@ from pathlib import Path, PurePosixPath
 from unicodedata import is_normalized, normalize
 
 from apps.text import clean, listing
+from apps.text.encoding import MAX_TEXT_BYTES, text_of
 from apps.workspaces import git, globs, lookalikes, paths
-from apps.workspaces.encoding import MAX_TEXT_BYTES, text_of
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.workspace import Workspace
 

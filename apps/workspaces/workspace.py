@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from apps.text.encoding import MAX_TEXT_BYTES, text_of
 from apps.workspaces import paths
-from apps.workspaces.encoding import MAX_TEXT_BYTES, text_of
 from apps.workspaces.errors import WorkspaceError
 
 _FIXED_PATHS_MARK = "fixed-paths"

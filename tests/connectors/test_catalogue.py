@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 
 from apps.connectors import catalogue, tools
 from apps.connectors.models import Connection, Provider
-from apps.redaction import Redactor
+from apps.text.redaction import Redactor
 from apps.tools.base import ToolError
 from tests.support import rules
 

@@ -3,7 +3,7 @@
 import pytest
 
 from apps.projects.models import Project
-from apps.redaction import Redactor
+from apps.text.redaction import Redactor
 from tests.support import downloads
 from tests.support.projects import log, run, started
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from apps.text.encoding import MAX_TEXT_BYTES
 from apps.tools.base import Result
-from apps.workspaces.encoding import MAX_TEXT_BYTES
 from tests.support.gitserver import put
 
 

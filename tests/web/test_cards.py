@@ -10,7 +10,7 @@ from apps.plans.models import Plan
 from apps.plans.services.proposals import propose as store
 from apps.tools import SIGNATURES
 from apps.tools.planning import Proposal
-from apps.web.changes import Changes
+from apps.web.chat.updates import Changes
 from apps.web.views import plans
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import delegated, exact, plan_call

@@ -6,7 +6,8 @@ from html import unescape
 import pytest
 from django.utils.html import strip_tags
 
-from apps.web import diffs, turns
+from apps.web import changes_tab
+from apps.web.rendering import diffs
 from apps.web.views import changes
 from tests.support import Call, Reply
 from tests.support.plans import delegated, exact
@@ -33,7 +34,7 @@ def make(chat, model, *paths):
 def test_turns_come_newest_first_and_what_is_folded_can_be_fetched(chat, model, monkeypatch):
     monkeypatch.setattr(changes, "PAGE_SIZE", 2)
     for name, limit in {"OPEN_WORKS": 1, "OPEN_FILES": 1, "MAX_FILES": 2}.items():
-        monkeypatch.setattr(turns, name, limit)
+        monkeypatch.setattr(changes_tab, name, limit)
     for paths in (["first"], ["second"], ["<b>.py", "x & y", "z"]):
         make(chat, model, *paths)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.web import diffs
+from apps.web.rendering import diffs
 from tests.support import Call, Reply
 from tests.support.plans import delegated, plan_call, shell
 

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.contexts.models import Message
 from apps.runs.models import ModelCall, Run
-from apps.web import spending
+from apps.web.chat import spending
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import delegated, exact
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.contexts import continued
-from apps.web import highlighting, markdown
-from apps.web.markdown import limits
+from apps.web.rendering import highlighting, markdown
+from apps.web.rendering.markdown import limits
 from apps.web.socket.draft import DraftView
 
 BLOCKS = [

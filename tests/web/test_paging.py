@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.web import paging
+from apps.web.chat import paging
 from tests.support import Call, Reply
 from tests.support.history import fill
 from tests.support.plans import exact

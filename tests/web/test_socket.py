@@ -9,8 +9,9 @@ from apps.contexts import live
 from apps.contexts.models import Context
 from apps.contexts.services import rename
 from apps.runs.models import Run
-from apps.web.changes import Changes
-from apps.web.socket import base, consumer, updates
+from apps.web.chat import updates
+from apps.web.chat.updates import Changes
+from apps.web.socket import base, consumer
 from apps.web.socket.draft import DraftView
 from tests.support import Reply
 from tests.support.sockets import Socket

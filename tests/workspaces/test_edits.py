@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apps.text.encoding import text_of
 from apps.workspaces.edits import replace
-from apps.workspaces.encoding import text_of
 from apps.workspaces.errors import WorkspaceError
 
 SENTENCES = {

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from apps.web import diffs
+from apps.web.rendering import diffs
 from apps.workspaces import git, snapshots
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.snapshots import Conflict, Delta, Version

@@ -4,11 +4,12 @@ import json
 import re
 from datetime import timedelta, tzinfo
 
-from apps import llm, typed
+from apps import llm
 from apps.contexts.models import Json
 from apps.errors import Refusal
 from apps.plans.placeholders import schemas
 from apps.plans.placeholders.marks import Use
+from apps.text import parsing
 
 
 def read(given: object, use: Use, zone: tzinfo) -> object:
@@ -41,13 +42,13 @@ def _typed(given: object, schema: Json, unit: timedelta | None, zone: tzinfo) ->
     text = as_text(given).strip()
     match schemas.kind(schema):
         case "moment":
-            return typed.moment(text, zone).isoformat()
+            return parsing.moment(text, zone).isoformat()
         case "day":
-            return typed.day(text).isoformat()
+            return parsing.day(text).isoformat()
         case "time":
-            return typed.time_of_day(text).isoformat()
+            return parsing.time_of_day(text).isoformat()
         case "boolean":
-            return typed.yes_or_no(text)
+            return parsing.yes_or_no(text)
         case "number":
             return _number(given, schema, unit)
         case "choice":
@@ -69,7 +70,7 @@ def _number(given: object, schema: Json, unit: timedelta | None) -> float:
     if isinstance(given, int | float) and not isinstance(given, bool):
         number = given
     else:
-        exact = typed.length(text, unit) if unit else typed.number(text)
+        exact = parsing.length(text, unit) if unit else parsing.number(text)
         number = int(exact) if exact == int(exact) else float(exact)
     if schema.get("type") == "integer" and number != int(number):
         raise Refusal(f"This takes a whole number, and “{text.strip()}” comes to {number:g}.")
@@ -85,7 +86,7 @@ def _choice(text: str, options: list[object]) -> object:
 
 
 def _addresses(text: str, *, many: bool) -> list[str] | str:
-    if not (found := typed.addresses(text)):
+    if not (found := parsing.addresses(text)):
         raise Refusal("Give an e-mail address.")
     if not many and len(found) > 1:
         raise Refusal(f"This takes one address, not {len(found)}.")

@@ -13,8 +13,9 @@ from apps.contexts import journal
 from apps.contexts.models import Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal, Stale
-from apps.plans import clearance, records, terms
+from apps.plans import records, terms
 from apps.plans.models import Plan, Step
+from apps.plans.services.reviews import review_checks
 from apps.runs.models import Run, ToolCall
 from apps.runs.services import allowances, questions, queue, requests
 
@@ -32,8 +33,8 @@ def execute(
         # The conversation is locked, so of two clicks the second reads what the first wrote.
         plan.refresh_from_db()
         plan.check_proposed()
-        if is_reviewed := clearance.check(plan):
-            clearance.hold_to_terms(plan, given, revision)
+        if is_reviewed := review_checks.check(plan):
+            review_checks.hold_to_terms(plan, given, revision)
         else:
             terms.settle(plan, given, revision)
         _note(plan, revision, journal.Kind.EXECUTE, **given.as_dict(), reviewed=is_reviewed)
@@ -51,7 +52,7 @@ def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None 
         plan.refresh_from_db()
         if not plan.can_resume:
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
-        clearance.check(plan)
+        review_checks.check(plan)
         undone = _void_undone_calls(plan, undone)
         is_done = Q(status=Step.Status.COMPLETED) & ~Q(number__in=[step for step, _ in undone])
         plan.steps.filter(unticked=False).exclude(is_done).update(

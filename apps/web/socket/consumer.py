@@ -10,8 +10,9 @@ from django.db import Error as DatabaseError
 from apps.contexts import access, live
 from apps.contexts.models import Context
 from apps.errors import Missing
-from apps.web.changes import Changes
-from apps.web.socket import login, threads, updates
+from apps.web.chat import updates
+from apps.web.chat.updates import Changes
+from apps.web.socket import login, threads
 from apps.web.socket.base import UserConsumer
 from apps.web.socket.draft import CLEAR, DraftView
 

@@ -5,7 +5,7 @@ import re
 from django.utils.html import format_html
 
 from apps.contexts.live import Frame
-from apps.web import markdown
+from apps.web.rendering import markdown
 
 # An unfinished block is drawn again once it has grown by this share, so that even a very long
 # one costs time in proportion to its length.

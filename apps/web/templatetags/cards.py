@@ -19,9 +19,9 @@ from apps.plans.placeholders import marks
 from apps.runs.models import Question, ToolCall
 from apps.text import clean
 from apps.tools.planning import CREATE_PLAN, PlannedCall
-from apps.web import diffs
 from apps.web.details import words
-from apps.web.exact import reveal
+from apps.web.rendering import diffs
+from apps.web.rendering.exact import reveal
 from apps.web.templatetags.ui import as_text
 
 register = template.Library()

@@ -16,7 +16,8 @@ from apps.contexts.models import Context
 from apps.installation import keys, sandboxing
 from apps.plans.models import Plan
 from apps.text import shorten
-from apps.web import diffs, exact, highlighting, markdown, notes, sidebar
+from apps.web import sidebar
+from apps.web.rendering import diffs, exact, highlighting, markdown, notes
 
 register = template.Library()
 register.filter("markdown", markdown.render)

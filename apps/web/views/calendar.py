@@ -9,11 +9,11 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
-from apps import typed
 from apps.accounts.services import set_zone
 from apps.calendars import accounts, feeds, week
 from apps.calendars.forms import AccountForm, ZoneForm
 from apps.calendars.values import DAY, Unavailable, in_zone
+from apps.text import parsing
 from apps.web.forms import cleaned
 from apps.web.http import Request
 
@@ -23,7 +23,7 @@ def week_page(request: Request) -> HttpResponse:
     from apps.calendars import services
 
     user, today = request.user, timezone.localdate()
-    monday = week.monday_of(typed.day(given) if (given := request.GET.get("week")) else today)
+    monday = week.monday_of(parsing.day(given) if (given := request.GET.get("week")) else today)
     before, after = monday - 7 * DAY, monday + 7 * DAY
     values: dict[str, object] = {"today": today, "account": accounts.of(user)}
     values |= {"monday": monday, "sunday": after - DAY, "before": before, "after": after}

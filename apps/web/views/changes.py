@@ -14,7 +14,7 @@ from apps.contexts import access
 from apps.contexts.models import Context
 from apps.errors import Missing
 from apps.plans.models import Step
-from apps.web import turns
+from apps.web import changes_tab
 from apps.web.http import Request, done
 
 PAGE_SIZE = 10
@@ -28,14 +28,14 @@ class ChoiceForm(forms.Form):
 @require_GET
 def tab(request: Request, context_id: UUID) -> HttpResponse:
     context = access.context(request.user, context_id)
-    page = Paginator(turns.of(context), PAGE_SIZE).get_page(request.GET.get("page"))
-    turns.unfold(list(page))
+    page = Paginator(changes_tab.of(context), PAGE_SIZE).get_page(request.GET.get("page"))
+    changes_tab.unfold(list(page))
     pending = baseline.pending(context)
     values = {
         "context": context,
         "page": page,
-        "total": turns.total(context, pending),
-        "beside": turns.beside_turns(context, pending),
+        "total": changes_tab.total(context, pending),
+        "beside": changes_tab.beside_turns(context, pending),
     }
     return render(request, "changes/tab.html", values | {"late": baseline.is_late(context)})
 
@@ -43,18 +43,18 @@ def tab(request: Request, context_id: UUID) -> HttpResponse:
 @require_GET
 def count(request: Request, context_id: UUID) -> HttpResponse:
     context = access.context(request.user, context_id)
-    total = turns.total(context, baseline.pending(context))
+    total = changes_tab.total(context, baseline.pending(context))
     return render(request, "changes/count.html", {"total": total})
 
 
 @require_GET
 def files(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
     """What was folded: a work's files, or the diff of one of them."""
-    row = turns.row(access.context(request.user, context_id), change_id)
+    row = changes_tab.row(access.context(request.user, context_id), change_id)
     if name := request.GET.get("path"):
-        values = {"file": turns.file(row, name), "position": 1}
+        values = {"file": changes_tab.file(row, name), "position": 1}
         return render(request, "changes/lines.html", values)
-    return render(request, "changes/listing.html", {"listing": turns.listing(row)})
+    return render(request, "changes/listing.html", {"listing": changes_tab.listing(row)})
 
 
 @require_POST

@@ -20,11 +20,11 @@ from apps.errors import Missing, Refusal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import requests
 from apps.text import clean
-from apps.web import diffs, earlier
-from apps.web.changes import Changes
+from apps.web.chat import earlier, updates
+from apps.web.chat.updates import Changes
 from apps.web.http import Request, done, typed
 from apps.web.modes import MODES
-from apps.web.socket import updates
+from apps.web.rendering import diffs
 from apps.web.socket.draft import CLEAR, DraftView
 from apps.workspaces import snapshots
 from apps.workspaces.workspace import Workspace

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.contexts import access, downloads, uploads
 from apps.contexts.models import Context
+from apps.text.encoding import MAX_TEXT_BYTES, detect
 from apps.web.http import Request
 from apps.workspaces import files
-from apps.workspaces.encoding import MAX_TEXT_BYTES, detect
 from apps.workspaces.errors import WorkspaceError
 
 MAX_ENTRIES = 1000

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_POST
 from apps.contexts import access, continued
 from apps.errors import Missing
 from apps.runs.services import requests
-from apps.web import spending, subagents
+from apps.web.chat import spending, subagents
 from apps.web.http import Request, done
 
 

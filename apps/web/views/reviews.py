@@ -10,10 +10,12 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.contexts import downloads
-from apps.plans import access, colleagues, comparison, versions
+from apps.plans import access, comparison, versions
 from apps.plans.services import reviews
+from apps.plans.services.reviews import colleagues
 from apps.plans.terms import Terms
-from apps.web import cards, review_setting
+from apps.web import review_setting
+from apps.web.chat import cards
 from apps.web.details import sent
 from apps.web.http import Request, done, go_to, typed
 

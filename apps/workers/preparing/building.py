@@ -16,8 +16,8 @@ from apps.errors import Refusal
 from apps.installation import sandboxing
 from apps.projects import services, set_ups
 from apps.projects.models import SetUp
-from apps.redaction import Redactor
 from apps.text import listing
+from apps.text.redaction import Redactor
 from apps.workspaces.environments import in_place, manifests, results
 from apps.workspaces.network import Proxy
 from apps.workspaces.sandbox import SHELL, Command, Sandbox, Transcript

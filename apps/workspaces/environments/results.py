@@ -15,8 +15,8 @@ from io import BytesIO
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from apps.redaction import Redactor
 from apps.text import clean
+from apps.text.redaction import Redactor
 from apps.workspaces import generated, paths
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.workspace import Workspace, remove_tree

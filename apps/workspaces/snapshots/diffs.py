@@ -12,8 +12,8 @@ from typing import IO, Literal
 
 from apps.errors import DiskFull
 from apps.text import clean
+from apps.text.encoding import MAX_TEXT_BYTES, Format, detect
 from apps.workspaces import git
-from apps.workspaces.encoding import MAX_TEXT_BYTES, Format, detect
 from apps.workspaces.errors import TooLarge
 from apps.workspaces.snapshots import objects, trees
 from apps.workspaces.snapshots.deltas import EXECUTABLE, LINK, PLAIN, Delta, Version, net

@@ -10,17 +10,21 @@ from typing import Self
 from uuid import UUID
 
 from django.db.models import F, Max, Q, QuerySet
+from django.template.loader import render_to_string
+from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.changes.models import Change
-from apps.contexts import continued
+from apps.contexts import access, continued
 from apps.contexts.models import Context, Message
+from apps.contexts.revisions import snapshot
 from apps.plans import status
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, Outcome, Question, Run, ToolCall, ToolCallQuerySet
-from apps.web import cards, paging, spending, subagents
-from apps.web.cards import PlanCard, StepRow
-from apps.web.paging import Page
-from apps.web.subagents import SubAgent
+from apps.web.chat import cards, paging, spending, subagents
+from apps.web.chat.cards import PlanCard, StepRow
+from apps.web.chat.paging import Page
+from apps.web.chat.subagents import SubAgent
 
 
 @dataclass(frozen=True)
@@ -275,3 +279,19 @@ def _pinned(
     ids = {card.plan.card_id for card in plans} | {question.card_id for question in questions}
     ids -= {message.pk for message in thread.rows}
     return list(paging.messages_of(context).filter(pk__in=ids))
+
+
+def cursor_from(text: str) -> int:
+    return int(text[:18]) if text.isdecimal() else 0
+
+
+def since(cursor: int, user: User, context_id: UUID, *, force: bool) -> tuple[Changes, str] | None:
+    """Return None if nothing has changed, unless forced."""
+    with snapshot():
+        context = access.context(user, context_id)
+        if context.revision == cursor and not force:
+            return None
+        changes = Changes.since(cursor, context)
+        with timezone.override(user.zone):
+            values = {"changes": changes, "context": context}
+            return changes, render_to_string("chat/update.html", values)

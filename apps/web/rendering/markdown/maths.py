@@ -9,8 +9,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from apps.web.markdown import limits
-from apps.web.markdown.blocks import line_at
+from apps.web.rendering.markdown import limits
+from apps.web.rendering.markdown.blocks import line_at
 
 MAX_FORMULA = 4000
 _CLOSERS = {"$$": "$$", "\\[": "\\]", "\\(": "\\)", "$": "$"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from apps.web.markdown import limits
+from apps.web.rendering.markdown import limits
 
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")

@@ -8,7 +8,7 @@ from typing import Any
 from markdown_it import rules_inline
 from markdown_it.rules_inline import StateInline
 
-from apps.web.markdown import limits
+from apps.web.rendering.markdown import limits
 
 URL_START = r"(?<![A-Za-z0-9@./])(?:[Hh]ttps?://|www\.)"
 MAX_URL = 4000

@@ -13,8 +13,8 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 from mdit_py_plugins.tasklists import tasklists_plugin
 
-from apps.web import highlighting
-from apps.web.markdown import adapting, blocks, emphasis, inline, limits, maths
+from apps.web.rendering import highlighting
+from apps.web.rendering.markdown import adapting, blocks, emphasis, inline, limits, maths
 
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 

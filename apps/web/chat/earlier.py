@@ -7,9 +7,9 @@ from django.db.models import Q
 
 from apps.contexts.models import Context
 from apps.errors import Missing
-from apps.web import cards, paging, subagents
-from apps.web.changes import Changes, calls_of
-from apps.web.paging import Page
+from apps.web.chat import cards, paging, subagents
+from apps.web.chat.paging import Page
+from apps.web.chat.updates import Changes, calls_of
 
 TEMPLATES = {
     "messages": "chat/thread.html",

@@ -16,7 +16,8 @@ from apps.plans.scope import Scope, clashes
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
 from apps.toolbox import Tools
-from apps.web import effects, reviewing
+from apps.web import reviewing
+from apps.web.chat import effects
 from apps.web.details.form import DetailsForm
 from apps.web.reviewing import Reviewing
 

@@ -5,8 +5,8 @@ import pytest
 from pydantic import Field, TypeAdapter, ValidationError
 
 from apps.connectors import validation
+from apps.text.validation_messages import from_pydantic
 from apps.toolbox import BUILT_IN
-from apps.validation_messages import from_pydantic
 
 
 @pytest.mark.parametrize(

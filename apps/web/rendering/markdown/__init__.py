@@ -7,8 +7,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from markdown_it.token import Token
 
-from apps.web.markdown import limits
-from apps.web.markdown.parser import PARSER
+from apps.web.rendering.markdown import limits
+from apps.web.rendering.markdown.parser import PARSER
 
 # Both count as punctuation, so emphasis next to them still opens and closes.
 MARK_START, MARK_END = "⸢", "⸣"

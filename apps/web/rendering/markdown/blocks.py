@@ -5,7 +5,7 @@ import re
 from markdown_it import rules_block
 from markdown_it.rules_block import StateBlock
 
-from apps.web.markdown import limits
+from apps.web.rendering.markdown import limits
 
 _RULER_CELL = re.compile(r":?-+:?")
 _ALIGNMENTS = {"::": "align-center", "-:": "align-right"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from apps.errors import Refusal
-from apps.workspaces.encoding import Format, detect
+from apps.text.encoding import Format, detect
 
 Pairs = list[tuple[str, object]]
 

@@ -6,8 +6,8 @@ from django.utils.safestring import SafeString
 
 from apps.agent.plans import from_text
 from apps.contexts.models import Message
-from apps.web import markdown
-from apps.web.markdown import MARK_END, MARK_START
+from apps.web.rendering import markdown
+from apps.web.rendering.markdown import MARK_END, MARK_START
 
 # A mark goes inside these, or the line would no longer be a list item, a heading or a quotation.
 _LINE = re.compile(r"^([ \t]*(?:(?:[-*+>]|#{1,6}|\d{1,9}[.)])[ \t]+)*)(\S(?:.*\S)?)", re.MULTILINE)

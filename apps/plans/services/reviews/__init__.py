@@ -13,8 +13,9 @@ from apps.audit import trail
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale, TooLarge
-from apps.plans import colleagues, records, terms, versions
+from apps.plans import records, terms, versions
 from apps.plans.models import Comment, Plan, Review
+from apps.plans.services.reviews import colleagues
 from apps.plans.terms import Terms
 from apps.text import clean, listing
 

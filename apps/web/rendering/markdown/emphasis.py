@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from apps.web.markdown import phrases
+from apps.web.rendering.markdown import phrases
 
 _RUN = re.compile(r"\*+|_+|~+")
 _DUNDER = re.compile(r"__(?:[a-z][A-Za-z0-9_]{0,60}|[A-Z][A-Z0-9_]{0,60})__(?![A-Za-z0-9])")

@@ -3,8 +3,8 @@
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
-from apps.web import lexing
-from apps.web.exact import reveal
+from apps.web.rendering import lexing
+from apps.web.rendering.exact import reveal
 
 MAX_CHARACTERS = 50_000
 MAX_CHARACTERS_IN_ALL = 200_000

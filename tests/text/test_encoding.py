@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps import json_files
-from apps.workspaces.encoding import text_of
+from apps.text import json_files
+from apps.text.encoding import text_of
 from apps.workspaces.snapshots import diffs, objects
 from apps.workspaces.snapshots.deltas import PLAIN, Delta, Version
 from apps.workspaces.workspace import Workspace

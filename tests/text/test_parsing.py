@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps import typed
 from apps.errors import Refusal
+from apps.text import parsing
 
 BERLIN = ZoneInfo("Europe/Berlin")
 MINUTE = timedelta(minutes=1)
@@ -39,7 +39,7 @@ MINUTE = timedelta(minutes=1)
     ],
 )
 def test_a_time_is_read_in_the_users_zone_unless_it_has_an_offset(text):
-    assert typed.moment(text, BERLIN) == datetime(2027, 3, 22, 13, tzinfo=UTC)
+    assert parsing.moment(text, BERLIN) == datetime(2027, 3, 22, 13, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_time_is_read_in_the_users_zone_unless_it_has_an_offset(text):
 )
 def test_a_doubtful_time_is_refused_with_its_cause(text, cause):
     with pytest.raises(Refusal, match=cause):
-        typed.moment(text, BERLIN)
+        parsing.moment(text, BERLIN)
 
 
 @pytest.mark.parametrize(
@@ -72,15 +72,15 @@ def test_a_doubtful_time_is_refused_with_its_cause(text, cause):
 )
 def test_a_range_is_never_read_as_an_offset(span):
     with pytest.raises(Refusal, match=r"range of times|can't be read"):
-        typed.moment(f"2027-03-22 {span}", BERLIN)
+        parsing.moment(f"2027-03-22 {span}", BERLIN)
     with pytest.raises(Refusal, match=r"range of times|can't be read"):
-        typed.time_of_day(span)
+        parsing.time_of_day(span)
 
 
 @pytest.mark.parametrize("span", ["12:30-1:30", "09:00-17:00", "09:00-05:00 pm"])
 def test_an_iso_time_takes_only_a_real_offset(span):
     with pytest.raises(Refusal, match="range of times"):
-        typed.moment(f"2027-03-22T{span}", BERLIN)
+        parsing.moment(f"2027-03-22T{span}", BERLIN)
 
 
 @pytest.mark.parametrize(
@@ -88,17 +88,17 @@ def test_an_iso_time_takes_only_a_real_offset(span):
 )
 def test_what_is_suggested_for_a_repeated_time_is_accepted(text, zone):
     with pytest.raises(Refusal) as refusal:
-        typed.moment(text, ZoneInfo(zone))
+        parsing.moment(text, ZoneInfo(zone))
     suggested = str(refusal.value).split("write ")[1].removesuffix(".").split(" or ")
 
-    first, second = (typed.moment(each, BERLIN) for each in suggested)
+    first, second = (parsing.moment(each, BERLIN) for each in suggested)
 
     assert second - first == 60 * MINUTE
 
 
 def test_a_date_with_the_year_first_is_not_ambiguous():
-    assert str(typed.day("2027-03-04")) == "2027-03-04"
-    assert typed.time_of_day("2.30 pm") == time(14, 30)
+    assert str(parsing.day("2027-03-04")) == "2027-03-04"
+    assert parsing.time_of_day("2.30 pm") == time(14, 30)
 
 
 @pytest.mark.parametrize(
@@ -106,13 +106,13 @@ def test_a_date_with_the_year_first_is_not_ambiguous():
     ["90", "90 min", "1h30", "1 h 30 min", "1:30", "1.5h", "1,5 Hours", "1 hour and 30 mins"],
 )
 def test_lengths_of_time(text):
-    assert typed.length(text, MINUTE) == 90
+    assert parsing.length(text, MINUTE) == 90
 
 
 @pytest.mark.parametrize("text", ["soon", "", "-5", "45 miles", "10 20", "1e3"])
 def test_what_is_no_length_of_time(text):
     with pytest.raises(Refusal):
-        typed.length(text, MINUTE)
+        parsing.length(text, MINUTE)
 
 
 @pytest.mark.parametrize(
@@ -126,19 +126,23 @@ def test_what_is_no_length_of_time(text):
     ],
 )
 def test_lists_of_addresses(text):
-    assert typed.addresses(text) == ["a@example.com", "b@example.com"]
+    assert parsing.addresses(text) == ["a@example.com", "b@example.com"]
 
 
 @pytest.mark.parametrize("text", ["a.example.com", "sales, B <b@example.com>", "a@b", "A <>"])
 def test_no_address_is_dropped_silently(text):
     with pytest.raises(Refusal, match="address"):
-        typed.addresses(text)
+        parsing.addresses(text)
 
 
 @given(st.text('0123456789 :./-+,;@<>"hmTZ\n', max_size=25))
 def test_anything_typed_gives_a_value_or_a_refusal(text):
-    readers = (typed.day, typed.time_of_day, typed.number, typed.addresses)
-    for read in (*readers, lambda t: typed.moment(t, BERLIN), lambda t: typed.length(t, MINUTE)):
+    readers = (parsing.day, parsing.time_of_day, parsing.number, parsing.addresses)
+    for read in (
+        *readers,
+        lambda t: parsing.moment(t, BERLIN),
+        lambda t: parsing.length(t, MINUTE),
+    ):
         try:
             assert read(text) is not None
         except Refusal as refusal:

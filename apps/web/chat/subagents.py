@@ -12,7 +12,7 @@ from apps.errors import Missing
 from apps.plans.models import Step
 from apps.profiles.models import GENERAL, Profile
 from apps.runs.models import ModelCall, Question, ToolCall
-from apps.web import paging
+from apps.web.chat import paging
 
 _AT_WORK = Q(task__status__in=ToolCall.OPEN) | Q(step__status=Step.Status.RUNNING)
 

@@ -1,0 +1,1 @@
+"""What a conversation's page shows. Start at `updates.py`."""

@@ -1,0 +1,1 @@
+"""Turning replies, code and diffs into HTML."""
