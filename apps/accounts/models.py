@@ -1,8 +1,10 @@
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import AbstractUser, Group
 from django.core.validators import MinValueValidator
 from django.db import models
+from django.utils.module_loading import import_string
 
 from apps.accounts import zones
 
@@ -33,6 +35,14 @@ class User(AbstractUser):
     login_salt = models.CharField(
         max_length=32, blank=True, editable=False, help_text="A new one ends every session."
     )
+
+    def save(self, **options: Any) -> None:
+        """Deactivating a user, even from a script, also ends their logins, runs and approvals."""
+        is_new = self._state.adding
+        super().save(**options)
+        if not is_new and "is_active" in (options.get("update_fields") or ["is_active"]):
+            # Named and not imported, because that app builds on this one.
+            import_string("apps.team.leaving.apply_active_flag")(self)
 
     def get_session_auth_hash(self) -> str:
         return super().get_session_auth_hash() + self.login_salt

@@ -6,7 +6,8 @@ from django.urls.converters import PathConverter
 from ninja import Router, Status
 
 from apps.api.auth import ApiRequest
-from apps.contexts import access, downloads, uploads
+from apps.changes import uploads
+from apps.contexts import access, downloads
 from apps.workspaces import files
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from datetime import datetime
 
 from apps.changes.models import Change, deltas_of
+from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Context, Message
-from apps.contexts.uploads import ATTACHMENTS_FOLDER
 
 
 def paths(context: Context) -> set[str]:

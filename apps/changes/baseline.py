@@ -10,9 +10,9 @@ from apps.accounts.models import User
 from apps.changes import attached
 from apps.changes.models import Baseline
 from apps.contexts import copying, quota, services
+from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
-from apps.contexts.uploads import ATTACHMENTS_FOLDER
 from apps.runs.models import ToolCall
 from apps.tools import TOOLS
 from apps.workspaces import intents, snapshots

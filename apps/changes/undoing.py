@@ -10,9 +10,9 @@ from apps.contexts import quota
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message
-from apps.contexts.signals import workspace_changing
 from apps.errors import Refusal, Stale
 from apps.plans.models import Plan, Step
+from apps.plans.services import reviews
 from apps.runs.models import Run
 from apps.runs.services import queue
 from apps.text import listing
@@ -76,7 +76,7 @@ def _apply(
         raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
     strict = _shared_paths(context, changes, status) & {d.path for d in snapshots.net(deltas)}
     with changing(context.pk):
-        workspace_changing.send(Context, context_id=context.pk)
+        reviews.before_workspace_change(context.pk)
     data_dir, kind = settings.AGENTCHAT_DATA_DIR, f"{_INTENT}-{context.pk}"
     intents.recover(data_dir, kind, _take_back, wait=True)
     changes[0].refresh_from_db(fields=["revision"])

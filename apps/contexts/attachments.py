@@ -1,15 +1,18 @@
-"""Attached files as content blocks."""
+"""Attached files as content blocks, and the limit on a file's size."""
 
 from collections.abc import Sequence
+from typing import BinaryIO
 
 from django.conf import settings
+from django.http import HttpRequest
 
 from apps import media
-from apps.contexts import uploads
 from apps.contexts.models import Json
 from apps.errors import TooLarge
 from apps.workspaces import files
 from apps.workspaces.workspace import Workspace
+
+ATTACHMENTS_FOLDER = "attachments"
 
 
 def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list[str]]:
@@ -22,7 +25,7 @@ def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list
     for path in paths:
         found.append({"type": "text", "text": f"Attached, and saved in the workspace: {path}"})
         with files.open_file(workspace, path) as file:
-            data = uploads.read(path, file)
+            data = read(path, file)
         try:
             if loaded := media.load(path, data):
                 _check_room([*shown, loaded])
@@ -40,3 +43,15 @@ def _check_room(message: Sequence[media.Media]) -> None:
         raise media.Unfit(
             f"that would be {pages} pages, and one message can show {media.MAX_PAGES}"
         )
+
+
+def read(name: str, stream: BinaryIO | HttpRequest) -> bytes:
+    """Read no more than it takes to see that the stream is over the limit."""
+    data = stream.read(settings.AGENTCHAT_UPLOAD_MB * settings.MB + 1)
+    check_size(name, len(data))
+    return data
+
+
+def check_size(name: str, size: int) -> None:
+    if size > settings.AGENTCHAT_UPLOAD_MB * settings.MB:
+        raise TooLarge(f"{name} is over the upload limit of {settings.AGENTCHAT_UPLOAD_MB} MB.")

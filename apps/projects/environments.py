@@ -9,9 +9,9 @@ from django.utils import timezone
 from apps.contexts import copying, quota
 from apps.contexts.models import Context, Readiness
 from apps.contexts.revisions import changing
-from apps.contexts.signals import workspace_changing
 from apps.errors import Missing, Refusal, Stale
 from apps.installation import sandboxing
+from apps.plans.services import reviews
 from apps.projects import access, set_ups
 from apps.projects.models import Project, SetUp
 from apps.runs.services import queue
@@ -44,7 +44,7 @@ def _prepare(context: Context, project: Project) -> None:
     with changing(context.pk):
         if is_preparing(context.pk):
             raise Stale("The environment is being prepared already.")
-        workspace_changing.send(Context, context_id=context.pk)
+        reviews.before_workspace_change(context.pk)
         # Locked, or two conversations that start at once would each run the set-up.
         if not Project.objects.select_for_update(no_key=True).filter(pk=project.pk).first():
             raise Missing("This project has been deleted.")

@@ -16,7 +16,6 @@ from apps.changes import baseline
 from apps.contexts import copying
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
-from apps.contexts.signals import workspace_changing
 from apps.errors import Missing, Refusal, Stale
 from apps.plans.models import Plan
 from apps.plans.services import reviews
@@ -80,7 +79,7 @@ def _outdate_approvals(user: User, contexts: QuerySet[Context]) -> None:
     for context_id in sorted(set(live.values_list("context", flat=True))):
         with suppress(Missing), changing(context_id):
             if user.needs_review:
-                workspace_changing.send(Context, context_id=context_id)
+                reviews.before_workspace_change(context_id)
             else:
                 reviews.outdate(Plan.objects.filter(context=context_id))
 

@@ -1,4 +1,4 @@
-"""What ends with a user's account. It hangs on `save`, so that no door can leave a part out."""
+"""What ends with a user's account. `User.save` calls this, so the admin and scripts get it too."""
 
 from contextlib import suppress
 from functools import partial
@@ -6,8 +6,6 @@ from itertools import chain
 
 from django.db import transaction
 from django.db.models import Q
-from django.db.models.signals import post_save
-from django.dispatch import receiver
 
 from apps.accounts import alerts
 from apps.accounts.models import User
@@ -22,15 +20,11 @@ from apps.runs.services import requests
 from apps.team.models import Invitation
 
 
-@receiver(post_save, sender=User)
-def user_saved(
-    instance: User, created: bool, update_fields: frozenset[str] | None, **_: object
-) -> None:
-    if created or "is_active" not in (update_fields or {"is_active"}):
-        return
-    if not instance.is_active:
-        _shut_out(instance)
-    _alert_partners_in_review(instance)
+def apply_active_flag(user: User) -> None:
+    """Called whenever an existing user's `is_active` is saved."""
+    if not user.is_active:
+        _shut_out(user)
+    _alert_partners_in_review(user)
 
 
 def _shut_out(user: User) -> None:
@@ -43,13 +37,13 @@ def _shut_out(user: User) -> None:
 
 
 def _end_approvals(user: User) -> None:
-    """For good: they don't come back with the account."""
+    """They stay ended if the account is reactivated."""
     given = user.reviews.filter(status=Review.Status.APPROVED).select_related("plan__context")
     for review in list(given.filter(plan__status__in=[*Plan.STARTABLE, Plan.Status.RUNNING])):
         with suppress(Missing):
             with changing(review.plan.context_id):
                 reviews.outdate(Plan.objects.filter(pk=review.plan_id), reviewer=user)
-                # What is still approved has started.
+                # `outdate` skips running plans, so an approval that is left belongs to one.
                 is_running = given.filter(pk=review.pk).update(status=Review.Status.LAPSED)
             if is_running:
                 requests.stop(review.plan.context)

@@ -10,8 +10,6 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.contexts.models import Context
-from apps.contexts.signals import workspace_changing
-from apps.errors import Stale
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import tracked
 from tests.support.downloads import body
@@ -353,21 +351,12 @@ def test_the_apply_page_names_a_backup_only_while_it_is_kept(owner, shop):
     assert "Its backup is no longer kept." in page
 
 
-def test_files_deletes_a_file_unless_a_receiver_refuses(owner, shop):
+def test_files_deletes_a_file_but_not_the_workspace_or_git(owner, shop):
     chat = owner.chat(source=str(shop))
-
-    def refuse(**_):
-        raise Stale("Not now.")
 
     assert "Deleted lib/tax.py." in owner.press(f"{chat.url}files/delete/?path=lib/tax.py").text
     for path in ("", "lib/..", ".git", ".git/HEAD", "../home", "missing"):
         assert "Deleted" not in owner.press(f"{chat.url}files/delete/?path={path}").text
-    workspace_changing.connect(refuse)
-    try:
-        owner.press(f"{chat.url}files/delete/?path=cart.py")
-        owner.press(f"{chat.url}files/delete/?path=lib")
-    finally:
-        workspace_changing.disconnect(refuse)
 
     assert (chat.workspace / "lib").is_dir()
     assert paths(chat) == ["lib/tax.py"]

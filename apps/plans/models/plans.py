@@ -1,13 +1,15 @@
 import uuid
 from datetime import timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.accounts import alerts
 from apps.accounts.models import User
 from apps.contexts.models import Context, Message
 from apps.errors import Stale
@@ -96,10 +98,16 @@ class Plan(models.Model):
         return wording.goal(self)
 
     def save(self, **options: Any) -> None:
-        """Keep each time that it is set going, since Resume replaces the approver."""
+        """Also record each start, since Resume replaces the approver, and update the inboxes."""
         super().save(**options)
         if self.status == Plan.Status.RUNNING and not self.run_id:
             self.starts.get_or_create(revision=self.revision, approver=self.approver)
+        # Whatever changes a review also saves its plan, but may add the review afterwards.
+        transaction.on_commit(self._alert_owner_and_reviewers, robust=True)
+
+    def _alert_owner_and_reviewers(self) -> None:
+        people = Plan.objects.filter(pk=self.pk).values_list("context__owner", "reviews__reviewer")
+        alerts.on_commit(*filter(None, chain(*people)))
 
     @property
     def awaits_next_version(self) -> bool:

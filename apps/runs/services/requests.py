@@ -7,6 +7,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
+from apps.accounts import alerts
 from apps.audit import trail
 from apps.contexts import attachments as media
 from apps.contexts import heuristics, journal
@@ -239,5 +240,8 @@ def delete(context: Context) -> None:
         time.sleep(0.05)
     workspace = context.workspace
     with changing(context.pk):
+        # Its questions and plans leave these people's inboxes.
+        reviewers = context.plans.values_list("reviews__reviewer", flat=True)
+        alerts.on_commit(context.owner_id, *filter(None, reviewers))
         context.delete()
     workspace.delete()

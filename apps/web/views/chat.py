@@ -13,8 +13,10 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_GET, require_POST
 
 from apps import tools
+from apps.changes import uploads
 from apps.changes.models import Change
-from apps.contexts import access, downloads, uploads
+from apps.contexts import access, downloads
+from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Message
 from apps.errors import Missing, Refusal
 from apps.runs.models import Question, ToolCall
@@ -67,7 +69,7 @@ def send(request: Request, context_id: UUID) -> HttpResponse:
     intent = Message.Intent.PLAN if request.POST.get("intent") == Message.Intent.PLAN else ""
     if not requests.already_sent(context, key):
         requests.check_text(text, may_be_empty=bool(files))
-        with uploads.saving(context, uploads.ATTACHMENTS_FOLDER, files) as paths:
+        with uploads.saving(context, ATTACHMENTS_FOLDER, files) as paths:
             requests.send(context, text, attachments=paths, client_key=key, intent=intent)
     return done()
 

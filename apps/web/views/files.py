@@ -9,7 +9,8 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
-from apps.contexts import access, downloads, uploads
+from apps.changes import uploads
+from apps.contexts import access, downloads
 from apps.contexts.models import Context
 from apps.text.encoding import MAX_TEXT_BYTES, detect
 from apps.web.http import Request

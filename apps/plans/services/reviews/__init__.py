@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from types import MappingProxyType
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -103,6 +104,20 @@ def withdraw(plan: Plan) -> None:
         Review.objects.filter(plan__in=versions.history(plan)).update(status=Status.WITHDRAWN)
         terms.clear(plan, revision)
         plan.terms_digest = plan.terms_zone = ""
+
+
+def before_workspace_change(context_id: UUID) -> None:
+    """End a conversation's approvals, or raise Stale if a plan is running on one.
+
+    Call it inside `changing`, before a person changes the files or what commands run with.
+    """
+    plans = Plan.objects.filter(context=context_id)
+    if plans.filter(status=Plan.Status.RUNNING).approved().exists():
+        raise Stale(
+            "A plan is running that a colleague approved for the workspace as it is. "
+            "Wait for it to end, or stop it."
+        )
+    outdate(plans)
 
 
 def outdate(plans: QuerySet[Plan], **whose: object) -> None:

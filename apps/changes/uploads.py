@@ -5,38 +5,28 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, count
 from pathlib import PurePosixPath
-from typing import BinaryIO
 
-from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
-from apps.contexts import quota
+from apps.contexts import attachments, quota
 from apps.contexts.models import Context, Upload
 from apps.contexts.revisions import changing
-from apps.contexts.signals import workspace_changing
-from apps.errors import Missing, Refusal, TooLarge
+from apps.errors import Missing, Refusal
+from apps.plans.services import reviews
 from apps.text import clean
 from apps.workspaces import files
 from apps.workspaces.environments import in_place
 from apps.workspaces.errors import Exists, WorkspaceError
 
-ATTACHMENTS_FOLDER = "attachments"
 # The HTML standard has browsers escape these in a file's name, and nothing else, not even "%".
 _BROWSER_ESCAPES = {"%22": '"', "%0D": "\r", "%0A": "\n"}
-
-
-def read(name: str, stream: BinaryIO | HttpRequest) -> bytes:
-    """Read no more than it takes to see that the stream is over the limit."""
-    data = stream.read(settings.AGENTCHAT_UPLOAD_MB * settings.MB + 1)
-    _check_size(name, len(data))
-    return data
 
 
 def put(context: Context, path: str, stream: HttpRequest) -> None:
     """Store a request's body, replacing any file that is there."""
     _check_name(path)
-    data = read(path, stream)
+    data = attachments.read(path, stream)
     quota.check(context.owner_id, len(data))
     _store(context, path, data, overwrite=True)
     quota.record(context.pk, quota.size(context.workspace))
@@ -47,7 +37,7 @@ def save(context: Context, folder: str, uploads: Sequence[UploadedFile[bytes]]) 
     named = [(_name(upload), upload) for upload in uploads]
     for name, upload in named:
         _check_name(name)
-        _check_size(name, upload.size or 0)
+        attachments.check_size(name, upload.size or 0)
     if not named:
         return []
     quota.check(context.owner_id, sum(upload.size or 0 for upload in uploads))
@@ -83,7 +73,7 @@ def delete(context: Context, path: str) -> None:
     else:
         removed, remove = [files.removable(workspace, path)], files.remove
     with changing(context.pk):
-        workspace_changing.send(Context, context_id=context.pk)
+        reviews.before_workspace_change(context.pk)
         rows = (Upload(context=context, path=clean(str(inside)), blob="") for inside in removed)
         Upload.objects.bulk_create(rows)
     remove(workspace, path)
@@ -95,7 +85,7 @@ def _store(context: Context, path: str, data: bytes, *, overwrite: bool) -> None
     inside = files.writable(context.workspace, path, overwrite=overwrite)
     blob = hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
     with changing(context.pk):
-        workspace_changing.send(Context, context_id=context.pk)
+        reviews.before_workspace_change(context.pk)
         context.uploads.create(path=clean(str(inside)), blob=blob)
     files.write(context.workspace, path, data, overwrite=overwrite)
 
@@ -117,11 +107,6 @@ def _discard(context: Context, path: str) -> None:
     with suppress(WorkspaceError):
         files.remove(context.workspace, path)
         context.uploads.create(path=path, blob="")
-
-
-def _check_size(name: str, size: int) -> None:
-    if size > settings.AGENTCHAT_UPLOAD_MB * settings.MB:
-        raise TooLarge(f"{name} is over the upload limit of {settings.AGENTCHAT_UPLOAD_MB} MB.")
 
 
 def _save(context: Context, path: PurePosixPath, data: bytes) -> str:
