@@ -6,9 +6,11 @@ every message needs are therefore built once, here. Everything else uses the ORM
 `Prepared` calls Django's SQL compiler, which is not public. That is why Django is pinned.
 """
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import query as querysets
@@ -16,10 +18,12 @@ from django.db.models.expressions import RawSQL
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
+_UUID_FIELD: Any = models.UUIDField()
 
 
 class _Argument(NamedTuple):
     position: int
+    is_uuid: bool
 
 
 class Prepared(Generic[P, Row]):
@@ -37,10 +41,10 @@ class Prepared(Generic[P, Row]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> list[Row]:
         connection = connections[DEFAULT_DB_ALIAS]
         if connection.vendor not in self._compiled:
-            self._compiled[connection.vendor] = self._compile(len(args))
+            self._compiled[connection.vendor] = self._compile()
         sql, params, convert, make = self._compiled[connection.vendor]
         values = [
-            _adapted(args[each.position], connection) if type(each) is _Argument else each
+            _adapted(args[each.position], each, connection) if type(each) is _Argument else each
             for each in params
         ]
         with connection.cursor() as cursor:
@@ -50,8 +54,10 @@ class Prepared(Generic[P, Row]):
     def first(self, *args: P.args, **kwargs: P.kwargs) -> Row | None:
         return next(iter(self(*args, **kwargs)), None)
 
-    def _compile(self, count: int) -> tuple[str, Iterable[object], Any, Any]:
-        rows = self._build(*(RawSQL("%s", [_Argument(number)]) for number in range(count)))
+    def _compile(self) -> tuple[str, Iterable[object], Any, Any]:
+        parameters = enumerate(inspect.signature(self._build).parameters.values())
+        arguments = (_Argument(number, each.annotation is UUID) for number, each in parameters)
+        rows = self._build(*(RawSQL("%s", [argument]) for argument in arguments))
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select])
@@ -59,7 +65,9 @@ class Prepared(Generic[P, Row]):
         return sql, params, lambda found: compiler.apply_converters(found, converters), make
 
 
-def _adapted(value: object, connection: Any) -> Any:
+def _adapted(value: object, argument: _Argument, connection: Any) -> Any:
+    if argument.is_uuid:
+        return _UUID_FIELD.get_db_prep_value(value, connection)
     if isinstance(value, int | str):
         return value
     return models.Value(value).output_field.get_db_prep_value(value, connection)

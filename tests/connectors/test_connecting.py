@@ -13,8 +13,8 @@ from apps.tools.base import Permission
 from tests.support import providers
 
 
-def test_tools_cost_two_queries_and_are_equal_by_value(notes, ann, bob, django_assert_num_queries):
-    with django_assert_num_queries(2):
+def test_tools_cost_one_query_and_are_equal_by_value(notes, ann, bob, django_assert_num_queries):
+    with django_assert_num_queries(1):
         tools = for_user(ann.user.pk)
 
     assert for_user(bob.user.pk) == []

@@ -187,7 +187,7 @@ def test_only_takeovers_without_progress_count_against_a_run(db, django_user_mod
             stop_reason=stop_reason,
         )
         Run.objects.update(lease_expires_at=timezone.now() - timedelta(seconds=1))
-        return leases.claim(crashing.pk).stalls
+        return leases.claim(crashing.pk)[0].stalls
 
     statuses = ["started", "started", "done", "failed", "started"]
     assert [stalls_after(status) for status in statuses] == [1, 2, 1, 1, 2]
