@@ -16,7 +16,7 @@ from apps.agent.rights import Rights
 from apps.contexts.models import Autonomy
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks
-from apps.plans.scope import Scope, commands_in_words, steering, writes_in_words
+from apps.plans.scope import Scope, commands_in_words, git_settings, writes_in_words
 from apps.projects import services as projects
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls
@@ -173,9 +173,11 @@ def _in_scope(agent: Agent, step: Step, call: ToolCall) -> bool | None:
     workspace = agent.context.workspace
     if (path := writing.target(call.name, call.arguments, workspace)) is None:
         return False
-    hooks = steering.hooks_folders(workspace)
-    steers = steering.steers_git(path, in_home=False, is_link=False, hooks=hooks)
-    return scope.may_hand_on(path, in_home=False, only_by_name=steers)
+    hooks = git_settings.hooks_folders(workspace)
+    is_git_setting = git_settings.is_setting_or_hook(
+        path, in_home=False, is_link=False, hooks=hooks
+    )
+    return scope.may_merge(path, in_home=False, only_by_name=is_git_setting)
 
 
 def _follows_a_plan(call: ToolCall) -> bool:

@@ -107,7 +107,7 @@ class PlanOut(Schema):
     values: Json
     budget_usd: float | None
     spent_usd: float
-    terms: str = Field(alias="as_shown", description="Names what its reviewers are shown.")
+    terms: str = Field(alias="review_token", description="Names what its reviewers are shown.")
     reviews: list[ReviewOut]
     comments: list[CommentOut]
     created_at: datetime

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from apps.changes.tracking import Position
 from apps.errors import Stale
-from apps.plans.scope import Scope, globs, steering
+from apps.plans.scope import Scope, git_settings, globs
 from apps.text import clean, listing
 from apps.workspaces import paths, snapshots
 from apps.workspaces.layers import Edit, Kind, Layer
@@ -122,14 +122,14 @@ def _dropped_place(edit: Edit, part: str, scope: Scope) -> str:
 def _in_scope(
     layer: Layer, scope_in: Callable[[str], Scope], unseen: Mapping[Edit, str]
 ) -> list[Edit]:
-    hooks = steering.hooks_folders(layer.workspace) if unseen else []
+    hooks = git_settings.hooks_folders(layer.workspace) if unseen else []
 
     def covers(scope: Scope, edit: Edit) -> bool:
         in_home, path = _place(edit)
-        steers = not edit.is_of_folder and steering.steers_git(
+        is_git_setting = not edit.is_of_folder and git_settings.is_setting_or_hook(
             path, in_home=in_home, is_link=edit.is_link, hooks=hooks
         )
-        return scope.may_hand_on(path, in_home=in_home, only_by_name=steers)
+        return scope.may_merge(path, in_home=in_home, only_by_name=is_git_setting)
 
     def has_safe_target(link: Edit) -> bool:
         """What a later step writes to a link lands in its target."""

@@ -8,15 +8,15 @@ from apps.plans.models import Plan, Review
 
 
 def plans(user: User, *, or_to_review: bool = False) -> QuerySet[Plan]:
-    """A reviewer gets just the versions that they were asked about."""
+    """The user's own plans and, if asked for, the versions that they were asked to review."""
     asked = Review.objects.standing().filter(reviewer=user).values("plan")
     return Plan.objects.filter(Q(context__owner=user) | (Q(pk__in=asked) if or_to_review else Q()))
 
 
 def plan(user: User, plan_id: UUID, *, or_to_review: bool = False) -> Plan:
-    """The one way from a request to a plan. Someone else's looks like none at all.
+    """Return a plan that the user may see, or raise Missing, just as if it didn't exist.
 
-    A reviewer must be shown nothing that it leads to.
+    A reviewer may see the plan only. Never show them its conversation or its workspace.
     """
     visible = plans(user, or_to_review=or_to_review).select_related("context__owner")
     if found := visible.filter(pk=plan_id).first():

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from apps.plans.models import Plan, Step
 from apps.tools.planning import PlannedCall, PlannedStep
 
-# Ids default to positions, which one inserted step shifts, so an id alone is the last resort.
-_LIKENESSES: list[Callable[[PlannedStep], Hashable]] = [
+# Ways to recognise a step in the next version, best first. An id alone comes last, because ids
+# default to positions, and one inserted step shifts them all.
+_MATCH_KEYS: list[Callable[[PlannedStep], Hashable]] = [
     lambda spec: (spec.id, spec.action),
     lambda spec: spec.action,
     lambda spec: tuple(map(_call_text, spec.calls)),
@@ -23,7 +24,7 @@ class Change(NamedTuple):
     after: str
 
     @property
-    def is_run(self) -> bool:
+    def is_code(self) -> bool:
         return self.field in ("Calls", "Check")
 
 
@@ -70,14 +71,14 @@ def compare(old: Plan, new: Plan) -> Comparison:
 def _pair(before: list[Step], after: list[Step]) -> dict[Step, Step]:
     """Map each new step to the old one that it continues, if there is one."""
     pairs: dict[Step, Step] = {}
-    for likeness in _LIKENESSES:
+    for key_of in _MATCH_KEYS:
         taken, left = set(pairs.values()), defaultdict(list)
         for old in reversed(before):
             if old not in taken:
-                left[likeness(old.as_proposed)].append(old)
+                left[key_of(old.as_proposed)].append(old)
         for step in after:
-            if step not in pairs and (mark := likeness(step.as_proposed)) and left[mark]:
-                pairs[step] = left[mark].pop()
+            if step not in pairs and (key := key_of(step.as_proposed)) and left[key]:
+                pairs[step] = left[key].pop()
     return pairs
 
 

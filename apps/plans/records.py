@@ -21,7 +21,7 @@ def of(plan: Plan, note: str = "") -> tuple[str, str]:
 
 
 def _step(step: Step) -> Json:
-    """Its calls stay exactly as they are. Only its prose is put into words."""
+    """Placeholders in its prose become values or labels. Its calls are recorded unchanged."""
     spec = step.spec.model_dump(exclude_defaults=True) | {"action": wording.action(step)}
     if step.spec.rationale:
         spec["rationale"] = wording.text(step.spec.rationale, step.plan)

@@ -1,4 +1,4 @@
-"""Which steps are drawn side by side. Running knows no stages: a step waits only for its own."""
+"""Grouping steps for display. A running step waits for its dependencies, not for a stage."""
 
 from collections.abc import Iterable
 from graphlib import TopologicalSorter

@@ -1,4 +1,4 @@
-"""What a plan is given to run with: the steps left out, the values and the budget."""
+"""A plan's terms, which its approver chooses: the steps left out, the values and the budget."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ MIN_BUDGET, MAX_BUDGET = Decimal("0.0001"), Decimal(100_000)
 
 @dataclass(frozen=True)
 class Terms:
-    """As a person gave them. `settle` judges them."""
+    """The terms as a person entered them. `store` validates them."""
 
     skip: Collection[str] = ()
     values: Mapping[str, object] = field(default_factory=dict)
@@ -44,15 +44,15 @@ class Terms:
         return clean(to_wire(self.as_dict()))
 
 
-def settle(plan: Plan, terms: Terms, revision: int) -> str:
-    """Store them on the plan and its steps. Return a digest that is equal if the same would run."""
+def store(plan: Plan, terms: Terms, revision: int) -> str:
+    """Validate the terms and save them on the plan. Return a digest of exactly what would run."""
     clear(plan, revision)
     steps = list(plan.steps.all())
     left = _untick(steps, set(terms.skip), revision)
     _fill_in(plan, left, terms.values)
     plan.allowed_usd = plan.budget_usd = _budget(terms.budget_usd)
     plan.save()
-    # A calendar tool reads a time that has no offset in the zone of the moment.
+    # Calendar tools read times in the owner's zone, so another zone means other calls.
     has_times = {tool.name for tool in calendar.TOOLS}.intersection(plan.tools_needed)
     meaning = [
         [step.spec.model_dump() for step in left],
@@ -89,7 +89,7 @@ def _untick(steps: list[Step], skip: set[str], revision: int) -> list[Step]:
 
 
 def _fill_in(plan: Plan, steps: list[Step], values: Mapping[str, object]) -> None:
-    """A step that won't run needs no values."""
+    """Put the values into the steps that will run. Skipped steps need none."""
     filler = Filler.for_plan(plan, values)
     for step in steps if plan.placeholders else []:
         step.spec = filler.step(step.as_proposed)
@@ -121,12 +121,12 @@ def _budget(text: str) -> Decimal | None:
 
 
 def suggested_budget() -> str:
-    """Empty where none could hold."""
+    """Return the default budget, or "" if a model has no price, so that none can be kept."""
     return "" if _unpriced_model() else f"{settings.AGENTCHAT_PLAN_BUDGET_USD:.2f}"
 
 
 def default_budget(plan: Plan) -> str:
-    """For a request that names none. A plan under review keeps its own, even if that is none."""
+    """The budget for a request that gives none. A plan under review keeps the reviewed one."""
     if plan.terms_digest:
         return Terms.under_review(plan).budget_usd
     return "" if plan.needs_no_model else suggested_budget()

@@ -1,4 +1,4 @@
-"""Whether a proposal could run, and what it means once its defaults are filled in."""
+"""Validating a proposed plan, and filling in its defaults."""
 
 import re
 from collections import Counter
@@ -36,8 +36,8 @@ def coerced(proposal: Proposal, tools: Tools, root: Path = paths.FIXED_ROOT) -> 
 
 
 def checked(proposal: Proposal, tools: Tools, *, network: bool) -> Proposal:
-    """Return the proposal in full, or raise a ToolError that names its faults."""
-    steps = _filled_in(proposal.steps, tools)
+    """Return the proposal with its defaults, or raise a ToolError that names its faults."""
+    steps = _with_defaults(proposal.steps, tools)
     faults = list(_graph_faults(steps))
     for step in steps:
         faults += (f"Step {step.id}: {fault}" for fault in _tool_faults(step, tools, network))
@@ -55,9 +55,9 @@ def only_reads(proposal: Proposal, tools: Tools) -> bool:
     )
 
 
-def _filled_in(steps: list[PlannedStep], tools: Tools) -> list[PlannedStep]:
+def _with_defaults(steps: list[PlannedStep], tools: Tools) -> list[PlannedStep]:
     ids = [step.id or str(number) for number, step in enumerate(steps, 1)]
-    # A step that says nothing of its means may need any workspace tool, and the card must say so.
+    # A step that names neither calls nor tools gets every workspace tool, and its card lists them.
     every_tool = [name for name, tool in tools.items() if tool.permissions and not tool.categories]
     filled = []
     for index, step in enumerate(steps):
@@ -112,6 +112,6 @@ def _check_call(call: PlannedCall, tools: Tools, network: bool) -> None:
 
 
 def _asks_for_network(call: PlannedCall) -> bool:
-    """A placeholder there may turn out to."""
+    """A placeholder in `network` counts as asking, since its value may be true."""
     arguments = {"command": "true", "network": call.arguments.get("network")}
     return bool(EXECUTE_COMMAND.faults(arguments)) or EXECUTE_COMMAND.parse(arguments).network

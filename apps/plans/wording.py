@@ -1,4 +1,4 @@
-"""A plan's words as plain text, with each placeholder as its value or else as a label."""
+"""A plan's text for display, with each placeholder replaced by its value or by a label."""
 
 import re
 from collections.abc import Collection
@@ -27,11 +27,12 @@ def value(plan: "Plan", name: str) -> str:
 
 
 def text(words: str, plan: "Plan") -> str:
-    """In a plan that has no form, what looks like a placeholder is only text."""
+    """Replace the placeholders. If the plan has none, text that looks like one is left alone."""
     if not (MARK.search(words) and plan.placeholders):
         return words
     return MARK.sub(
-        lambda mark: value(plan, mark[1]) if mark[1] in plan.values else _blank(mark), words
+        lambda mark: value(plan, mark[1]) if mark[1] in plan.values else _bracketed_label(mark),
+        words,
     )
 
 
@@ -42,15 +43,15 @@ def goal(plan: "Plan") -> str:
 def action(step: "Step") -> str:
     if not step.filled_json:
         return text(step.spec.action, step.plan)
-    # A caption can name a value that nobody was asked for. Other braces are what someone typed.
+    # Label only the step's own unfilled placeholders. Other braces came from a user's value.
     named = {mark[1] for mark in MARK.finditer(step.as_proposed.action)}
     return labelled(step.spec.action, named and named - step.plan.values.keys())
 
 
 def labelled(words: str, names: Collection[str]) -> str:
     """Put a label in place of each of these placeholders."""
-    return MARK.sub(lambda mark: _blank(mark) if mark[1] in names else mark[0], words)
+    return MARK.sub(lambda mark: _bracketed_label(mark) if mark[1] in names else mark[0], words)
 
 
-def _blank(mark: re.Match[str]) -> str:
+def _bracketed_label(mark: re.Match[str]) -> str:
     return f"[{label(mark[1])}]"

@@ -8,7 +8,7 @@ from django.db.models import Prefetch, prefetch_related_objects
 from apps.plans import wording
 from apps.plans.models import Comment, Plan, Review
 from apps.plans.placeholders.values import as_text
-from apps.plans.services.reviews import review_checks
+from apps.plans.services.reviews import approval
 from apps.web.details import words
 
 _BADGES = {
@@ -48,7 +48,7 @@ class Reviewing:
 
     @cached_property
     def obstacle(self) -> str:
-        return review_checks.obstacle(self.plan, self.reviews)
+        return approval.obstacle(self.plan, self.reviews)
 
     @property
     def badge(self) -> tuple[str, str] | None:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.plans.scope import commands, globs
+from apps.plans.scope import globs, matches_a_prefix
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ PREFIXES = ["pytest", "git status", "cd web && npm test"]
     ],
 )
 def test_every_part_begins_with_a_prefix(command):
-    assert commands.match(PREFIXES, command)
+    assert matches_a_prefix(PREFIXES, command)
 
 
 @pytest.mark.parametrize(
@@ -96,17 +96,17 @@ def test_every_part_begins_with_a_prefix(command):
     ],
 )
 def test_anything_else_is_outside(command):
-    assert not commands.match(PREFIXES, command)
+    assert not matches_a_prefix(PREFIXES, command)
 
 
 def test_a_blank_prefix_allows_nothing():
-    assert not commands.match(["", " ", "#"], "rm x")
+    assert not matches_a_prefix(["", " ", "#"], "rm x")
 
 
 def test_a_dollar_that_expands_nothing_is_plain_text():
     plain = ['grep "foo$" f', "grep foo$ f", r'grep "a$\|b$" f', "grep a$"]
     expanding = ['grep "$a" f', 'grep $"a"', "grep $'a'", 'grep "$\\\na"', 'grep "a$" $(b)']
-    assert [each for each in plain + expanding if commands.match(["grep"], each)] == plain
+    assert [each for each in plain + expanding if matches_a_prefix(["grep"], each)] == plain
 
 
 ODD_GLOB = st.lists(st.sampled_from([*"ab./*?{},![]", "**", "{a,b/}", "*.a"]), max_size=6).map(

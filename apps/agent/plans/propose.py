@@ -117,5 +117,5 @@ def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) 
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
     # What the user has typed meanwhile may be an objection.
     if may_run and free and not waits and agent.store.queued_intent is None:
-        proposals.start_unasked(plan)
+        proposals.start_without_approval(plan)
     return plan

@@ -20,7 +20,7 @@ from apps.tools.planning import PlannedStep, Proposal
 
 class PlanQuerySet(models.QuerySet["Plan"]):
     def approved(self) -> Self:
-        """Those that were started with colleagues' approval, even if it has lapsed since."""
+        """Plans that started with colleagues' approval, even if it has lapsed since."""
         standing = ("open", "approved", "changes", "lapsed")
         return self.filter(started_at__isnull=False, reviews__status__in=standing)
 
@@ -37,7 +37,7 @@ class Plan(models.Model):
         STOPPED = "stopped"
 
     STARTABLE = (Status.PROPOSED, Status.FAILED, Status.STOPPED)
-    """It can be set going, by Execute or by Resume."""
+    """The statuses from which Execute or Resume can start a plan."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     context = models.ForeignKey(Context, models.CASCADE, related_name="plans")
@@ -115,7 +115,7 @@ class Plan(models.Model):
 
     @property
     def can_refine(self) -> bool:
-        """Also when an earlier Refine came to nothing, so that the plan isn't lost."""
+        """Also true if an earlier Refine produced no new version, so the user can try again."""
         return self.status == Plan.Status.PROPOSED or self.awaits_next_version
 
     @property
@@ -127,24 +127,24 @@ class Plan(models.Model):
         return self.status == Plan.Status.PROPOSED or (self.can_resume and bool(self.terms_digest))
 
     @property
-    def as_shown(self) -> str:
-        """Names all that a reviewer's answer is about: the terms, and the workspace as it is."""
+    def review_token(self) -> str:
+        """Changes when the terms or the workspace do, so that a stale approval is refused."""
         count = self.workspace_changes
         return f"{self.terms_digest}-{count}" if count else self.terms_digest
 
     @property
     def may_meet_a_budget(self) -> bool:
-        """One that the agent started spends the budget of the plan before it in its run."""
+        """A plan that the agent started itself shares the budget of its run's earlier plan."""
         return bool(self.budget_usd) or not self.approver_id
 
     @property
     def needs_no_model(self) -> bool:
-        """Not even for its closing answer."""
+        """True for a template of exact steps, whose closing report needs no model either."""
         return bool(self.template_name) and all(step.spec.calls for step in self.steps.all())
 
     @property
     def zone(self) -> ZoneInfo:
-        """In which its times are read. Under review, that is one of the terms."""
+        """The time zone of the plan's dates: its owner's, frozen when a review is asked for."""
         return ZoneInfo(self.terms_zone) if self.terms_zone else self.context.owner.zone
 
     @property
@@ -158,7 +158,7 @@ class Plan(models.Model):
             raise Stale(f"This plan has already been started, and is {self.status}.")
 
     def as_proposed(self) -> Proposal:
-        """Without the values that were filled in, and with the steps that were left out."""
+        """The plan as it was written: placeholders unfilled, and unticked steps included."""
         return Proposal(
             goal=self.goal,
             strategy=self.strategy,
@@ -174,7 +174,7 @@ class Plan(models.Model):
 
 
 class Start(models.Model):
-    """A plan was set going: the first time by Execute or by itself, and after that by Resume."""
+    """One start of a plan: first by Execute or by the agent, and after that by Resume."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="starts")
     approver = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

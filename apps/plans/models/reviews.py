@@ -8,15 +8,16 @@ from apps.plans.models.plans import Plan, Step
 
 class ReviewQuerySet(models.QuerySet["Review"]):
     def standing(self) -> Self:
+        """Reviews that have not been withdrawn."""
         return self.exclude(status=Review.Status.WITHDRAWN)
 
     def awaited(self) -> Self:
-        """Those that wait for their reviewer."""
+        """Reviews that wait for their reviewer's answer."""
         return self.filter(status=Review.Status.OPEN, plan__status__in=Plan.STARTABLE)
 
 
 class Review(models.Model):
-    """One colleague's say on one version of a plan, with the terms that are stored on it."""
+    """One colleague's review of one version of a plan, and of the terms stored on that plan."""
 
     class Status(models.TextChoices):
         OPEN = "open", "Waiting"

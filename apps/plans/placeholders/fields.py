@@ -24,16 +24,16 @@ class Field(TypedDict):
     kind: str
     """A `schemas.Kind`, or "length" for a length of time, or "long" for several lines of text."""
     keep: str
-    """The value that leaves the placeholder as written, where that is on offer."""
+    """The value that keeps the placeholder as literal text, or "" if that is not allowed."""
     steps: list[int]
 
 
 def of(steps: Sequence[PlannedStep], tools: Tools) -> list[Field]:
-    """The same name is the same field. Its most specific use decides its type."""
+    """Return one field for each placeholder's name, typed by its most specific use."""
     found: dict[str, list[tuple[int, Use]]] = {}
     for number, step in enumerate(steps, 1):
         for place in places(step):
-            # A template saved under laxer rules is still listed, and is refused when it is used.
+            # A template saved under older, looser rules is still listed. Using it is refused.
             with suppress(Unsafe):
                 for use in marks.uses(place.tool, place.arguments, schema_of(place, tools)):
                     found.setdefault(use.name, []).append((number, use))
@@ -41,7 +41,7 @@ def of(steps: Sequence[PlannedStep], tools: Tools) -> list[Field]:
 
 
 def places(step: PlannedStep) -> Iterator[PlannedCall]:
-    """All of a step that will be acted on, as calls."""
+    """Yield, as calls, each part of a step that can hold placeholders."""
     yield from step.calls
     if not step.calls:
         yield prose(step)

@@ -1,4 +1,4 @@
-"""Where placeholders stand in a call's arguments, and putting something else in their place."""
+"""Finding and replacing the placeholders in a call's arguments. A mark is one occurrence."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,9 +13,9 @@ from apps.tools.base import Location, ToolError
 
 MARK = re.compile(r"\{\{ {0,3}PLACEHOLDER_([^{}\n]{1,100}?) {0,3}\}\}")
 PROSE = ""
-"""Stands for a tool's name, where the text is a step's own."""
+"""The tool name used for a step's own text: its action, writes and commands."""
 
-# Real files can hold such text, and these arguments have to find it there.
+# A file can contain text that looks like a placeholder, and these arguments must match it.
 _LITERAL = {("update_file", "old_text"), ("search", "pattern")}
 _MAY_BE_LITERAL = {("create_file", "content"), ("update_file", "new_text"), (PROSE, "action")}
 _SHELL = {("execute_command", "command"), (PROSE, "commands")}
@@ -25,31 +25,33 @@ _TEXT: Json = {"type": "string"}
 
 @dataclass(frozen=True)
 class Use:
+    """One occurrence of a placeholder."""
+
     name: str
     written: str
     location: Location
-    """Of the value that it is or is in; for a list's item, of the list."""
+    """The argument that holds it. For a placeholder that stands for a list's items, the list."""
     schema: Json
     whole: bool
-    """False for a part of a string."""
+    """True if it is the whole value, and false if it is part of a string."""
     keepable: bool
     rule: Rule = value_rules.anything
-    """What a part of a string must meet, so that it stays a value."""
+    """Checks a value that goes into a command or a glob."""
 
 
 Replace = Callable[[Use], object]
 
 
 def lacks_values(tool: str, arguments: Json) -> bool:
-    return bool(_holders(tool, arguments))
+    return bool(_arguments_with_marks(tool, arguments))
 
 
 def only_in_content(tool: str, arguments: Json) -> bool:
     """Whether each of the call's placeholders could be text that a file is meant to hold."""
-    return all((tool, name) in _MAY_BE_LITERAL for name in _holders(tool, arguments))
+    return all((tool, name) in _MAY_BE_LITERAL for name in _arguments_with_marks(tool, arguments))
 
 
-def _holders(tool: str, arguments: Json) -> list[str]:
+def _arguments_with_marks(tool: str, arguments: Json) -> list[str]:
     if tool in SIGNATURES and not SIGNATURES[tool].permissions:
         return []  # it touches only the conversation
     return [
@@ -60,7 +62,7 @@ def _holders(tool: str, arguments: Json) -> list[str]:
 
 
 def uses(tool: str, arguments: Json, schema: Json) -> list[Use]:
-    """Raise ToolError for a placeholder that stands where no value could safely go."""
+    """List a call's placeholders. Raise ToolError for one where no value would be safe."""
     found = []
 
     def note(use: Use) -> str:
@@ -72,7 +74,7 @@ def uses(tool: str, arguments: Json, schema: Json) -> list[Use]:
 
 
 def replaced(tool: str, arguments: Json, schema: Json, replace: Replace) -> Json:
-    """One pass over the parsed arguments, so that nothing in a value is ever read again."""
+    """Replace each placeholder in one pass, so that a value is never taken for a placeholder."""
     return dict(_Walk(tool, schema, replace).visit(arguments, schema, ()))
 
 
@@ -103,7 +105,7 @@ class _Walk:
         return node
 
     def _items(self, items: list[Any], schema: Json, at: Location) -> Iterator[Any]:
-        """A placeholder that is all of a list, or one of a list of addresses, may be many items."""
+        """A list's only placeholder, or any in a list of addresses, can become several items."""
         many = len(items) == 1 or schemas.kind(schema) == "addresses"
         for index, item in enumerate(items):
             mark = MARK.fullmatch(item) if isinstance(item, str) else None

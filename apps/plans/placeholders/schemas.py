@@ -85,5 +85,5 @@ def unit_of_time(schema: Json, argument: str) -> timedelta | None:
 
 
 def _object(schema: object) -> Json:
-    """`true` is a schema too."""
+    """A schema can also be `true` or `false`, which says nothing about the type."""
     return schema if isinstance(schema, dict) else {}

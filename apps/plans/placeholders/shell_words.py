@@ -12,7 +12,7 @@ from apps.tools.base import ToolError
 _PLAIN_EXPANSION = re.compile(r"\$(\{\w+(:?[-+][\w./ -]*)?\}|\w+|[@*#?$!-])")
 _ESCAPED_STRING = re.compile(r"\$'(\\.|[^\\'])*'", re.DOTALL)
 _REDIRECTION = re.compile(r"<<<|<<|&>>?|[<>]&|>>|>\||<>|[<>]")
-# By the quote that is open. Before a backslash and a line break, it joins what follows.
+# A $ that starts no expansion, by the open quote. One before a continued line may start one.
 _LONE_DOLLAR = {
     "": re.compile(r"\$(\Z|[\s;&|)/.,])"),
     '"': re.compile(r"""\$([\s;&|)/.,"']|\\[^\n])"""),
@@ -32,7 +32,7 @@ class Unsafe(ToolError):
 @dataclass(eq=False)
 class Word:
     text: str = ""
-    """Without its quotes and its placeholders."""
+    """The word without its quotes and its placeholders."""
     lead: str = ""
     """Its text up to the first placeholder or expansion."""
     marked: bool = False
@@ -40,7 +40,7 @@ class Word:
 
     @property
     def varies(self) -> bool:
-        """Whether it may hold a value, if only by way of a variable."""
+        """Whether a user's value may end up in it, directly or through a variable."""
         return self.marked or self.expands
 
     @property
@@ -79,7 +79,7 @@ class Scan:
     commands: list[Command] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
     indirect: bool = False
-    """It has brackets or $_, by which one command's words or output may reach another."""
+    """It has parentheses or $_, which can pass one command's words or output to another."""
     literal: bool = True
     """It has no expansion, subshell or function, so its words are what will run."""
     written: set[str] = field(default_factory=set)

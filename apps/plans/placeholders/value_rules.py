@@ -1,4 +1,4 @@
-"""What a value may be, by where it stands. Each rule raises Refusal, with the cause and a cure."""
+"""Rules for a value in a command or a glob. Each raises a Refusal that says what to change."""
 
 import re
 import unicodedata
@@ -28,6 +28,7 @@ def operand(value: str) -> None:
 
 
 def echoed(value: str) -> None:
+    """The value is data, unless it is one of echo's few options."""
     if re.fullmatch("-[neE]*", value):
         operand(value)
 
@@ -44,7 +45,7 @@ def plain(value: str) -> None:
 
 
 def digits(value: str) -> None:
-    """The value goes on from a dash, as in `head -5`, where letters would choose an option."""
+    """The value follows a dash, as in `head -5`, where letters would choose an option."""
     if not value.isdecimal():
         raise Refusal(
             f"This becomes part of an option's name in a command. Use only digits, {_REFINE}"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from apps.plans.models import Step
-from apps.plans.scope import commands, globs
+from apps.plans.placeholders import shell_words
+from apps.plans.scope import globs
 from apps.text import listing
 from apps.tools import TOOLS
 from apps.tools.commands import EXECUTE_COMMAND
@@ -17,7 +18,7 @@ _IN_HOME = re.compile(r"^(!?)~(?:/|$)")
 @dataclass(frozen=True)
 class Scope:
     binds: bool
-    """Only an agent step is bound: an exact step's calls were approved as they stand."""
+    """Only an agent step has a scope. An exact step's calls were approved as written."""
     writes: list[str] | None
     """None for any file."""
     commands: list[str] | None
@@ -34,13 +35,13 @@ class Scope:
         return cls(not spec.calls, writes, commands, can_write, EXECUTE_COMMAND.name in names)
 
     def may_write(self, path: str) -> bool:
-        """For a path in the workspace."""
+        """`path` is relative to the workspace."""
         if self.writes is None:
             return True
         return globs.match([glob for glob in self.writes if not _IN_HOME.match(glob)], path)
 
-    def may_hand_on(self, path: str, *, in_home: bool, only_by_name: bool) -> bool:
-        """Whether a change is in scope."""
+    def may_merge(self, path: str, *, in_home: bool, only_by_name: bool) -> bool:
+        """Whether a change may leave the step's layer. `only_by_name` accepts no wildcard."""
         writes = [glob.removeprefix("./") for glob in self.writes or []]
         if only_by_name:
             return (f"~/{path}" if in_home else path) in writes
@@ -49,10 +50,10 @@ class Scope:
         return globs.match([_IN_HOME.sub(r"\1./", g) for g in writes if _IN_HOME.match(g)], path)
 
     def may_run(self, command: str) -> bool:
-        return self.commands is None or commands.match(self.commands, command)
+        return self.commands is None or matches_a_prefix(self.commands, command)
 
     @property
-    def claimed(self) -> tuple[str, ...]:
+    def exclusive_writes(self) -> tuple[str, ...]:
         """The globs of the files that no other agent step may write at the same time."""
         if not (self.binds and self.can_write):
             return ()
@@ -60,8 +61,8 @@ class Scope:
 
 
 def clashes(steps: Sequence[Step]) -> dict[int, set[int]]:
-    """Map each step's number to those of the steps that it must take turns with."""
-    found = globs.overlaps(tuple(Scope.of(step).claimed for step in steps))
+    """Map each step's number to the steps that may write the same files, so can't run with it."""
+    found = globs.overlaps(tuple(Scope.of(step).exclusive_writes for step in steps))
     return {
         step.number: {steps[position].number for position in positions}
         for step, positions in zip(steps, found, strict=True)
@@ -78,3 +79,19 @@ def commands_in_words(step: Step) -> str:
     if named := listing(step.spec.commands or []):
         return f"{step} may run only plain commands that begin with: {named}."
     return f"{step} may run no command."
+
+
+def matches_a_prefix(prefixes: Sequence[str], command: str) -> bool:
+    """Whether each part of a shell command begins with the words of one of the prefixes."""
+    allowed = [words for prefix in prefixes for words in _parts(prefix)]
+    parts = _parts(command)
+    return bool(parts) and all(any(part[: len(a)] == a for a in allowed) for part in parts)
+
+
+def _parts(command: str) -> list[list[str]]:
+    """Return each part's words, or nothing if they can't be known before the command runs."""
+    try:
+        found = shell_words.scan(command, [])
+    except shell_words.Unsafe:
+        return []
+    return [[word.text for word in words] for words in found.commands] if found.literal else []

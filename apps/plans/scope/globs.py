@@ -17,20 +17,24 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _WILD = re.compile(r"[*?\[\]]")
 _WILD_OR_BRACE = re.compile(r"[*?\[\]{}]")
 MAX_COMPARISONS = 400_000
-"""Of two names, for one plan. Past that, globs that begin and end alike count as overlapping."""
+"""Name comparisons for one plan. After that, similar globs are assumed to overlap."""
 
 
 def match(globs: Sequence[str], path: str) -> bool:
     names = tuple(path.split("/"))
 
     def is_in(written: Iterable[str]) -> bool:
-        return any(_meet(glob, names, _fits, wild=False) for w in written for glob in _read(w))
+        return any(
+            _match_names(glob, names, _name_matches, wild=False)
+            for w in written
+            for glob in _parse(w)
+        )
 
     return is_in(_included(globs)) and not is_in(g[1:] for g in globs if g.startswith("!"))
 
 
 def overlap(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether some path may match both. In doubt, it may."""
+    """Whether some path may match both lists. When unsure, say that it may."""
     return any(_may_share_a_path(a, b) for a in _included(first) for b in _included(second))
 
 
@@ -66,12 +70,14 @@ def overlaps(lists: tuple[tuple[str, ...], ...]) -> list[set[int]]:
 
 
 def _may_share_a_path(one: str, other: str) -> bool:
-    return any(_meet(a, b, _may_agree, wild=True) for a in _read(one) for b in _read(other))
+    return any(
+        _match_names(a, b, _may_share_a_name, wild=True) for a in _parse(one) for b in _parse(other)
+    )
 
 
 def _size(written: str) -> int:
-    """In names, of which a long one counts as several."""
-    return sum(map(len, _read(written))) * (1 + len(written) // 100) + 1
+    """Estimate the cost of comparing a glob: its number of names, with long ones weighted."""
+    return sum(map(len, _parse(written))) * (1 + len(written) // 100) + 1
 
 
 def _fixed_start(written: str) -> str:
@@ -83,7 +89,7 @@ def _fixed_start(written: str) -> str:
 
 
 def _fixed_end(written: str) -> str:
-    """Return how every matching path ends. Anything can be under a plain name."""
+    """Return how every matching path ends: "" for a plain name, which may be a folder."""
     name = written.rpartition("/")[2].rpartition("}")[2]
     return _WILD_OR_BRACE.split(name)[-1] if "*" in name or "?" in name else ""
 
@@ -116,7 +122,7 @@ def _included(globs: Sequence[str]) -> Iterator[str]:
 
 
 @lru_cache(maxsize=1024)
-def _read(written: str) -> list[Glob]:
+def _parse(written: str) -> list[Glob]:
     found = []
     for text in islice(_alternatives(written), _MAX_ALTERNATIVES):
         names = tuple(name for name in text.split("/") if name not in ("", "."))
@@ -135,8 +141,8 @@ def _alternatives(text: str) -> Iterator[str]:
         yield text
 
 
-def _meet(one: Glob, other: Glob, agree: Callable[[str, str], bool], *, wild: bool) -> bool:
-    """Walk both a name at a time. `wild` says that `other` is a glob too, and not a path."""
+def _match_names(one: Glob, other: Glob, same: Callable[[str, str], bool], *, wild: bool) -> bool:
+    """Match a glob against a path or, with `wild`, another glob, one name at a time."""
     reached, seen = [(0, 0)], set()
     while reached:
         if (place := reached.pop()) in seen:
@@ -148,19 +154,19 @@ def _meet(one: Glob, other: Glob, agree: Callable[[str, str], bool], *, wild: bo
             return True
         if a == (_ANY_DEPTH,) or (wild and b == (_ANY_DEPTH,)):
             reached += [(i + len(a), j), (i, j + len(b))]
-        elif a and b and agree(a[0], b[0]):
+        elif a and b and same(a[0], b[0]):
             reached.append((i + 1, j + 1))
     return False
 
 
-def _fits(pattern: str, name: str) -> bool:
+def _name_matches(pattern: str, name: str) -> bool:
     # Web frameworks have files and folders that are really named "[id]".
     return fnmatchcase(name, pattern) or fnmatchcase(name, pattern.replace("[", "[[]"))
 
 
-def _may_agree(one: str, other: str) -> bool:
+def _may_share_a_name(one: str, other: str) -> bool:
     a, b = _WILD.split(one), _WILD.split(other)
     if len(a) == 1 or len(b) == 1:
-        return _fits(one, other) or _fits(other, one)
+        return _name_matches(one, other) or _name_matches(other, one)
     heads = a[0].startswith(b[0]) or b[0].startswith(a[0])
     return heads and (a[-1].endswith(b[-1]) or b[-1].endswith(a[-1]))

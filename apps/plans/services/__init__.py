@@ -1,1 +1,1 @@
-"""Writes to plans: `decisions` are made by people, and the rest by the lease's holder."""
+"""Writes to plans: People make `decisions` and `reviews`, and the running agent the rest."""

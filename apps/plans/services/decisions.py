@@ -15,7 +15,7 @@ from apps.contexts.revisions import changing
 from apps.errors import Refusal, Stale
 from apps.plans import records, terms
 from apps.plans.models import Plan, Step
-from apps.plans.services.reviews import review_checks
+from apps.plans.services.reviews import approval
 from apps.runs.models import Run, ToolCall
 from apps.runs.services import allowances, questions, queue, requests
 
@@ -33,26 +33,26 @@ def execute(
         # The conversation is locked, so of two clicks the second reads what the first wrote.
         plan.refresh_from_db()
         plan.check_proposed()
-        if is_reviewed := review_checks.check(plan):
-            review_checks.hold_to_terms(plan, given, revision)
+        if is_reviewed := approval.check(plan):
+            approval.store_approved_terms(plan, given, revision)
         else:
-            terms.settle(plan, given, revision)
-        _note(plan, revision, journal.Kind.EXECUTE, **given.as_dict(), reviewed=is_reviewed)
+            terms.store(plan, given, revision)
+        _journal(plan, revision, journal.Kind.EXECUTE, **given.as_dict(), reviewed=is_reviewed)
         plan.started_at = timezone.now()
-        _set_going(plan, approver, revision)
+        _start(plan, approver, revision)
         trail.record(approver, trail.Action.EXECUTED, plan.context, *records.of(plan))
 
 
 def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None = None) -> None:
-    """Run the steps that did not complete, or were undone. Those that were unticked stay out.
+    """Run the steps that did not complete, or were undone. Unticked steps stay skipped.
 
-    A replay, which has no files, gives the `undone` calls: each by its step's number and its own.
+    A replay has no files to show what was undone, so it passes `undone`: (step, call) numbers.
     """
     with changing(plan.context_id) as revision:
         plan.refresh_from_db()
         if not plan.can_resume:
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
-        review_checks.check(plan)
+        approval.check(plan)
         undone = _void_undone_calls(plan, undone)
         is_done = Q(status=Step.Status.COMPLETED) & ~Q(number__in=[step for step, _ in undone])
         plan.steps.filter(unticked=False).exclude(is_done).update(
@@ -64,14 +64,15 @@ def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None 
             finished_at=None,
             revision=revision,
         )
-        _note(plan, revision, journal.Kind.RESUME, undone=undone)
-        _set_going(plan, approver, revision)
+        _journal(plan, revision, journal.Kind.RESUME, undone=undone)
+        _start(plan, approver, revision)
         trail.record(approver, trail.Action.RESUMED, plan.context, *records.of(plan))
 
 
 def _void_undone_calls(
     plan: Plan, given: Sequence[tuple[int, int]] | None
 ) -> list[tuple[int, int]]:
+    """Mark undone calls as void, so that they run again. Return their (step, call) numbers."""
     calls = ToolCall.objects.filter(context__step__plan=plan)
     rows = calls.order_by("context__step__number", "id").values_list("context__step__number", "pk")
     named = {
@@ -98,17 +99,17 @@ def refine(plan: Plan, feedback: str) -> None:
             plan.check_proposed()
         plan.status, plan.feedback, plan.revision = Plan.Status.SUPERSEDED, feedback, revision
         plan.save(update_fields=["status", "feedback", "revision"])
-        run = _note(plan, revision, journal.Kind.REFINE, feedback=feedback)
+        run = _journal(plan, revision, journal.Kind.REFINE, feedback=feedback)
         speaker, intent = Message.Speaker.USER, Message.Intent.REFINE
         message = Message(context=plan.context, speaker=speaker, text=feedback, intent=intent)
         requests.deliver(message, revision, run)
 
 
-def _note(plan: Plan, revision: int, kind: journal.Kind, **details: object) -> Run | None:
+def _journal(plan: Plan, revision: int, kind: journal.Kind, **details: object) -> Run | None:
     return requests.note(plan.context, revision, kind, plan=str(plan.pk), **details)
 
 
-def _set_going(plan: Plan, approver: User, revision: int) -> None:
+def _start(plan: Plan, approver: User, revision: int) -> None:
     if plan.context.plans.filter(status=Plan.Status.RUNNING).exists():
         raise Stale("Another plan is running in this conversation. Wait for it, or stop it.")
     if not plan.needs_no_model:

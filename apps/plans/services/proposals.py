@@ -1,7 +1,8 @@
-"""Putting a plan in front of the user."""
+"""Storing a plan that the agent or a template proposes."""
 
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.contexts.models import Context, Message
@@ -18,7 +19,7 @@ from apps.tools.planning import Proposal
 def propose(
     context: Context, revision: int, proposal: Proposal, tools: Tools, template_name: str = ""
 ) -> Plan:
-    """Store a checked proposal with its card. It is the next version of a plan that never ran."""
+    """Store a validated proposal and its card, as the next version if the last plan never ran."""
     latest = context.plans.order_by("card_id").last()
     previous = latest if latest and latest.can_refine else None
     if previous:
@@ -54,20 +55,23 @@ def propose(
 
 
 def _was_asked_to_refine(context: Context) -> bool:
-    """After Refine, the user may have gone on to something that the reviewers are not to see."""
-    said = context.messages.placed().filter(speaker=Message.Speaker.USER, type=Message.Type.TEXT)
-    last = said.exclude(blocks_json="[]").values_list("intent", flat=True).last()
+    """Whether the user's last message was a Refine. If not, this plan may be on a private topic."""
+    last = _user_messages(context).exclude(blocks_json="[]").values_list("intent", flat=True).last()
     return last == Message.Intent.REFINE
 
 
 def _requested_at(context: Context, run: Run) -> datetime:
-    """A Retry starts a run without a message, and an answer goes on with the run that asked."""
-    said = context.messages.placed().filter(speaker=Message.Speaker.USER, type=Message.Type.TEXT)
-    return max(run.created_at, said.values_list("created_at", flat=True).last() or run.created_at)
+    """The later of the run's start and the user's last message: a Retry has no new message."""
+    last = _user_messages(context).values_list("created_at", flat=True).last()
+    return max(run.created_at, last or run.created_at)
 
 
-def start_unasked(plan: Plan) -> None:
-    """Set a plan going with no approver, so that its calls stay subject to the autonomy."""
+def _user_messages(context: Context) -> QuerySet[Message]:
+    return context.messages.placed().filter(speaker=Message.Speaker.USER, type=Message.Type.TEXT)
+
+
+def start_without_approval(plan: Plan) -> None:
+    """Start a plan with no approver. The autonomy setting still decides which calls must ask."""
     if not plan.context.plans.filter(status=Plan.Status.RUNNING).exists():
         plan.status, plan.started_at = Plan.Status.RUNNING, timezone.now()
         plan.save(update_fields=["status", "started_at"])

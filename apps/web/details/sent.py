@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from apps.errors import BadValues, Refusal
 from apps.plans.models import Plan
-from apps.plans.services.reviews import review_checks
+from apps.plans.services.reviews import approval
 from apps.plans.terms import Terms
 from apps.plans.wording import label
 from apps.web.details.form import DetailsForm
@@ -16,7 +16,7 @@ from apps.web.details.form import DetailsForm
 def terms(plan: Plan, data: QueryDict) -> Terms:
     """Under review a card has no fields, and names the terms that it shows."""
     if "terms" in data:
-        return review_checks.terms_as_seen(plan, data.get("terms", ""))
+        return approval.terms_as_seen(plan, data.get("terms", ""))
     return DetailsForm(plan, data).terms
 
 

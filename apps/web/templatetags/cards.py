@@ -166,7 +166,7 @@ def labelled(changes: list[Change], plan: Plan) -> list[Change]:
     def shown(change: Change, text: str) -> str:
         # In a call, braces that no field fills are text that it works with.
         every = {mark[1] for mark in marks.MARK.finditer(text)}
-        return wording.labelled(text, fields if change.is_run else every)
+        return wording.labelled(text, fields if change.is_code else every)
 
     return [c._replace(before=shown(c, c.before), after=shown(c, c.after)) for c in changes]
 

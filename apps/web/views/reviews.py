@@ -53,7 +53,7 @@ def page(request: Request, plan_id: UUID) -> HttpResponse:
         "comparison": comparison.compare(previous, plan) if previous else None,
         "setting": review_setting.of(plan, request.user),
         # An update of the page must not change, unnoticed, what Approve is about.
-        "seen": request.GET.get("seen", plan.as_shown),
+        "seen": request.GET.get("seen", plan.review_token),
     }
     return render(request, "reviews/review.html" if request.htmx else "reviews/page.html", values)
 

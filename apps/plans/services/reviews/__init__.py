@@ -1,4 +1,4 @@
-"""A colleague's say on a plan. An approval holds for one version, its terms and its workspace."""
+"""Colleagues' reviews. An approval covers one version of a plan, its terms and its workspace."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -30,7 +30,7 @@ COMMENT_CHARACTERS = 5000
 
 @contextmanager
 def _changing(plan: Plan) -> Iterator[int]:
-    """Open a write to a plan that can be reviewed, and have its card drawn again."""
+    """Lock the conversation, check that the plan can be reviewed, and save the plan afterwards."""
     with changing(plan.context_id) as revision:
         plan.refresh_from_db()
         if not plan.can_be_reviewed:
@@ -41,9 +41,9 @@ def _changing(plan: Plan) -> Iterator[int]:
 
 
 def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
-    """Add reviewers. Other terms than before open every review again.
+    """Add reviewers. If the terms have changed, every review is reopened.
 
-    A plan that has started keeps its terms, and is asked about only so that it can be resumed.
+    A plan that has started keeps its terms. Its review only decides whether it can be resumed.
     """
     owner = plan.context.owner
     if owner in reviewers:
@@ -52,7 +52,7 @@ def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
         standing = plan.reviews.standing()
         if plan.started_at:
             standing.filter(reviewer__is_active=False).update(status=Status.WITHDRAWN)
-        elif _pin(plan, given, revision):
+        elif _store_terms(plan, given, revision):
             standing.update(status=Status.OPEN, changed_at=timezone.now())
         for reviewer in reviewers:
             review, _ = plan.reviews.get_or_create(reviewer=reviewer)
@@ -64,25 +64,28 @@ def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
         trail.record(owner, trail.Action.ASKED, plan.context, *records.of(plan, asked))
 
 
-def _pin(plan: Plan, given: Terms, revision: int) -> bool:
-    """Return whether these terms differ from the last."""
-    last, plan.terms_digest = plan.terms_digest, terms.settle(plan, given, revision)
+def _store_terms(plan: Plan, given: Terms, revision: int) -> bool:
+    """Store the terms to be reviewed, and return whether they differ from the previous ones."""
+    last, plan.terms_digest = plan.terms_digest, terms.store(plan, given, revision)
     plan.terms_json, plan.terms_zone = given.as_json(), plan.context.owner.zone.key
     return last != plan.terms_digest
 
 
 def carry_over(plan: Plan, revision: int) -> None:
-    """A refined version needs the last one's reviewers again: at once, if the terms still fit."""
+    """Give a refined version the previous version's reviewers.
+
+    They are asked at once if the old terms are still valid. Otherwise the owner must ask again.
+    """
     assert plan.previous, "only a later version has reviews to take over"
     if not (earlier := list(plan.previous.reviews.standing().filter(reviewer__is_active=True))):
         return
     status, was = Status.LAPSED, Terms.under_review(plan.previous)
     names = {field["name"] for field in plan.placeholders}
     values = {name: value for name, value in was.values.items() if name in names}
-    # An id that was left out may now mean another step.
+    # The id of a skipped step may mean another step in this version.
     if plan.previous.terms_json and not was.skip:
         with suppress(Refusal), transaction.atomic():
-            _pin(plan, Terms((), values, was.budget_usd), revision)
+            _store_terms(plan, Terms((), values, was.budget_usd), revision)
             plan.save()
             status = Status.OPEN
     for review in earlier:
@@ -90,7 +93,7 @@ def carry_over(plan: Plan, revision: int) -> None:
 
 
 def withdraw(plan: Plan) -> None:
-    """End every review, and with them the reviewers' sight of the plan and its versions."""
+    """Withdraw every review. The reviewers can no longer see any version of the plan."""
     with _changing(plan) as revision:
         plan.check_proposed()
         if not (standing := list(plan.reviews.standing())):
@@ -120,27 +123,29 @@ def before_workspace_change(context_id: UUID) -> None:
     outdate(plans)
 
 
-def outdate(plans: QuerySet[Plan], **whose: object) -> None:
-    """End the approvals of these plans, of all reviewers or of some. Call it inside `changing`.
+def outdate(plans: QuerySet[Plan], reviewer: User | None = None) -> None:
+    """End one reviewer's approvals or, after a change to the workspace, everyone's.
 
-    A proposed plan goes back to them at once. One that has ended may never be resumed, so it
-    waits for its owner to ask.
+    Call it inside `changing`. A proposed plan returns to its reviewers at once. A failed or
+    stopped plan may never be resumed, so its reviews lapse until the owner asks again.
     """
     for plan in plans.filter(status__in=Plan.STARTABLE).exclude(terms_digest=""):
         status = Status.LAPSED if plan.started_at else Status.OPEN
-        approvals = plan.reviews.filter(status=Status.APPROVED, **whose)
+        approvals = plan.reviews.filter(status=Status.APPROVED)
+        if reviewer:
+            approvals = approvals.filter(reviewer=reviewer)
         if approvals.update(status=status, changed_at=timezone.now()) or not plan.started_at:
             plan.revision = Context.objects.values_list("revision", flat=True).get(
                 pk=plan.context_id
             )
-        plan.workspace_changes += not whose
+        plan.workspace_changes += 0 if reviewer else 1
         plan.save(update_fields=["revision", "workspace_changes"])
 
 
 def approve(
     plan: Plan, reviewer: User, seen: str | None = None, note: str = "", on_steps: Notes = _NONE
 ) -> None:
-    """`seen` is `plan.as_shown`, as the reviewer was shown it."""
+    """`seen` is the `review_token` that the plan had when the reviewer's page was drawn."""
     _decide(plan, reviewer, Status.APPROVED, seen, {**on_steps, "": note})
 
 
@@ -158,7 +163,7 @@ def _decide(plan: Plan, reviewer: User, status: Status, seen: str | None, notes:
             raise Missing("You have not been asked to review this version of the plan.")
         if review.status == Status.LAPSED:
             raise Stale("The plan's owner has yet to ask you again.")
-        if seen not in (None, plan.as_shown):
+        if seen not in (None, plan.review_token):
             raise Stale(
                 "The plan's values or workspace have changed since you read it. Load it again."
             )

@@ -1,4 +1,4 @@
-"""Finding reviewers by what people call them."""
+"""Looking up the reviewers that a user names."""
 
 import re
 import unicodedata
@@ -13,10 +13,10 @@ _NOBODY = "Name a colleague to ask."
 
 
 def named(name: str) -> User:
-    """By username, e-mail address or full name."""
+    """Find one active user by username, e-mail address or full name."""
     if not (name := clean(name).strip()[:_LONGEST_NAME]):
         raise Refusal(_NOBODY)
-    # SQLite's own comparison knows the capitals of ASCII alone.
+    # Compared in Python, because SQLite ignores case only for ASCII letters.
     active, wanted = list(User.objects.filter(is_active=True)), _folded(name)
     for found in (
         [user for user in active if user.username == name],

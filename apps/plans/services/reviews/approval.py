@@ -1,4 +1,4 @@
-"""Whether a plan's reviews let it start, and with what."""
+"""Whether a plan's reviews allow it to start, and on which terms."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from apps.plans.models import Plan, Review
 from apps.plans.terms import Terms
 from apps.text import listing
 
-_HOLD_UPS = {
+_OBSTACLES = {
     Review.Status.CHANGES: "{} asked for changes. Refine the plan, or ask again.",
     Review.Status.LAPSED: "This version has not been put to {}. Ask again.",
     Review.Status.OPEN: "This plan is waiting for a review by {}.",
@@ -32,7 +32,7 @@ def obstacle(plan: Plan, standing: Sequence[Review]) -> str:
             "Ask someone else" if plan.started_at else "Withdraw the review, and ask someone else"
         )
         return f"{listing(gone)} can no longer answer. {advice}."
-    for status, problem in _HOLD_UPS.items():
+    for status, problem in _OBSTACLES.items():
         if names := [each.reviewer.display_name for each in standing if each.status == status]:
             is_outdated = plan.started_at and status == Review.Status.LAPSED
             return (_OUTDATED if is_outdated else problem).format(listing(names))
@@ -54,14 +54,14 @@ def terms_as_seen(plan: Plan, digest: str) -> Terms:
     return Terms.under_review(plan)
 
 
-def hold_to_terms(plan: Plan, given: Terms, revision: int) -> None:
-    """Settle the terms, or raise Stale unless they are those that were approved."""
+def store_approved_terms(plan: Plan, given: Terms, revision: int) -> None:
+    """Store the terms, or raise Stale unless they are those that were approved."""
     try:
-        if terms.settle(plan, given, revision) == plan.terms_digest:
+        if terms.store(plan, given, revision) == plan.terms_digest:
             return
     except Refusal:
         if given.as_json() == plan.terms_json:
-            raise  # these are the approved terms, which no longer pass
+            raise  # the approved terms themselves are no longer valid, so say why
     raise Stale(
         "The approval is for other values, steps, budget or time zone. Execute the plan as it "
         "was approved, or ask for a review of these."

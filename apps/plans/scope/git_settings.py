@@ -16,7 +16,7 @@ _NAMED_BY_USERS = {"refs", "logs"}
 
 
 def hooks_folders(workspace: Workspace) -> list[str]:
-    """Return where else git has been told to look for hooks."""
+    """Return the folders that `core.hooksPath` names, in the workspace or in HOME."""
     folders = []
     for root, name in ((workspace.root, ".git/config"), (workspace.home, ".gitconfig")):
         with suppress(OSError), paths.open_regular(root, PurePosixPath(name)) as file:
@@ -26,12 +26,12 @@ def hooks_folders(workspace: Workspace) -> list[str]:
                     command, input=config, capture_output=True, cwd="/", env=git.environment()
                 )
                 folders += os.fsdecode(done.stdout).splitlines()
-    # Husky's hooks, in .husky/_, only run those of the folder above.
+    # Husky's hooks, in .husky/_, just call the scripts in .husky.
     return [posixpath.normpath(folder).removesuffix("/_") for folder in folders]
 
 
-def steers_git(path: str, *, in_home: bool, is_link: bool, hooks: Collection[str]) -> bool:
-    """For a file or a link. A link could stand for any of these, or for a folder of them."""
+def is_setting_or_hook(path: str, *, in_home: bool, is_link: bool, hooks: Collection[str]) -> bool:
+    """Whether the file is git configuration or a hook. Any link in .git could lead to one."""
     names = path.casefold().split("/")
     if in_home and (names == [".gitconfig"] or names[:2] in ([".config"], [".config", "git"])):
         return True
