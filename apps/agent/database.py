@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
-from apps.plans.models import Step
+from apps.plans.models import Plan, Step
 from apps.runs.models import WriteRetry
 
 P = ParamSpec("P")
@@ -20,8 +20,8 @@ WRITE_RETRIES = 2
 OUTAGE_SECONDS = 60
 _RECONNECT_SECONDS = 0.5
 
-timed_step: ContextVar[Step | None] = ContextVar("timed_step", default=None)
-"""The step to which this task's writes, and those of the tasks that it starts, are charged."""
+timed: ContextVar[Plan | Step | None] = ContextVar("timed", default=None)
+"""Its `write_seconds` count the writes of this task, and of the tasks that it starts."""
 _thread = ThreadPoolExecutor(1, thread_name_prefix="database")
 _uncounted: list[WriteRetry] = []
 """Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
@@ -42,7 +42,7 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """
     deadline = time.monotonic() + OUTAGE_SECONDS
     while True:
-        work = partial(_on_thread, partial(function, *args, **kwargs), timed_step.get())
+        work = partial(_on_thread, partial(function, *args, **kwargs), timed.get())
         call = asyncio.get_running_loop().run_in_executor(_thread, work)
         # After a Stop nobody awaits it, and asyncio would log what it raises.
         call.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -54,7 +54,7 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         await asyncio.sleep(_RECONNECT_SECONDS)
 
 
-def _on_thread(function: Callable[[], T], step: Step | None) -> T:
+def _on_thread(function: Callable[[], T], charged: Plan | Step | None) -> T:
     start, statements = time.perf_counter(), _Statements()
     try:
         with connection.execute_wrapper(statements):
@@ -64,8 +64,8 @@ def _on_thread(function: Callable[[], T], step: Step | None) -> T:
             raise
         connection.close()
         raise DatabaseAway(untouched=not statements.succeeded) from error
-    if statements.wrote and step:
-        step.write_seconds += time.perf_counter() - start
+    if statements.wrote and charged:
+        charged.write_seconds += time.perf_counter() - start
     if statements.wrote and _uncounted:
         with suppress(OperationalError):
             WriteRetry.objects.bulk_create(_uncounted)

@@ -90,7 +90,7 @@ def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
     # A plan's own calls were filled at Execute, so any such text in them is a person's.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
-    if unfilled and not agent.parent and call.name in rights.plannable():
+    if unfilled and not agent.parent and call.name in rights.plannable:
         return FillIn()  # in Planner too, since it only proposes
     if reason := rights.bar(tool, planned=call.is_planned):
         return Refuse(reason)
@@ -139,7 +139,7 @@ def _for_effect(
     if agent.step and in_scope is False:
         reason = (commands_in_words if tool is EXECUTE_COMMAND else writes_in_words)(agent.step)
         return _also(risk, Ask(tool, reason, about=Question.About.SCOPE))
-    if rights.autonomy == Autonomy.AUTO:
+    if rights.conversation.autonomy == Autonomy.AUTO:
         return waived
     return risk or (Allow(tool) if approved and in_scope else _by_autonomy(rights, call, tool))
 
@@ -217,7 +217,7 @@ def _risk(rights: Rights, tool: Signature[Any], network: bool) -> Ask | None:
 
 
 def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any]) -> Verdict:
-    if rights.autonomy == Autonomy.ASK:
+    if rights.conversation.autonomy == Autonomy.ASK:
         return Ask(tool, "This conversation asks before every change and command.")
     if tool.name in _DELETING and _has_deleted(call):
         return Ask(tool, "The agent has already deleted a file in this turn.")

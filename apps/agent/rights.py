@@ -9,7 +9,6 @@ from typing import Any, Self
 from django.conf import settings
 from django.db.models import QuerySet
 
-from apps import toolbox
 from apps.accounts.models import User
 from apps.contexts.models import Context, Role
 from apps.plans import validation
@@ -40,46 +39,18 @@ class Rights:
     """As the rows stood when it was read. A sub-agent's follow its conversation's."""
 
     conversation: Context
-    owner: User
-    role: str
-    autonomy: str
-    offers_plans: bool
-    categories: list[str]
+    tools: Tools
+    """All that its user has."""
+    profiles: Mapping[str, Profile]
+    sandbox: Sandbox | None
     needs_review: bool
     may_open_network: bool
     """Whether the user may allow a command the server's whole network."""
-    tools: Tools
-    """All that its user has."""
-    sandbox: Sandbox | None
-    profiles: Mapping[str, Profile]
+    coerces_arguments: bool = True
     sub_profile: Profile | None = None
     """A sub-agent's own. It is bound by its conversation's as well."""
     step_tools: tuple[str, ...] | None = None
     """None outside a plan's step."""
-    coerces_arguments: bool = True
-
-    @classmethod
-    def of(
-        cls,
-        conversation: Context,
-        sandbox: Sandbox | None,
-        *,
-        needs_review: bool,
-        may_open_network: bool,
-    ) -> Self:
-        return cls(
-            conversation=conversation,
-            owner=conversation.owner,
-            role=conversation.role,
-            autonomy=conversation.autonomy,
-            offers_plans=conversation.offers_plans or needs_review,
-            categories=conversation.categories,
-            needs_review=needs_review,
-            may_open_network=may_open_network,
-            tools=toolbox.of(conversation.owner_id),
-            sandbox=sandbox,
-            profiles=Profile.objects.by_name(),
-        )
 
     def for_sub_agent(self, child: Context, step: Step | None) -> Self:
         name = child.profile or GENERAL
@@ -87,6 +58,18 @@ class Rights:
         profile = self.profiles.get(name) or Profile(name=name, read_only=True)
         tools = (*step.spec.tool_names, ASK_USER.name) if step else None
         return replace(self, sub_profile=profile, step_tools=tools)
+
+    @property
+    def owner(self) -> User:
+        return self.conversation.owner
+
+    @property
+    def role(self) -> str:
+        return self.conversation.role
+
+    @property
+    def offers_plans(self) -> bool:
+        return self.conversation.offers_plans or self.needs_review
 
     @property
     def profile(self) -> Profile:
@@ -113,11 +96,12 @@ class Rights:
     def lacks_sandbox_for(self, tool: str) -> bool:
         return tool in _NEED_SANDBOX and not self.sandbox
 
-    def bar(self, tool: Signature[Any], *, planned: bool = False) -> str:
+    def bar(self, tool: Signature[Any], *, planned: bool = False, role: str = "") -> str:
         """Return why the tool can't be used at all, or "". A plan's own calls need no listing."""
-        if lacking := tool.permissions - PERMISSIONS[self.role]:
+        role = role or self.role
+        if lacking := tool.permissions - PERMISSIONS[role]:
             return (
-                f"{tool.name} needs {' and '.join(sorted(lacking))}, which the {self.role} role "
+                f"{tool.name} needs {' and '.join(sorted(lacking))}, which the {role} role "
                 "lacks. Propose a plan instead of doing it."
             )
         if self.lacks_sandbox_for(tool.name):
@@ -126,7 +110,7 @@ class Rights:
             return f"A sub-agent can't use {tool.name}. Do the work yourself, and report back."
         if self.step_tools and tool.name not in self.step_tools and not planned:
             return f"This step has only these tools: {', '.join(self.step_tools)}."
-        for profile in (self.profiles[self.role], None if planned else self.sub_profile):
+        for profile in (self.profiles[role], None if planned else self.sub_profile):
             if profile and not _allows(profile, tool):
                 return f"The {profile.name} agent does not have {tool.name}."
         return ""
@@ -137,7 +121,8 @@ class Rights:
         provided = [tool for tool in self.tools.values() if tool.categories]
         if self.step_tools or len(provided) <= settings.AGENTCHAT_PROVIDER_TOOLS:
             return {}
-        held_back = (tool for tool in provided if tool.categories.isdisjoint(self.categories))
+        loaded = self.conversation.categories
+        held_back = (tool for tool in provided if tool.categories.isdisjoint(loaded))
         return dict(sorted(Counter(c for tool in held_back for c in tool.categories).items()))
 
     def is_loaded(self, tool: Signature[Any]) -> bool:
@@ -152,17 +137,17 @@ class Rights:
         held = (tool for tool in self.tools.values() if not self.bar(tool))
         return [tool for tool in held if self.is_loaded(tool) and not withheld.get(tool.name)]
 
+    @cached_property
     def plannable(self) -> Tools:
         """The tools that a plan's steps may use, which are the Actor's."""
-        actor = replace(self, role=Role.ACTOR)
         return {
             name: tool
             for name, tool in self.tools.items()
-            if (tool.permissions or tool is ASK_USER) and not actor.bar(tool)
+            if (tool.permissions or tool is ASK_USER) and not self.bar(tool, role=Role.ACTOR)
         }
 
     def checked(self, proposal: Proposal) -> Proposal:
-        tools = self.plannable()
+        tools = self.plannable
         if self.coerces_arguments:
             proposal = validation.coerced(proposal, tools, self.conversation.workspace.root)
         return validation.checked(proposal, tools, network=self.network)

@@ -12,12 +12,12 @@ read back. Only the steps of an ordinary round use `commit()`, and they keep the
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
+from apps import toolbox
 from apps.accounts.models import ReviewRule
 from apps.agent.database import db
 from apps.agent.prompt.history import History
@@ -26,6 +26,7 @@ from apps.agent.world import World
 from apps.changes.models import Change
 from apps.contexts.models import Context, Json, Message, Prefix
 from apps.plans.models import Plan, Step
+from apps.profiles.models import Profile
 from apps.runs.leases import Lease, LeaseLost
 from apps.runs.models import ModelCall, Question, Run, ToolCall
 from apps.runs.services import calls, queue
@@ -63,7 +64,8 @@ class Store:
             self.context = child
         self._calls: dict[int, ToolCall] = {}
         self._revision: int | None = None
-        self._loaded_at = 0.0
+        self._is_loaded = False
+        self._expires_at = 0.0
 
     async def refresh(self) -> None:
         """Load, unless what is in memory is current."""
@@ -75,34 +77,36 @@ class Store:
         lease, child = self.lease, self._child
         context_id = child.pk if child else lease.context_id
         # The annotations are unknown to the type checker.
-        run: Any = _run.first(lease.run_id, lease.generation, context_id)
+        run: Any = _run.first(lease.run_id, lease.generation, context_id, self.history.revision)
         if not run:
             raise LeaseLost
         lease.note_state(run.context.revision, run.stop_revision, run.wants_summary)
-        if not self._loaded_at:
+        if not self._is_loaded:
             self.context = child or run.context
             self.prefix = _latest_prefix.first(context_id) if run.has_prefix else None
-            is_new = lease.generation == 1 and not child
-            self.answers = 0 if is_new else len(_answers(lease.run_id, context_id))
+            self.answers = len(_answers(lease.run_id, context_id)) if run.has_answers else 0
         self.has_questions, self.is_asking = run.has_questions, run.is_asking
         self.running_plan_id, self.queued_intent = run.running_plan_id, run.queued_intent
         self.has_undone_changes = run.has_undone_changes
-        self.rights, self.api_key = self._read_rights(run), self._world.key()
-        self.history.extend(_messages_after(context_id, self.history.revision))
-        open_calls = _open_calls(context_id) if self.history.awaits_results else []
-        for call in open_calls:
-            call.context = self.context
-        self._calls = {call.pk: call for call in open_calls}
-        self._revision, self._loaded_at = lease.revision, time.monotonic()
+        self._load_rights(run)
+        if run.has_new_messages:
+            self.history.extend(_messages_after(context_id, self.history.revision))
+        self._calls = {}
+        for call in _open_calls(context_id) if self.history.awaits_results else []:
+            call.context, self._calls[call.pk] = self.context, call
+        self._revision, self._is_loaded = lease.revision, True
 
     @contextmanager
-    def commit(self, *, reload: bool = False) -> Iterator[int]:
+    def commit(self, *, exact: bool = False) -> Iterator[int]:
         """Open a transaction in which the store is current, and yield its revision.
 
-        Change messages and calls only by this class's methods in it.
+        In it, change messages and calls only by this class's methods. With `exact`, the rights
+        are read anew whatever their age.
         """
         with self.lease.changing() as revision:
-            if reload or not self._is_current(revision - 1):
+            if exact:
+                self._expires_at = 0
+            if not self._is_current(revision - 1):
                 self.load()
             self._revision = revision
             yield revision
@@ -156,23 +160,32 @@ class Store:
         self._calls.pop(call.pk, None)
 
     def _is_current(self, revision: int | None) -> bool:
-        is_recent = time.monotonic() - self._loaded_at < MAX_AGE_SECONDS
-        return is_recent and revision is not None and revision == self._revision
+        is_known = revision is not None and revision == self._revision
+        return is_known and time.monotonic() < self._expires_at
 
-    def _read_rights(self, run: Any) -> Rights:
-        rights = Rights.of(
+    def _load_rights(self, run: Any) -> None:
+        if time.monotonic() >= self._expires_at:
+            self.api_key = self._world.key()
+            self._tools, self._profiles = (
+                toolbox.of(run.context.owner_id),
+                Profile.objects.by_name(),
+            )
+            self._sandbox = self._world.sandbox()
+            self._expires_at = time.monotonic() + MAX_AGE_SECONDS
+        rights = Rights(
             run.context,
-            self._world.sandbox(),
+            self._tools,
+            self._profiles,
+            self._sandbox,
             needs_review=run.needs_review,
             may_open_network=run.may_open_network,
+            coerces_arguments=self._world.coerces_arguments(),
         )
-        if not self._world.coerces_arguments():
-            rights = replace(rights, coerces_arguments=False)
-        return rights.for_sub_agent(self._child, self.step) if self._child else rights
+        self.rights = rights.for_sub_agent(self._child, self.step) if self._child else rights
 
 
 @Prepared
-def _run(run_id: int, generation: int, context_id: UUID) -> QuerySet[Run]:
+def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> QuerySet[Run]:
     """The run, its conversation and owner, and what there is for one of its agents to do."""
     questions = Question.objects.filter(context=context_id)
     plans = Plan.objects.filter(context=context_id, status=Plan.Status.RUNNING)
@@ -184,6 +197,10 @@ def _run(run_id: int, generation: int, context_id: UUID) -> QuerySet[Run]:
         .select_related("context__owner", "context__project")
         .defer("draft")
         .annotate(
+            has_new_messages=Exists(
+                Message.objects.placed().filter(context=context_id, revision__gt=read_up_to)
+            ),
+            has_answers=Exists(ModelCall.objects.filter(run=run_id)),
             has_prefix=Exists(Prefix.objects.filter(context=context_id)),
             has_questions=Exists(questions),
             is_asking=Exists(questions.open().filter(call=None)),

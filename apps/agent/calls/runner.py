@@ -94,7 +94,7 @@ def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs | None:
     Return None if they have to wait for the project's environment.
     """
     jobs: Jobs = {}
-    with agent.store.commit(reload=not all(map(_reads_files, calls))) as revision:
+    with agent.store.commit(exact=not all(map(_reads_files, calls))) as revision:
         agent.lease.check_not_stopped()
         if readiness.holds_up(agent.rights, calls):
             return None

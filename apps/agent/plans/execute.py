@@ -14,7 +14,7 @@ from django.db.models import Q
 from apps import llm
 from apps.agent.agent import Agent, Waiting
 from apps.agent.calls import layering, runner, subagents
-from apps.agent.database import db, timed_step
+from apps.agent.database import db, timed
 from apps.agent.lifecycle import Jobs, until_none_can_move
 from apps.agent.model import attempts
 from apps.agent.plans import reports
@@ -39,7 +39,12 @@ async def carry_out(agent: Agent, plan_id: UUID) -> None:
         return {step.pk: partial(_run_step, agent, step) for step in ready}
 
     await agent.checkpoints.before_plan(plan)
-    await until_none_can_move(agent.nudged, take_ready)
+    timing = timed.set(plan)
+    try:
+        await until_none_can_move(agent.nudged, take_ready)
+    finally:
+        timed.reset(timing)
+        agent.lease.defer(lambda _: progress.save_write_seconds(plan))
     if not await db(progress.is_over, plan):
         raise Waiting
     if await db(lambda: plan.needs_no_model):
@@ -88,7 +93,7 @@ async def _run_step(parent: Agent, step: Step) -> None:
     """Finish the step, unless it comes to wait for a person."""
     assert step.context, "a step that has started has a context"
     agent = parent.sub_agent(step.context, step)
-    timed_step.set(step)
+    timed.set(step)
     try:
         result = await _until_checked(agent, step)
     except Waiting:
@@ -96,6 +101,7 @@ async def _run_step(parent: Agent, step: Step) -> None:
     else:
         await layering.end_step(agent)
         status = Step.Status.FAILED if result.is_error else Step.Status.COMPLETED
+        timed.set(step.plan)  # a step can't store the time of its own last write
         await db(progress.finish_step, agent.lease, step, status, result.text)
 
 

@@ -14,6 +14,7 @@ from apps.errors import Refusal, Stale
 from apps.installation import sandboxing
 from apps.plans.models import Plan
 from apps.plans.services import proposals
+from apps.profiles.models import Profile
 from apps.projects import services as projects
 from apps.runs.services import queue
 from apps.saved_plans import checks
@@ -43,13 +44,15 @@ def obstacle(user: User, template: Template) -> str:
 
 def _checked(user: User, template: Template) -> Proposal:
     """Hold it to this user's tools and rights, as if the model had proposed it."""
-    rights = Rights.of(
+    rights = Rights(
         Context(owner=user),
+        toolbox.of(user.pk),
+        Profile.objects.by_name(),
         sandboxing.sandbox(),
         needs_review=user.needs_review,
         may_open_network=network_users().filter(pk=user.pk).exists(),
     )
-    plannable = rights.plannable()
+    plannable = rights.plannable
     for name in (name for name in template.tools_needed if name not in plannable):
         raise Refusal(f"This template needs {name}. {_why_not(rights, name)}")
     try:

@@ -37,7 +37,7 @@ async def write(
     The writer is told of the `relevant` tools, by default those that the conversation has.
     """
     rights = agent.rights
-    tools = filter(relevant or rights.is_loaded, rights.plannable().values())
+    tools = filter(relevant or rights.is_loaded, rights.plannable.values())
     system = prompts.text(
         "writing",
         advice=prompts.text("planning"),

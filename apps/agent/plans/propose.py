@@ -68,7 +68,7 @@ def on_placeholders(agent: Agent, call: ToolCall) -> None:
 
 def put_unasked(agent: Agent, proposal: Proposal, *, may_run: bool) -> None:
     """Show a plan that no call asked for. In the history, the card stands as the model's words."""
-    with agent.store.commit(reload=True), agent.lease.changing() as revision:
+    with agent.store.commit(exact=True), agent.lease.changing() as revision:
         calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
         plan = _propose(agent, revision, proposal, may_run=may_run)
         plan.card.blocks = [{"type": "text", "text": plan.as_json()}]
@@ -85,7 +85,7 @@ def _checked(agent: Agent, proposal: Proposal) -> Proposal:
 
 
 def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
-    with agent.store.commit(reload=True), agent.lease.changing() as revision:
+    with agent.store.commit(exact=True), agent.lease.changing() as revision:
         plan = _propose(agent, revision, proposal, may_run=not agent.history.intent)
         state = "plan_started" if plan.status == Plan.Status.RUNNING else "plan_proposed"
         result = prompts.text(state, version=plan.version, plan=plan.as_json() if written else "")
@@ -112,7 +112,7 @@ def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) 
     """In Actor, a complete first version runs at once if it only reads, or under `auto`."""
     rights = agent.rights
     plan = proposals.propose(agent.context, revision, proposal, rights.tools)
-    is_auto = rights.autonomy == Autonomy.AUTO and not rights.needs_review
+    is_auto = rights.conversation.autonomy == Autonomy.AUTO and not rights.needs_review
     free = is_auto or validation.only_reads(proposal, rights.tools)
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
     # What the user has typed meanwhile may be an objection.

@@ -60,7 +60,7 @@ def new_notes(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
 
 def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
     """Of the providers whose tools the agent can call or plan with."""
-    tools = rights.offered if rights.sub_profile else rights.plannable().values()
+    tools = rights.offered if rights.sub_profile else rights.plannable.values()
     said = {
         tool.provider: tool.instructions
         for tool in tools

@@ -76,7 +76,7 @@ def _definitions(tools: Tools) -> str:
 def _system(agent: Agent, rights: Rights) -> str:
     """It holds nothing of one conversation's own, so that all share the service's cache of it."""
     held = tuple(rights.offered)
-    plannable = tuple(filter(rights.is_loaded, rights.plannable().values()))
+    plannable = tuple(filter(rights.is_loaded, rights.plannable.values()))
     if agent.parent:
         section = prompts.text("role_step" if agent.step else "role_task")
     else:

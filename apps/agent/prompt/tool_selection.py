@@ -60,7 +60,7 @@ def for_request(agent: Agent) -> None:
 
 def on_call(agent: Agent, call: ToolCall) -> None:
     category = LOAD_TOOLS.parse(call.arguments).category.lower()
-    with agent.store.commit(reload=True) as revision:
+    with agent.store.commit(exact=True) as revision:
         rights = agent.rights
         if names := [tool.name for tool in rights.tools.values() if category in tool.categories]:
             _load(agent, {category})
@@ -74,7 +74,7 @@ def on_call(agent: Agent, call: ToolCall) -> None:
 
 def _load(agent: Agent, categories: Set[str]) -> None:
     """Call this inside a commit. It is for good, as each change of the tools costs the cache."""
-    if not categories <= set(loaded := agent.rights.categories):
+    if not categories <= set(loaded := agent.rights.conversation.categories):
         row = Context.objects.filter(pk=agent.lease.context_id)
         row.update(categories=sorted({*loaded, *categories}))
         agent.store.load()

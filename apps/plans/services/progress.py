@@ -1,15 +1,14 @@
 """A running plan's steps: which may start, and how they and the plan end."""
 
-import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from graphlib import TopologicalSorter
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps import sql
 from apps.plans.models import Plan, Step
 from apps.plans.scope import clashes
 from apps.runs.leases import Lease
@@ -22,14 +21,8 @@ _DROPPED_KEPT = 100
 _WILL_NOT_COMPLETE = (Status.FAILED, Status.SKIPPED)
 
 
-@contextmanager
-def _timed(lease: Lease, plan_id: UUID) -> Iterator[int]:
-    """Open a write, whose time up to the commit is added to the plan's."""
-    start = time.perf_counter()
-    with lease.changing() as revision:
-        yield revision
-        seconds = time.perf_counter() - start
-        Plan.objects.filter(pk=plan_id).update(write_seconds=F("write_seconds") + seconds)
+def save_write_seconds(plan: Plan) -> None:
+    sql.update(Plan, {"id": plan.pk}, write_seconds=plan.write_seconds)
 
 
 def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
@@ -37,15 +30,17 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
 
     A running step that isn't busy was waiting for an answer, or was cut off by a crash.
     """
-    with _timed(lease, plan.pk) as revision:
+    with lease.changing() as revision:
         lease.check_not_stopped()
         if plan.run_id != lease.run_id:
             plan.run_id = lease.run_id
-            plan.save(update_fields=["run"])
+            sql.update(Plan, {"id": plan.pk}, run=lease.run_id)
             plan.runs.add(lease.run_id)
-        if plan.may_meet_a_budget and Question.objects.holding_up(lease.run_id).exists():
+        if plan.may_meet_a_budget and _budget_cards(lease.run_id):
             return []
-        steps = list(plan.steps.select_related("context"))
+        steps = _steps(plan.pk)
+        for step in steps:
+            step.plan = plan
         skip_dependants(steps, revision)
         done = {step.spec.id for step in steps if step.status == Status.COMPLETED}
         asking = _held_up(lease) if any(_is_paused(step, busy) for step in steps) else set()
@@ -58,6 +53,16 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
             if step.status == Status.PENDING:
                 _start(step, revision)
     return ready
+
+
+@sql.Prepared
+def _steps(plan_id: UUID) -> QuerySet[Step]:
+    return Step.objects.filter(plan=plan_id).select_related("context")
+
+
+@sql.Prepared
+def _budget_cards(run_id: int) -> QuerySet[Question, tuple[UUID]]:
+    return Question.objects.holding_up(run_id).values_list("pk")
 
 
 def _is_paused(step: Step, busy: Collection[int]) -> bool:
@@ -84,7 +89,7 @@ def _start(step: Step, revision: int) -> None:
     step.context = step.context or parent.children.create(owner_id=parent.owner_id, title=str(step))
     step.status, step.started_at = Status.RUNNING, timezone.now()
     step.started_revision = step.revision = revision
-    step.save()
+    step.save(update_fields=["context", "status", "started_at", "started_revision", "revision"])
 
 
 def skip_dependants(steps: list[Step], revision: int) -> None:
@@ -110,7 +115,7 @@ def note_dropped(lease: Lease, step: Step, places: Collection[str]) -> None:
 
 
 def finish_step(lease: Lease, step: Step, status: Status, result: str) -> None:
-    with _timed(lease, step.plan_id) as revision:
+    with lease.changing() as revision:
         assert step.context, "a step that has started has a context"
         calls.cancel(step.context.tool_calls.open(), revision, "an earlier call failed")
         end_step(step, revision, status, result)
@@ -128,13 +133,14 @@ def is_over(plan: Plan) -> bool:
 
 def end_plan(plan: Plan, revision: int, *, stopped: bool = False) -> None:
     """End the plan from whatever state its steps are in."""
-    if not is_over(plan):
+    steps = _steps(plan.pk)
+    statuses = {step.status for step in steps}
+    if statuses & {Status.PENDING, Status.RUNNING}:
         plan.status = Plan.Status.STOPPED if stopped else Plan.Status.FAILED
-    elif plan.steps.filter(status=Status.FAILED).exists():
-        plan.status = Plan.Status.FAILED
     else:
-        plan.status = Plan.Status.COMPLETED
-    for step in plan.steps.filter(status=Status.RUNNING):
-        end_step(step, revision, Status.FAILED, CUT_SHORT)
+        plan.status = Plan.Status.FAILED if Status.FAILED in statuses else Plan.Status.COMPLETED
+    for step in steps:
+        if step.status == Status.RUNNING:
+            end_step(step, revision, Status.FAILED, CUT_SHORT)
     plan.finished_at, plan.revision = timezone.now(), revision
     plan.save(update_fields=["status", "finished_at", "revision"])
