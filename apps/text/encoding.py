@@ -84,7 +84,7 @@ def _is_utf8_text(data: bytes) -> bool:
 
 def _identify(data: bytes) -> tuple[str | None, str | None]:
     """Return the encoding, which a binary file lacks, and the media type."""
-    # Imported here because every search starts a process, and many never get this far.
+    # Imported here because it is slow to load, and most files never get this far.
     import chardet
 
     # It takes colour codes for a sign of binary, and lets English code outweigh a Russian comment.

@@ -4,10 +4,14 @@ import asyncio
 import json
 import os
 import signal
+import socket
+import subprocess
 import sys
+import threading
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Self
 
 from pydantic import Field
 
@@ -15,49 +19,49 @@ import apps
 from apps.text import listing
 from apps.text.encoding import MAX_TEXT_BYTES
 from apps.tools.base import Arguments, Environment, Permission, Result, Tool, ToolError
-from apps.workspaces import files, finder
+from apps.workspaces import files
 from apps.workspaces.finder import Findings, Query
-from apps.workspaces.workspace import Workspace
 
 MAX_ENTRIES = 500
 MAX_MATCHES = 200
+IDLE_SECONDS = 60
+_MAX_IDLE = 2
+_ADVICE = "Use a simpler pattern or a narrower path."
 _READ = frozenset({Permission.READ_FILES})
 
 
 class ListDir(Arguments):
-    """List a folder, by default the workspace's top.
+    """List a folder, by default the root.
 
-    With glob, find the files that match at any depth, leaving out what .gitignore ignores.
+    With glob, find files at any depth, except what .gitignore ignores.
     """
 
     path: str = ""
-    glob: str = Field("", description="Such as *.py, src/**/*.{ts,tsx}, or * for every file.")
+    glob: str = Field("", description="Such as *.py, src/**/*.{ts,tsx}, or * for all.")
 
 
 class Search(Arguments):
-    """Find the lines that match a regular expression, as path:number:text.
+    """Find lines that match a regex, as path:number:text.
 
     Skips binary files, and what .gitignore ignores unless path names it.
     """
 
     pattern: str = Field(min_length=1, description="Python syntax; start with (?i) to ignore case.")
-    path: str = Field("", description="A file or folder; by default the whole workspace.")
-    glob: str = Field("", description="Only files that match, such as *.py.")
+    path: str = Field("", description="Only this file or folder.")
+    glob: str = Field("", description="Only these files, e.g. *.py.")
 
 
 async def _list_dir(arguments: ListDir, environment: Environment) -> Result:
     if arguments.glob:
-        query = Query(arguments.path, arguments.glob, None, MAX_ENTRIES, environment.search_seconds)
-        return _report(await _find(environment.workspace, query), "No file matches.")
+        return _report(await _find(arguments, None, MAX_ENTRIES, environment), "No file matches.")
     entries = await asyncio.to_thread(files.entries, environment.workspace, arguments.path)
     lines = [_describe(entry) for entry in entries[:MAX_ENTRIES]]
     return _report(Findings(lines, more=len(entries) > MAX_ENTRIES), "The folder is empty.")
 
 
 async def _search(arguments: Search, environment: Environment) -> Result:
-    seconds = environment.search_seconds
-    query = Query(arguments.path, arguments.glob, arguments.pattern, MAX_MATCHES, seconds)
-    return _report(await _find(environment.workspace, query), "No matches.")
+    found = await _find(arguments, arguments.pattern, MAX_MATCHES, environment)
+    return _report(found, "No matches.")
 
 
 def _describe(entry: files.Entry) -> str:
@@ -80,31 +84,85 @@ def _report(findings: Findings, nothing: str) -> Result:
     return Result("\n".join(lines))
 
 
-async def _find(workspace: Workspace, query: Query) -> Findings:
-    """Run the finder. It ends, with its children, at the time-out or on cancellation."""
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", finder.__name__, workspace.base.absolute()),
-        # `-m` imports from the working directory, so that must be this program's own.
-        cwd=Path(apps.__file__).parents[1],
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        start_new_session=True,
-    )
+async def _find(
+    arguments: ListDir | Search, pattern: str | None, limit: int, environment: Environment
+) -> Findings:
+    base, seconds = str(environment.workspace.base.absolute()), environment.search_seconds
+    process = _FinderProcess.take()
     try:
-        async with asyncio.timeout(query.seconds):
-            output, _ = await process.communicate(json.dumps(asdict(query)).encode())
-    except TimeoutError as error:
-        raise ToolError(
-            f"Stopped after {query.seconds} s. Use a simpler pattern or a narrower path."
-        ) from error
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-    if process.returncode:
-        raise ToolError("The search broke off. Use a simpler pattern or a narrower path.")
-    return Findings(**json.loads(output))
+        async with asyncio.timeout(seconds):
+            found = await process.ask(
+                Query(base, arguments.path, arguments.glob, pattern, limit, seconds)
+            )
+    except BaseException as error:
+        process.kill()
+        if isinstance(error, TimeoutError):
+            raise ToolError(f"Stopped after {seconds} s. {_ADVICE}") from error
+        if isinstance(error, ConnectionError):
+            raise ToolError(f"The search broke off. {_ADVICE}") from error
+        raise
+    process.give_back()
+    return found
+
+
+class _FinderProcess:
+    """Starting Python takes longer than most searches, so a process is kept for the next one."""
+
+    _idle: list[Self] = []
+    _lock = threading.Lock()
+
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._socket.setblocking(False)
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "apps.workspaces.finder"],
+                # `-m` imports from the working directory, so that must be this program's own.
+                cwd=Path(apps.__file__).parents[1],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                start_new_session=True,
+            )
+
+    @classmethod
+    def take(cls) -> Self:
+        with cls._lock:
+            while cls._idle:
+                (kept := cls._idle.pop())._expiry.cancel()
+                if kept._process.poll() is None:
+                    return kept
+                kept._socket.close()
+        return cls()
+
+    def give_back(self) -> None:
+        with self._lock:
+            seconds = IDLE_SECONDS if len(self._idle) < _MAX_IDLE else 0
+            self._idle.append(self)
+            self._expiry = threading.Timer(seconds, self._expire)
+            self._expiry.daemon = True
+            self._expiry.start()
+
+    def _expire(self) -> None:
+        with self._lock:
+            if self in self._idle:
+                self._idle.remove(self)
+                self.kill()
+
+    def kill(self) -> None:
+        """End it, with its children."""
+        with suppress(ProcessLookupError, PermissionError):  # macOS's answer for a zombie
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._socket.close()
+
+    async def ask(self, query: Query) -> Findings:
+        loop, answer = asyncio.get_running_loop(), bytearray()
+        await loop.sock_sendall(self._socket, f"{json.dumps(asdict(query))}\n".encode())
+        while not answer.endswith(b"\n"):
+            if not (received := await loop.sock_recv(self._socket, 2**16)):
+                raise ConnectionError
+            answer += received
+        return Findings(**json.loads(answer))
 
 
 LIST_DIR = Tool("list_dir", ListDir, _READ, _list_dir)

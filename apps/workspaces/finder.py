@@ -1,19 +1,23 @@
 """Finding files and lines, in a process of its own.
 
 A regular expression or a glob can take for ever to match, and only a process can be killed. Run
-as a program, this module reads a Query and prints Findings, both as JSON.
+as a program, this module answers each Query on its input with Findings, a line of JSON each.
 """
 
 import json
+import os
 import re
 import signal
 import stat
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
-from itertools import islice
+from functools import partial
+from itertools import groupby, islice
+from multiprocessing import get_context
 from pathlib import Path, PurePosixPath
 from unicodedata import is_normalized, normalize
 
@@ -21,9 +25,14 @@ from apps.text import clean, listing
 from apps.text.encoding import MAX_TEXT_BYTES, text_of
 from apps.workspaces import git, globs, lookalikes, paths
 from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.prefilter import Prefilter
 from apps.workspaces.workspace import Workspace
 
 MAX_LINE_CHARACTERS = 300
+BATCH_FILES = 1000
+_MAX_PROCESSES = 4
+_FIRST_READ_BYTES = 2**16
+_READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _POSIX_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
@@ -38,6 +47,7 @@ _POSIX_CLASSES = {
 
 @dataclass(frozen=True)
 class Query:
+    workspace: str
     path: str
     glob: str
     pattern: str | None
@@ -57,38 +67,31 @@ class Findings:
     error: str = ""
 
 
-def find(workspace: Workspace, query: Query) -> Findings:
+def find(query: Query) -> Findings:
     """Return the first paths, or `path:number:text` lines, in the order of their paths."""
-    findings = Findings()
-    names = _files(workspace, query)
-    if query.pattern is None:
-        lines = (str(name) for name in names)
-    else:
-        regex = _compile(query.pattern)
-        lines = (line for name in names for line in _grep(workspace.root, name, regex, findings))
+    workspace = Workspace(Path(query.workspace))
     with paths.explained(query.path, workspace.root):
-        findings.lines = [clean(line) for line in islice(lines, query.limit)]
-        findings.more = next(lines, None) is not None
-    return findings
+        names = _files(workspace, query)
+    found = Findings(names) if query.pattern is None else _search(workspace.root, names, query)
+    found.more = len(found.lines) > query.limit
+    found.lines = [clean(line) for line in found.lines[: query.limit]]
+    return found
 
 
-def _files(workspace: Workspace, query: Query) -> Iterator[PurePosixPath]:
+def _files(workspace: Workspace, query: Query) -> list[str]:
     start = paths.resolve(workspace.root, query.path)
     if not stat.S_ISDIR(paths.status(workspace.root, start).st_mode):
-        yield start
-        return
+        return [str(start)]
     names = _unignored(workspace, start)
     if not query.glob:
-        yield from names
-        return
+        return names
     glob = globs.anchored(workspace.root, start, query.glob)
     if not (found := _matching(glob, names, start)):
-        # Whoever begins a glob with an ignored folder means to look into it.
+        # A glob that begins with an ignored folder is meant to look into it.
         named = (at / globs.folder(glob) for at in (PurePosixPath(), start))
         for folder in {at for at in named if start in at.parents}:
-            with suppress(OSError):
-                if stat.S_ISDIR(paths.status(workspace.root, folder).st_mode):
-                    found += _matching(glob, _unignored(workspace, folder), start)
+            if _is_folder(workspace.root, folder):
+                found += _matching(glob, _unignored(workspace, folder), start)
     if not found and (other := globs.other_reading(glob)) != glob:
         found = _matching(other, names, start)
     if not found and (near := _near_misses(glob, names, start)):
@@ -96,42 +99,114 @@ def _files(workspace: Workspace, query: Query) -> Iterator[PurePosixPath]:
             f"{query.glob} misses {clean(listing(near, 5))} only by case or look-alike characters."
             f"{lookalikes.differences(clean(near[0]), query.glob)}"
         )
-    yield from found
+    return found
 
 
 def _matching(
-    glob: str, names: list[PurePosixPath], start: PurePosixPath, spell: Callable[[str], str] = str
-) -> list[PurePosixPath]:
-    spelled = [spell(str(name)) for name in names]
+    glob: str, names: list[str], start: PurePosixPath, spell: Callable[[str], str] = clean
+) -> list[str]:
+    spelled = [spell(name) for name in names]
     matches = globs.matcher(spell(glob), spelled)
     # Models write globs both from the workspace's top and from the folder that they name.
     prefix = f"{spell(str(start))}/"
     return [
         name
         for name, text in zip(names, spelled, strict=True)
-        if matches(text) or matches(text.removeprefix(prefix))
+        if matches(text) or (text.startswith(prefix) and matches(text.removeprefix(prefix)))
     ]
 
 
-def _near_misses(glob: str, names: list[PurePosixPath], start: PurePosixPath) -> list[str]:
+def _near_misses(glob: str, names: list[str], start: PurePosixPath) -> list[str]:
     try:
-        return [str(name) for name in _matching(glob, names, start, lookalikes.fold)]
-    except WorkspaceError:  # a range such as [Z-a] is none in lower case
+        return _matching(glob, names, start, lambda text: lookalikes.fold(clean(text)))
+    except WorkspaceError:  # a range such as [Z-a] is invalid in lower case
         return []
 
 
-def _unignored(workspace: Workspace, start: PurePosixPath) -> list[PurePosixPath]:
+def _unignored(workspace: Workspace, start: PurePosixPath) -> list[str]:
     git_dir = git.own_repository(workspace)
+    # With no index, every file counts as untracked, so the ignore rules apply to all of them.
+    env = git.environment() | {"GIT_INDEX_FILE": str(git_dir.absolute() / "no-index")}
+    options = ("-z", "--others", "--exclude-standard", "--exclude=node_modules/")
 
-    def files_from(top: PurePosixPath) -> list[PurePosixPath]:
-        found = git.walk(workspace.root, top, lambda at: git.unignored(git_dir, at, at))
-        return [name for name, status in found if not stat.S_ISDIR(status.st_mode)]
+    def files_in(prefix: str) -> Iterator[str]:
+        top = workspace.root.absolute() / prefix
+        listed = git.run(git_dir, f"--work-tree={top}", "ls-files", *options, cwd=top, env=env)
+        for name in listed.split("\0"):
+            if name in ("", "./") or "/.git/" in f"/{name}/".lower():
+                continue
+            if not name.endswith("/"):
+                yield prefix + name
+            elif _is_folder(workspace.root, PurePosixPath(prefix, name)):  # a nested repository
+                yield from files_in(prefix + name)
 
-    names = files_from(PurePosixPath())
     if not start.parts:
-        return names
-    # Whoever names an ignored folder means to look into it.
-    return [name for name in names if name.is_relative_to(start)] or files_from(start)
+        return list(files_in(""))
+    prefix = f"{start}/"
+    # A path that names an ignored folder is meant to look into it.
+    return [name for name in files_in("") if name.startswith(prefix)] or list(files_in(prefix))
+
+
+def _is_folder(root: Path, inside: PurePosixPath) -> bool:
+    with suppress(OSError):
+        return stat.S_ISDIR(paths.status(root, inside).st_mode)
+    return False
+
+
+def _search(root: Path, names: list[str], query: Query) -> Findings:
+    """Search the files in batches, on several cores if there are many, until enough is found."""
+    regex = _compile(query.pattern or "")
+    search = partial(_search_batch, root, regex, query.limit)
+    batches = [names[at : at + BATCH_FILES] for at in range(0, len(names), BATCH_FILES)]
+    found = Findings()
+    with ExitStack() as stack:
+        results: Iterable[Findings] = map(search, batches)
+        if (count := min(len(batches) // 2, os.cpu_count() or 1, _MAX_PROCESSES)) > 1:
+            with suppress(OSError, NotImplementedError):  # this system can't run a pool
+                # Each process sets an alarm of its own, since a fork doesn't inherit one.
+                pool = ProcessPoolExecutor(count, get_context("fork"), _end_after, (query.seconds,))
+                stack.callback(pool.shutdown, cancel_futures=True)
+                results = pool.map(search, batches)
+        for result in results:
+            found.lines += result.lines
+            found.too_large += result.too_large
+            found.documents += result.documents
+            if len(found.lines) > query.limit:
+                break
+    return found
+
+
+def _search_batch(root: Path, regex: re.Pattern[str], limit: int, names: list[str]) -> Findings:
+    """Stop at one line more than `limit`."""
+    found = Findings()
+    candidates = _candidates(root, names, Prefilter(regex, _composed(regex)))
+    lines = (line for name in candidates for line in _grep(root, name, regex, found))
+    found.lines = list(islice(lines, limit + 1))
+    return found
+
+
+def _candidates(root: Path, names: list[str], prefilter: Prefilter) -> Iterator[str]:
+    """Leave out the files whose bytes can't match. This loop is most of a search's time."""
+    split = (name.rpartition("/") for name in names)
+    for parent, siblings in groupby(split, key=lambda parts: parts[0]):
+        with suppress(OSError), paths.open_folder(root, PurePosixPath(parent)) as folder:
+            for _, slash, name in siblings:
+                if paths.is_document(name) or _may_match(folder, name, prefilter):
+                    yield parent + slash + name
+
+
+def _may_match(folder: int, name: str, prefilter: Prefilter) -> bool:
+    try:
+        file = os.open(name, _READ_FLAGS, dir_fd=folder)
+        try:
+            # Asking for the most at once would allocate that much for every small file.
+            if len(data := os.read(file, _FIRST_READ_BYTES)) == _FIRST_READ_BYTES:
+                data += os.read(file, MAX_TEXT_BYTES)
+        finally:
+            os.close(file)
+    except OSError:
+        return False
+    return len(data) > MAX_TEXT_BYTES or prefilter.passes(data)
 
 
 def _composed(regex: re.Pattern[str]) -> re.Pattern[str]:
@@ -152,17 +227,15 @@ def _compile(pattern: str) -> re.Pattern[str]:
         ) from error
 
 
-def _grep(
-    root: Path, name: PurePosixPath, regex: re.Pattern[str], findings: Findings
-) -> Iterator[str]:
-    if paths.is_document(name.name):
-        findings.documents.append(clean(str(name)))
+def _grep(root: Path, name: str, regex: re.Pattern[str], findings: Findings) -> Iterator[str]:
+    if paths.is_document(name):
+        findings.documents.append(clean(name))
         return
     try:
-        with paths.open_regular(root, name) as file:
+        with paths.open_regular(root, PurePosixPath(name)) as file:
             text = text_of(file.read(MAX_TEXT_BYTES))
             if text and file.read(1):
-                findings.too_large.append(clean(str(name)))
+                findings.too_large.append(clean(name))
     except OSError:
         return
     lines = text.removesuffix("\n").split("\n") if text else []
@@ -185,15 +258,21 @@ def _excerpt(line: str, match: re.Match[str]) -> str:
     return f"{'…' if start else ''}{line[start:end]}{'…' if end < len(line) else ''}"
 
 
+def _end_after(seconds: int) -> None:
+    """End this process a little after the time-out, even if the server has died by then."""
+    signal.alarm(seconds + 5)
+
+
 def main() -> None:
-    query = Query(**json.load(sys.stdin))
-    # Ends this process even if the server dies before it can.
-    signal.alarm(query.seconds + 5)
-    try:
-        findings = find(Workspace(Path(sys.argv[1])), query)
-    except WorkspaceError as error:
-        findings = Findings(error=str(error))
-    json.dump(asdict(findings), sys.stdout)
+    for line in sys.stdin:
+        query = Query(**json.loads(line))
+        _end_after(query.seconds)
+        try:
+            findings = find(query)
+        except WorkspaceError as error:
+            findings = Findings(error=str(error))
+        print(json.dumps(asdict(findings)), flush=True)
+        signal.alarm(0)
 
 
 if __name__ == "__main__":

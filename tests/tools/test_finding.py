@@ -1,15 +1,20 @@
 import asyncio
 import os
+import signal
 import subprocess
+from contextlib import suppress
 from unicodedata import normalize
 
 import pytest
 
-from apps.tools import TOOLS, call
+from apps.text.encoding import MAX_TEXT_BYTES
+from apps.tools import TOOLS, call, finding
 from apps.tools.base import Result
 from apps.tools.finding import MAX_MATCHES
+from apps.workspaces import finder
 from tests.support import needs
 from tests.support.gitserver import commit, git, put
+from tests.support.waiting import eventually
 
 ENDLESS = {"pattern": "(a+)+$"}
 
@@ -116,23 +121,72 @@ def test_an_endless_search_is_timed_out(use, workspace):
     assert "Stopped after 1 s" in result.text
 
 
-def test_a_cancelled_search_leaves_no_process(environment, workspace):
+def finder_processes():
+    """The ids of this test process's finders, and whether each is running."""
     ps = needs.program("ps", "install procps")
-    put(workspace.root, {"a": "a" * 60 + "!"})
+    listed = subprocess.check_output([ps, "axww", "-o", "ppid=,pid=,state=,args="], text=True)
+    rows = (line.split() for line in listed.splitlines() if finder.__name__ in line)
+    return {int(row[1]): row[2][0] == "R" for row in rows if int(row[0]) == os.getpid()}
 
-    def is_searching():
-        return str(workspace.base) in subprocess.check_output([ps, "axww"], text=True)
+
+def test_a_cancelled_search_leaves_no_process(environment, workspace):
+    put(workspace.root, {"a": "a" * 60 + "!"})
 
     async def cancel_once_started():
         task = asyncio.create_task(call(TOOLS["search"], ENDLESS, environment))
-        while not await asyncio.to_thread(is_searching):
+        while not any((found := await asyncio.to_thread(finder_processes)).values()):
             assert not task.done()
         task.cancel()
-        await task
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        return found.keys()
 
-    with pytest.raises(asyncio.CancelledError):
-        asyncio.run(cancel_once_started())
-    assert not is_searching()
+    assert asyncio.run(cancel_once_started()) - finder_processes().keys()
+
+
+def test_the_next_search_reuses_the_process_and_sees_new_files(use, workspace, monkeypatch):
+    assert use("search", pattern="needle").text == "No matches."
+    kept = finder_processes().keys()
+    put(workspace.root, {"a": "needle"})
+
+    assert use("search", pattern="needle").text == "a:1:needle"
+    assert finder_processes().keys() <= kept
+
+    monkeypatch.setattr(finding, "IDLE_SECONDS", 0)
+    use("search", pattern="needle")
+    eventually(lambda: finder_processes().keys() < kept)
+
+
+def test_a_kept_process_that_has_died_is_replaced(use, workspace):
+    put(workspace.root, {"a": "needle"})
+    use("search", pattern="needle")
+    for pid in finder_processes():
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not finder_processes())
+
+    assert use("search", pattern="needle").text == "a:1:needle"
+
+
+def test_many_files_are_searched_in_order_up_to_the_limit(use, workspace):
+    names = [f"d{n // 500}/{n:04}" for n in range(finder.BATCH_FILES * 4)]
+    put(workspace.root, {name: "hay" if n % 15 else "needle" for n, name in enumerate(names)})
+
+    *lines, note = use("search", pattern="needle").text.split("\n")
+
+    assert lines == [f"{name}:1:needle" for name in names[::15][:MAX_MATCHES]]
+    assert f"first {MAX_MATCHES}" in note
+
+
+def test_a_large_file_is_searched_up_to_the_size_limit(use, workspace):
+    put(workspace.root, {"a": "x" * 99_999 + "\nneedle", "b": "x" * MAX_TEXT_BYTES + "needle"})
+    note = "[Only the first 16 MB were searched of: b]"
+    assert use("search", pattern="needle").text == f"a:2:needle\n{note}"
+
+
+def test_a_glob_matches_a_name_that_is_not_utf8(use, workspace):
+    put(workspace.root, {os.fsdecode(b"\xff.txt"): ""})
+    assert use("list_dir", glob="*.txt").text == "\ufffd.txt"
 
 
 ROUTES = [
