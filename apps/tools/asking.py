@@ -27,7 +27,7 @@ class Option(Arguments):
 
 
 class AskUser(Arguments):
-    """Ask the user one question, and wait for the answer. Give options where you can."""
+    """Ask the user one question and wait for the answer. Give options where you can."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -35,8 +35,8 @@ class AskUser(Arguments):
     context: Text = Field("", description="What the user needs to know to decide.")
     severity: Literal["critical", "major", "minor"] = "minor"
     options: list[Option] = Field(default_factory=list, max_length=MAX_OPTIONS)
-    default: Line = Field("", description="The value of the option that you recommend.")
-    allow_custom: bool = Field(False, description="Also take an answer in the user's own words.")
+    default: Line = Field("", description="The recommended option's value.")
+    allow_custom: bool = Field(False, description="Also accept free text.")
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:

@@ -44,7 +44,7 @@ class Fault(NamedTuple):
     location: Location
     problem: str
     about_names: bool
-    """An argument is missing or unknown, so that no other value would mend it."""
+    """An argument is missing or unknown, so changing a value won't help."""
 
     def __str__(self) -> str:
         place = ".".join(map(str, self.location))
@@ -75,7 +75,7 @@ class Result:
     is_error: bool = False
     exit_code: int | None = field(default=None, compare=False)
     refused_hosts: Mapping[str, bool] = field(default_factory=dict, compare=False)
-    """As `Proxy.refused` has them."""
+    """The hosts that the network proxy refused, copied from `Proxy.refused`."""
     media: tuple[dict[str, Any], ...] = ()
     """Image and document blocks, from `apps.media`. The API takes none with an error."""
 
@@ -105,7 +105,7 @@ class Environment:
     user_id: int = 0
     """Whose calendar and connections the call uses."""
     zone: str = ""
-    """In which to read times, if that is settled whatever the user's is by now."""
+    """The time zone that a reviewed plan fixed, or "" for the user's current one."""
     call_id: str = ""
     """Unique to the call, and the same if it is run again."""
 

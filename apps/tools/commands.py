@@ -18,8 +18,8 @@ _REFUSED = "[Refused, as not allowed: {}. The user has been shown this. Try no o
 
 
 class ExecuteCommand(Arguments):
-    """Run a shell command in the workspace root and get its output. Each call is a new shell with
-    no stdin; only files in the workspace and HOME last, and background processes end with it."""
+    """Run a shell command in the workspace root. Each call is a new shell with no stdin; only
+    files in the workspace and HOME last, and background jobs end with it."""
 
     command: str = Field(min_length=1)
     timeout_seconds: int | None = Field(

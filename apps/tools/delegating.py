@@ -8,12 +8,12 @@ from apps.tools.base import Arguments, Line, Signature
 
 
 class Task(Arguments):
-    """Hand a self-contained piece of work to a sub-agent, and get its answer. It sees only your
-    prompt. Several calls in one reply run side by side, so give them different files to change."""
+    """Give a sub-agent self-contained work and get its answer. It sees only your prompt. Calls in
+    one reply run in parallel, so have them change different files."""
 
     description: Line = Field(description="A few words, for the user.")
     prompt: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
-        description="All that it must know, and what to report back."
+        description="All it must know, and what to report."
     )
     agent: Line = Field("general", min_length=1, description="The kind of sub-agent.")
 

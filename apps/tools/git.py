@@ -48,8 +48,8 @@ _LONGEST_LISTING_BYTES = 2**20
 
 
 class GitRead(Arguments):
-    """Read the workspace's git history: log (the latest 50 commits), show (a commit), diff (tracked
-    files against a revision, or a range), or blame (needs path)."""
+    """Read git history: log (last 50 commits), show (a commit), diff (tracked files against a
+    revision, or a range), blame (needs path)."""
 
     action: Literal["log", "show", "diff", "blame"]
     revision: str | None = Field(

@@ -23,13 +23,12 @@ _CHUNK = 2**20
 class ReadFile(Arguments):
     """Read a text file, .docx, .xlsx or notebook, or look at a picture or PDF.
 
-    Each line comes after its number and a tab, which are not in the file. A long file comes in
-    parts, with a note on how to go on.
+    Each line's number and tab are not in the file. Long files come in parts.
     """
 
     path: str = Field(description="Relative to the workspace, as in every tool.")
-    offset: int = Field(1, ge=0, le=2**31, description="The first line, or page of a PDF, to read.")
-    limit: int = Field(2000, ge=1, description="The most lines or pages to read.")
+    offset: int = Field(1, ge=0, le=2**31, description="First line, or PDF page.")
+    limit: int = Field(2000, ge=1, description="Most lines or pages.")
     column: int = Field(1, ge=0, le=2**40, description="Where to start in the first line.")
     raw: bool = Field(False, description="Show a notebook's JSON.")
 

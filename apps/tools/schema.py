@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails, core_schema
 from apps.text import validation_messages
 
 _MAX_FAULTS = 10
+_BEYOND_REAL_USE = 2**31
 
 
 class _Compact(GenerateJsonSchema):
@@ -20,11 +21,15 @@ class _Compact(GenerateJsonSchema):
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return {k: v for k, v in super().str_schema(schema).items() if k != "maxLength"}
 
+    def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
+        shown = super().int_schema(schema)
+        return {k: v for k, v in shown.items() if k != "maximum" or v < _BEYOND_REAL_USE}
+
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        if schema.get("default") in (None, ""):
+        if schema.get("default") in (None, "") or schema.get("default") is False:
             return self.generate_inner(schema["schema"])
         return super().default_schema(schema)
 

@@ -15,8 +15,8 @@ class Todo(Arguments):
 
 
 class TodoWrite(Arguments):
-    """Replace the to-do list, which the user watches. Keep the phases of long work in it, and
-    update it as each one starts and ends."""
+    """Replace the to-do list that the user watches. List long work's phases, and update it as
+    each starts and ends."""
 
     todos: list[Todo] = Field(max_length=MAX_TODOS)
 

@@ -20,21 +20,21 @@ _DELETE = frozenset({Permission.DELETE_FILES})
 
 
 class CreateFile(Arguments):
-    """Write a whole text file, making its folders. To change part of a file, use update_file."""
+    """Write a whole text file, making its folders. For part of one, use update_file."""
 
     path: str
     content: str
-    overwrite: bool = Field(False, description="Replace the file if it exists.")
+    overwrite: bool = Field(False, description="Replace an existing file.")
 
 
 class UpdateFile(Arguments):
     """Replace text in a file, keeping its encoding and line ends.
 
-    old_text must match exactly once, white space included, so quote enough of what is around it.
+    old_text must match exactly once, white space included, so quote enough context.
     """
 
     path: str
-    old_text: str = Field(description="As read_file shows it, without the line numbers.")
+    old_text: str = Field(description="As read_file shows it, without line numbers.")
     new_text: str
     replace_all: bool = Field(False, description="Replace every match.")
 
