@@ -206,15 +206,17 @@ def test_a_persons_change_to_the_workspace_needs_a_new_review(chat, stranger, mo
     assert plan.press("execute") == "completed"
 
 
-def test_nothing_is_uploaded_under_a_reviewed_plan_that_runs(propose, stranger):
+def test_no_file_is_uploaded_or_deleted_under_a_reviewed_plan_that_runs(propose, owner, stranger):
     get_approved(plan := propose(shell("a", "touch up; sleep 10")), stranger)
     plan.post("execute")
     eventually(lambda: plan.steps() == {"a": "running"})
 
     assert plan.chat.call("PUT", "/files/run.sh", b"touch mine").status_code == 409
+    eventually(lambda: plan.chat.file("up") is not None)
+    assert "Deleted" not in owner.press(f"{plan.chat.url}files/delete/?path=up").text
 
     plan.chat.stop()
-    assert plan.chat.file("run.sh") is None
+    assert (plan.chat.file("run.sh"), plan.chat.file("up")) == (None, "")
 
 
 @pytest.mark.parametrize("required", [True, False])
