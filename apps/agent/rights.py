@@ -17,12 +17,9 @@ from apps.profiles.models import GENERAL, Profile
 from apps.projects import access as projects
 from apps.projects.models import Project
 from apps.toolbox import Tools
-from apps.tools.asking import ASK_USER
 from apps.tools.base import READING, Permission, Signature
-from apps.tools.delegating import TASK
-from apps.tools.loading import LOAD_TOOLS
+from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.planning import CREATE_PLAN, Proposal
-from apps.tools.todos import TODO_WRITE
 from apps.workspaces.sandbox import Sandbox
 
 PERMISSIONS: dict[str, frozenset[Permission]] = {

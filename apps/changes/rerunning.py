@@ -17,9 +17,9 @@ from apps.installation import sandboxing
 from apps.plans.models import Plan, Step
 from apps.runs.models import ToolCall
 from apps.text import clean, listing
-from apps.tools.asking import ASK_USER
 from apps.tools.base import Environment
 from apps.tools.commands import EXECUTE_COMMAND, ExecuteCommand
+from apps.tools.conversation import ASK_USER
 from apps.tools.git import GIT_READ
 from apps.workspaces import snapshots
 from apps.workspaces.environments import results

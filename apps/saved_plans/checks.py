@@ -8,8 +8,8 @@ from apps.errors import Refusal, TooLarge
 from apps.plans import validation
 from apps.text import clean, shorten
 from apps.tools import schema
-from apps.tools.asking import ASK_USER
 from apps.tools.base import Arguments, Signature, ToolError
+from apps.tools.conversation import ASK_USER
 from apps.tools.planning import CREATE_PLAN, Proposal
 
 MAX_NAME = 100

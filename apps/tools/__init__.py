@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from apps.tools.asking import ASK_USER
 from apps.tools.base import Signature, Tool
 from apps.tools.calls import call, preview
 from apps.tools.commands import EXECUTE_COMMAND
-from apps.tools.delegating import TASK
+from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.finding import LIST_DIR, SEARCH
 from apps.tools.git import GIT_READ
-from apps.tools.loading import LOAD_TOOLS
 from apps.tools.planning import CREATE_PLAN
 from apps.tools.reading import READ_FILE
-from apps.tools.todos import TODO_WRITE
 from apps.tools.writing import CREATE_FILE, DELETE_FILE, UPDATE_FILE
 
 __all__ = ["SIGNATURES", "TOOLS", "Tool", "call", "preview"]

@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -108,7 +108,7 @@ async def _find(
 class _FinderProcess:
     """Starting Python takes longer than most searches, so a process is kept for the next one."""
 
-    _idle: list[Self] = []
+    _idle: ClassVar[list["_FinderProcess"]] = []
     _lock = threading.Lock()
 
     def __init__(self) -> None:
@@ -125,7 +125,7 @@ class _FinderProcess:
             )
 
     @classmethod
-    def take(cls) -> Self:
+    def take(cls) -> "_FinderProcess":
         with cls._lock:
             while cls._idle:
                 (kept := cls._idle.pop())._expiry.cancel()

@@ -9,8 +9,8 @@ from apps.contexts import journal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls, questions
 from apps.text import shorten
-from apps.tools.asking import ASK_USER
 from apps.tools.base import Result, Tool
+from apps.tools.conversation import ASK_USER
 
 DIFF_CHARACTERS = 500_000
 _TITLES = {

@@ -31,12 +31,9 @@ from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls
 from apps.runs.services import calls as rows
 from apps.tools import TOOLS
-from apps.tools.asking import ASK_USER
 from apps.tools.base import Environment, Result, Tool
-from apps.tools.delegating import TASK
-from apps.tools.loading import LOAD_TOOLS
+from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.planning import CREATE_PLAN
-from apps.tools.todos import TODO_WRITE
 
 MAX_AT_ONCE = 16
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from apps.runs.models import Outcome, Question, ToolCall
 from apps.runs.services import calls
 from apps.text import shorten
 from apps.tools.base import Result
-from apps.tools.delegating import TASK
+from apps.tools.conversation import TASK
 
 _GAVE_UP = "FAILED:"
 

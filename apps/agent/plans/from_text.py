@@ -11,8 +11,8 @@ from apps.contexts.models import Message
 from apps.contexts.services import add_system_message
 from apps.plans.services import proposals
 from apps.runs.services import questions
-from apps.tools.asking import ASK_USER, AskUser
 from apps.tools.base import ToolError
+from apps.tools.conversation import ASK_USER, AskUser
 from apps.tools.planning import CREATE_PLAN, Proposal
 
 MAX_SENT_BACK = 2

@@ -15,8 +15,8 @@ from apps.plans.placeholders import marks
 from apps.plans.services import proposals
 from apps.runs.models import ToolCall
 from apps.runs.services import calls
-from apps.tools.asking import ASK_USER
 from apps.tools.base import ToolError
+from apps.tools.conversation import ASK_USER
 from apps.tools.planning import CREATE_PLAN, Proposal
 
 _ENDED = "a plan ended your turn"

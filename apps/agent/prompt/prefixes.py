@@ -15,7 +15,7 @@ from apps.installation import sandboxing
 from apps.profiles.models import ROLES
 from apps.tools.base import Signature
 from apps.tools.commands import EXECUTE_COMMAND
-from apps.tools.delegating import TASK
+from apps.tools.conversation import TASK
 from apps.tools.planning import CREATE_PLAN
 from apps.workspaces.sandbox import Sandbox, toolchains
 

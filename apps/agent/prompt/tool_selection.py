@@ -12,7 +12,7 @@ from apps.agent.agent import Agent
 from apps.contexts.models import Context
 from apps.runs.models import ToolCall
 from apps.tools.base import Signature
-from apps.tools.loading import LOAD_TOOLS
+from apps.tools.conversation import LOAD_TOOLS
 
 _READ = 5000
 _VERBS = (

@@ -12,8 +12,8 @@ from apps.media import without_data
 from apps.runs.leases import Lease
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import questions
-from apps.tools.asking import AskUser
 from apps.tools.base import Signature
+from apps.tools.conversation import AskUser
 
 Status = ToolCall.Status
 UNKNOWN = (

@@ -7,7 +7,7 @@ from apps.contexts.models import Context, Message
 from apps.errors import Refusal, Stale
 from apps.runs.leases import Lease
 from apps.runs.models import Question, QuestionQuerySet, ToolCall
-from apps.tools.asking import AskUser
+from apps.tools.conversation import AskUser
 
 
 def approval(title: str, reason: str, severity: str = Question.Severity.MAJOR) -> AskUser:

@@ -1,4 +1,4 @@
-"""The tool that asks the user. The agent carries it out, as it touches only the conversation."""
+"""Tools that touch only the conversation. They have no `run`: the agent carries them out."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, StringConstraints, model_validator
 from apps.tools.base import Arguments, Line, Signature, Text
 
 MAX_OPTIONS = 20
+MAX_TODOS = 50
 
 
 class Option(Arguments):
@@ -48,4 +49,36 @@ class AskUser(Arguments):
         return self
 
 
+class Task(Arguments):
+    """Give a sub-agent self-contained work and get its answer. It sees only your prompt. Calls in
+    one reply run in parallel, so have them change different files."""
+
+    description: Line = Field(description="A few words, for the user.")
+    prompt: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
+        description="All it must know, and what to report."
+    )
+    agent: Line = Field("general", min_length=1, description="The kind of sub-agent.")
+
+
+class LoadTools(Arguments):
+    """Get the tools of one more category, from your next turn on."""
+
+    category: Line
+
+
+class Todo(Arguments):
+    content: Annotated[Line, StringConstraints(min_length=1)]
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class TodoWrite(Arguments):
+    """Replace the to-do list that the user watches. List long work's phases, and update it as
+    each starts and ends."""
+
+    todos: list[Todo] = Field(max_length=MAX_TODOS)
+
+
 ASK_USER = Signature("ask_user", AskUser, frozenset())
+TASK = Signature("task", Task, frozenset())
+LOAD_TOOLS = Signature("load_tools", LoadTools, frozenset())
+TODO_WRITE = Signature("todo_write", TodoWrite, frozenset())
