@@ -1,7 +1,6 @@
 """All that the loop takes from outside the database. A replay puts a record in its place."""
 
 import asyncio
-from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -66,12 +65,4 @@ LIVE = World()
 
 def _client(key: str) -> llm.Client:
     base_url, workspace_id = settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_WORKSPACE_ID
-    return _shared_client(key, base_url, workspace_id, asyncio.get_running_loop())
-
-
-@lru_cache(maxsize=2)
-def _shared_client(
-    key: str, base_url: str, workspace_id: str, loop: asyncio.AbstractEventLoop
-) -> llm.Client:
-    """Runs share connections, and connections belong to one event loop."""
-    return llm.Client(key, base_url or None, workspace_id=workspace_id)
+    return llm.shared_client(key, base_url or None, workspace_id)

@@ -4,7 +4,7 @@ Nothing else in the project imports the SDK or knows the shape of its events and
 """
 
 from .assembler import Assembler, Listener
-from .client import Client
+from .client import Client, close_shared_clients, shared_client
 from .errors import (
     InternalError,
     ModelError,
@@ -43,6 +43,8 @@ __all__ = [
     "Usage",
     "WindowExceeded",
     "clean_json",
+    "close_shared_clients",
     "cost",
     "parse_object",
+    "shared_client",
 ]

@@ -120,6 +120,21 @@ class Client:
             return None
 
 
+_shared: dict[tuple[str, str | None, str], Client] = {}
+
+
+def shared_client(api_key: str, base_url: str | None, workspace_id: str) -> Client:
+    """Return the client whose connections all the runs on the process's event loop share."""
+    if (key := (api_key, base_url, workspace_id)) not in _shared:
+        _shared[key] = Client(api_key, base_url, workspace_id=workspace_id)
+    return _shared[key]
+
+
+async def close_shared_clients() -> None:
+    while _shared:
+        await _shared.popitem()[1].aclose()
+
+
 def _without_refused(abilities: Abilities, error: ModelError) -> Abilities:
     if isinstance(error, EffortUnsupported):
         return replace(abilities, efforts=())

@@ -1,20 +1,23 @@
 """The SDK behind plain JSON, with each of its failures turned into a ModelError.
 
 Requests go through the SDK's `get` and `post`. Its typed methods would walk the whole history on
-every call, and build a model for every event only for it to be turned back into JSON.
+every call, and build a model for every event only for it to be turned back into JSON. Streams are
+read as bytes over the SDK's aiohttp transport, at under half the CPU per event of its default.
 """
 
+import asyncio
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 import anthropic
-from pydantic_core import PydanticSerializationError, to_json
+import httpx2
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from .assembler import Assembler
 from .errors import TIMED_OUT, UNREADABLE, Complaint, ModelError, Transient, classify
@@ -33,7 +36,7 @@ class Service:
     ) -> None:
         self._key = api_key.strip()
         self._base_url = base_url or None
-        self._timeout = anthropic.Timeout(read_seconds, connect=CONNECT_SECONDS)
+        self._read_seconds = read_seconds
         self._sdk: anthropic.AsyncAnthropic | None = None
         # The SDK would let ANTHROPIC_CUSTOM_HEADERS override the key, but not a request's headers.
         self._headers: dict[str, str | anthropic.Omit] = {
@@ -59,25 +62,22 @@ class Service:
         """Feed each event, an error event included. However it ends, the response is closed."""
         headers = self._headers | {"anthropic-beta": beta} if beta else self._headers
         with self._translating():
-            events = await self._connect().post(
-                path,
-                cast_to=object,
-                content=_encode(body),
-                options={"headers": headers},
-                stream=True,
-                stream_cls=anthropic.AsyncStream[Any],
-            )
-            assembler.request_id = events.response.headers.get("request-id", "")
-            async with events:
-                try:
-                    async for event in events:
-                        assembler.feed(event)
-                except anthropic.APIStatusError as error:
-                    said = self._complaint(error)
-                    details = {"error_code": said.code, "paths": list(said.paths)}
-                    fields = {"type": said.kind, "message": said.message, "details": details}
+            # The SDK's aiohttp transport puts no time limit on sending the body.
+            async with asyncio.timeout(CONNECT_SECONDS + self._read_seconds):
+                stream = await self._connect().post(
+                    path,
+                    cast_to=object,
+                    content=_encode(body),
+                    options={"headers": headers},
+                    stream=True,
+                    stream_cls=anthropic.AsyncStream[Any],
+                )
+            assembler.request_id = stream.response.headers.get("request-id", "")
+            async with stream:
+                async for name, data in _events(stream.response.aiter_bytes()):
+                    is_error = name == b"error"
                     assembler.feed(
-                        {"type": "error", "error": fields, "request_id": said.request_id}
+                        self._error_event(data, assembler) if is_error else _decode(data)
                     )
 
     async def aclose(self) -> None:
@@ -95,7 +95,11 @@ class Service:
                     "Ask an administrator to correct it."
                 )
             self._sdk = anthropic.AsyncAnthropic(
-                api_key=self._key, base_url=self._base_url, timeout=self._timeout, max_retries=0
+                api_key=self._key,
+                base_url=self._base_url,
+                timeout=anthropic.Timeout(self._read_seconds, connect=CONNECT_SECONDS),
+                max_retries=0,
+                http_client=anthropic.DefaultAioHttpClient(event_hooks={"request": [_drop_login]}),
             )
         return self._sdk
 
@@ -104,24 +108,73 @@ class Service:
         try:
             yield
         except anthropic.APIStatusError as error:
+            said = Complaint.read(
+                error.body, error.status_code, _retry_after(error.response.headers)
+            )
             # Not chained: the SDK's message quotes the server, which may have quoted the key.
-            raise classify(self._complaint(error)) from None
-        except anthropic.APITimeoutError as error:
+            raise classify(self._masked(said, error.request_id)) from None
+        except (anthropic.APITimeoutError, TimeoutError) as error:
             raise Transient(TIMED_OUT) from error
-        except anthropic.APIConnectionError as error:
+        except (anthropic.APIConnectionError, httpx2.RequestError) as error:
             raise Transient(
                 "The connection to the model service failed. If it keeps failing, "
                 "ask an administrator to check the network and ANTHROPIC_BASE_URL."
             ) from error
-        except (anthropic.APIError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        except (anthropic.APIError, json.JSONDecodeError, UnicodeError, RecursionError) as error:
             raise Transient(UNREADABLE) from error
 
-    def _complaint(self, error: anthropic.APIStatusError) -> Complaint:
-        said = Complaint.read(error.body, error.status_code, _retry_after(error.response.headers))
-        said = replace(said, request_id=error.request_id or said.request_id)
+    def _error_event(self, data: bytes, assembler: Assembler) -> Json:
+        """Return an error in mid-stream, whatever its shape, as an event that is safe to store."""
+        try:
+            body = _decode(data)
+        except json.JSONDecodeError:
+            body = data.decode()
+        said = self._masked(Complaint.read(body), assembler.request_id)
+        details = {"error_code": said.code, "paths": list(said.paths)}
+        fields = {"type": said.kind, "message": said.message, "details": details}
+        return {"type": "error", "error": fields, "request_id": said.request_id}
+
+    def _masked(self, said: Complaint, request_id: str | None) -> Complaint:
+        said = replace(said, request_id=request_id or said.request_id)
         if len(self._key) < _SHORTEST_SECRET:
             return said
         return replace(said, message=said.message.replace(self._key, "[the key]"))
+
+
+async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[tuple[bytes, bytes]]:
+    """Yield the name and the data of each server-sent event that has both."""
+    name, data, unfinished, ended_in_cr = b"", [], [], False
+    async for chunk in chunks:
+        if ended_in_cr or b"\r" in chunk:  # lines may also end in CR, or in CR and LF
+            chunk, ended_in_cr = chunk.removeprefix(b"\n" * ended_in_cr), chunk.endswith(b"\r")
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        unfinished.append(chunk)
+        if b"\n" not in chunk:
+            continue
+        *lines, rest = b"".join(unfinished).split(b"\n")
+        unfinished = [rest]
+        for line in lines:
+            if line.startswith(b"data:"):
+                data.append(line[5:])
+            elif line.startswith(b"event:"):
+                name = line[6:].strip()
+            elif not line:
+                if name and name != b"ping" and (whole := b"\n".join(data).strip()):
+                    yield name, whole
+                name, data = b"", []
+
+
+async def _drop_login(request: httpx2.Request) -> None:
+    """A login in the address is in a header by now, and aiohttp refuses to be given it twice."""
+    if request.url.userinfo:
+        request.url = request.url.copy_with(userinfo=b"")
+
+
+def _decode(data: bytes) -> Any:
+    try:
+        return from_json(data)
+    except ValueError:  # pydantic is the faster, but refuses half a surrogate pair
+        return json.loads(data.decode())
 
 
 def _encode(body: Json) -> bytes:

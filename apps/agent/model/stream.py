@@ -2,24 +2,29 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+
+from django.db import DatabaseError
 
 from apps.agent.agent import Agent
 from apps.agent.database import db
 from apps.contexts import live
 from apps.contexts.continued import Beginning
 from apps.narration import Filter
-from apps.runs.leases import Lease
+from apps.runs.leases import Lease, LeaseLost
 from apps.runs.services import drafts
 
-FRAME_SECONDS = 0.04
-FRAMES_PER_SECOND = 700
-"""For all of a process's drafts together. With many of them, each sends fewer, larger frames."""
+FRAME_SECONDS = 0.015
+"""The least time between two frames of one draft: about one refresh of a screen."""
+MAX_FRAME_SECONDS = 0.5
+BUSY_DRAFTS = 380
+"""The time between frames is (drafts / BUSY_DRAFTS)² seconds. So a busier process sends fewer
+frames in all, which leaves it time for the requests and queries that come with the load."""
 SAVE_SECONDS = 1.0
 SAVES_PER_SECOND = 15
-"""For all of them together, too."""
+"""For all of a process's drafts together."""
 
-_publishing: set[asyncio.Task[None]] = set()
+_publishers: set["_Publisher"] = set()
 
 
 class Draft:
@@ -27,9 +32,10 @@ class Draft:
 
     def __init__(self, agent: Agent, beginning: Beginning | None = None) -> None:
         self.beginning = beginning or Beginning()
-        self._shown: list[str] = []
-        self.changed = asyncio.Event()
+        self.publisher: _Publisher | None = None
         self._raw: list[str] = []
+        self._unfiltered: list[str] = []
+        self._shown = ""
         self._thinking: list[str] = []
         hides = agent.parent or not agent.rights.owner.shows_narration
         self._filter = Filter(agent.rights.profile.pattern_list) if hides else None
@@ -46,35 +52,39 @@ class Draft:
         self._last_kind = kind
 
     def text(self, chunk: str) -> None:
-        text = chunk if self._raw else self.beginning.fence + chunk
+        self._unfiltered.append(chunk if self._raw else self.beginning.fence + chunk)
         self._raw.append(chunk)
-        self._show(self._filter.feed(text) if self._filter else text)
+        if self.publisher:
+            self.publisher.send_soon()
 
     def thinking(self, chunk: str) -> None:
         self._thinking.append(chunk)
-        self.changed.set()
+        if self.publisher:
+            self.publisher.save_soon()
 
     def end(self, *, tool_follows: bool) -> None:
-        if self._filter:
-            self._show(self._filter.end_block(tool_follows))
-
-    def _show(self, text: str) -> None:
-        if text:
-            self._shown.append(text)
-            self.changed.set()
+        shown = self.shown()
+        if self._filter and (rest := self._filter.end_block(tool_follows)):
+            self._shown = shown + rest
+            if self.publisher:
+                self.publisher.send_soon()
 
     def shown(self) -> str:
-        self._shown[:] = ["".join(self._shown)]
-        return self._shown[0]
+        """Text is filtered only when it is wanted, so all the deltas of a frame take one call."""
+        if text := "".join(self._unfiltered):
+            self._unfiltered.clear()
+            self._shown += self._filter.feed(text) if self._filter else text
+        return self._shown
 
     def on_page(self) -> str:
         return self.beginning.followed_by(self.shown())
 
     def written(self) -> drafts.Written:
+        text = self.shown()
         hidden, spans = (self._filter.hidden, self._filter.spans) if self._filter else ([], [])
         shift = len(self.beginning.fence)
         return {
-            "text": self.shown(),
+            "text": text,
             "raw_text": "".join(self._raw),
             "hidden": list(hidden),
             "spans": [[start - shift, end - shift] for start, end in spans],
@@ -89,63 +99,73 @@ async def published(
 ) -> AsyncIterator[None]:
     """Stream the draft to the page while the body runs. A Stop leaves all of it saved."""
     publisher = _Publisher(lease, draft, draft_id, after_retry)
-    _publishing.add(task := asyncio.create_task(publisher.run()))
     try:
         yield
         await publisher.send_new()
     except asyncio.CancelledError:
-        task.cancel()
+        publisher.stop()
         draft.end(tool_follows=False)
         await db(drafts.save, lease, draft.written(), show=False)
         raise
     finally:
-        _publishing.discard(task)
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+        publisher.stop()
 
 
 class _Publisher:
-    """Sends the first piece at once and later ones in batches: layers drop frames when flooded."""
+    """Sends new text at once, unless a frame has just gone, and saves the draft now and then.
+
+    Each of the two has a task only while there is work for it, so frames never wait for a save.
+    """
 
     def __init__(self, lease: Lease, draft: Draft, draft_id: int, after_retry: bool) -> None:
         self._lease, self._draft, self._id = lease, draft, draft_id
         self._sent = 0
-        self._unsaved = asyncio.Event()
+        self._sending: asyncio.Task[None] | None = None
+        self._saving: asyncio.Task[None] | None = None
+        self._is_saved = True
         # The first save after a retry is shown, to take the note of that off the page.
         self._saved_thinking = None if after_retry else ""
+        draft.publisher = self
+        _publishers.add(self)
 
-    async def run(self) -> None:
-        """Frames don't wait for a save, which may be queued behind other runs' work."""
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._keep_saving())
-            await self._send_frames()
+    def stop(self) -> None:
+        self._draft.publisher = None
+        _publishers.discard(self)
+        for task in filter(None, [self._sending, self._saving]):
+            task.cancel()
 
-    async def _send_frames(self) -> None:
-        while True:
-            await self._draft.changed.wait()
-            self._draft.changed.clear()
-            self._unsaved.set()
-            if await self.send_new():
-                await asyncio.sleep(max(FRAME_SECONDS, len(_publishing) / FRAMES_PER_SECOND))
+    def send_soon(self) -> None:
+        self._sending = self._sending or asyncio.create_task(self._send_frames())
 
-    async def _keep_saving(self) -> None:
-        while True:
-            await self._unsaved.wait()
-            await asyncio.sleep(max(SAVE_SECONDS, len(_publishing) / SAVES_PER_SECOND))
-            self._unsaved.clear()
-            await self._save()
+    def save_soon(self) -> None:
+        self._is_saved = False
+        self._saving = self._saving or asyncio.create_task(self._keep_saving())
 
     async def send_new(self) -> bool:
         if is_new := len(self._draft.on_page()) > self._sent:
             await self._send(self._sent, saved=False)
         return is_new
 
+    async def _send_frames(self) -> None:
+        while await self.send_new():
+            self.save_soon()
+            pause = (len(_publishers) / BUSY_DRAFTS) ** 2
+            await asyncio.sleep(min(max(pause, FRAME_SECONDS), MAX_FRAME_SECONDS))
+        self._sending = None
+
+    async def _keep_saving(self) -> None:
+        # The run meets either fault at its own next write, and deals with it there.
+        with suppress(LeaseLost, DatabaseError):
+            while not self._is_saved:
+                await asyncio.sleep(max(SAVE_SECONDS, len(_publishers) / SAVES_PER_SECOND))
+                self._is_saved = True
+                await self._save()
+        self._saving = None
+
     async def _save(self) -> None:
         written, length = self._draft.written(), len(self._draft.on_page())
-        show, self._saved_thinking = (
-            written["thinking"] != self._saved_thinking,
-            written["thinking"],
-        )
+        show = written["thinking"] != self._saved_thinking
+        self._saved_thinking = written["thinking"]
         await db(drafts.save, self._lease, written, show=show)
         # All since the save, so that a page that has filled a gap from it can go on from there.
         await self._send(length, saved=True)
