@@ -118,15 +118,16 @@ AGENTCHAT_LEASE_SECONDS = _env.number("AGENTCHAT_LEASE_SECONDS", 30)
 AGENTCHAT_KEEP_SUB_AGENT_EVENTS = _env.flag("AGENTCHAT_KEEP_SUB_AGENT_EVENTS", True)
 AGENTCHAT_DRAIN_SECONDS = _env.number("AGENTCHAT_DRAIN_SECONDS", 20)
 AGENTCHAT_DISPATCH = "apps.workers.embedded.dispatch"
-AGENTCHAT_NOTIFY = "apps.workers.embedded.notify"
-AGENTCHAT_ALERT = "apps.workers.embedded.alert"
-AGENTCHAT_PREPARE = "apps.workers.embedded.prepare"
-CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer", "CONFIG": {"capacity": 1000}}}
+AGENTCHAT_NOTIFY = "apps.workers.hints.notify"
+AGENTCHAT_ALERT = "apps.workers.hints.alert"
+AGENTCHAT_PREPARE = "apps.workers.hints.prepare"
+CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer"}}
 
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": AGENTCHAT_DATA_DIR / "agentchat.sqlite3",
+        "CONN_MAX_AGE": None,  # a connection is slow to open, and holds no lock at rest
         "OPTIONS": {
             # A deferred transaction that turns into a write fails at once under load.
             "transaction_mode": "IMMEDIATE",
@@ -182,10 +183,7 @@ if SCALED:
         lease_seconds=AGENTCHAT_LEASE_SECONDS,
         name=scaled.session_name(stored_secret(AGENTCHAT_DATA_DIR / "folder_id"), SECRET_KEY),
     )
-    AGENTCHAT_DISPATCH = "apps.workers.scaled.hints.dispatch"
-    AGENTCHAT_NOTIFY = "apps.workers.scaled.hints.notify"
-    AGENTCHAT_ALERT = "apps.workers.scaled.hints.alert"
-    AGENTCHAT_PREPARE = "apps.workers.scaled.hints.prepare"
+    AGENTCHAT_DISPATCH = "apps.workers.scaled.tasks.dispatch"
     CHANNEL_LAYERS = {
         "default": {"BACKEND": "apps.workers.scaled.layer.Layer", "CONFIG": {"url": REDIS_URL}}
     }

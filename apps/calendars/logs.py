@@ -5,7 +5,7 @@ _FEED = re.compile(r"(?:(?<=/calendar/feed/)|(?<=/team/join/))[\w.-]+")
 
 
 class HideFeedSecrets(logging.Filter):
-    """Django and Daphne log the path of a request that fails."""
+    """Django logs the path of a request that fails."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         if _FEED.search(message := record.getMessage()):

@@ -1,31 +1,90 @@
+"""An HTTP request's way from the event loop to a view and back."""
+
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
 
 from asgiref.sync import sync_to_async
+from django.conf import settings
+from django.core.exceptions import RequestAborted, RequestDataTooBig
 from django.core.handlers.asgi import ASGIHandler
-from django.http import HttpRequest, HttpResponseBase
+from django.db import close_old_connections
+from django.http import HttpResponseBase, JsonResponse
 
-# More threads than this only take the interpreter from the streams, and memory for connections.
+# More threads than this only take the interpreter from the streams.
 _AT_ONCE = 2
 # A request that takes longer is waiting for something else, and makes room for the next.
 _TURN_SECONDS = 0.25
+MAX_THREADS = 256
 
 
 class Handler(ASGIHandler):
-    """Runs a request's middleware and view in one visit to its thread.
+    """Runs a request's middleware and view in one visit to a pooled thread.
 
-    The stock handler goes back to the event loop for each hook of each middleware. That costs more
-    than most views, and a request that is in flight when the loop stops keeps the process alive.
+    The stock handler starts a thread for each request, opens a database connection on it, and goes
+    back to the event loop for each hook of each middleware. That costs more than most views.
     """
 
     def __init__(self) -> None:
-        super().__init__()
+        self.load_middleware(is_async=False)
         self._turns = asyncio.Semaphore(_AT_ONCE)
+        threads = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="request")
+        self._on_thread = sync_to_async(self._respond, thread_sensitive=False, executor=threads)
 
-    def load_middleware(self, is_async: bool = False) -> None:
-        super().load_middleware(is_async=False)
-
-    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            body = await self.read_body(_bounded(scope, receive))
+        except RequestAborted:
+            return
+        except RequestDataTooBig:
+            error = f"The request is too large. A file can have {settings.AGENTCHAT_UPLOAD_MB} MB."
+            refusal = JsonResponse({"error": error}, status=413, headers={"Connection": "close"})
+            await self.send_response(refusal, send)
+            return
         async with self._turns:
-            response = asyncio.ensure_future(sync_to_async(self.get_response)(request))
-            await asyncio.wait([response], timeout=_TURN_SECONDS)
-        return await response
+            answer = asyncio.create_task(self._on_thread(scope, body))
+            await asyncio.wait([answer], timeout=_TURN_SECONDS)
+        if (response := await answer).streaming:
+            await self._stream(response, receive, send)
+        else:
+            await self.send_response(response, send)
+
+    def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
+        with body:
+            request, refusal = self.create_request(scope, body)
+            response: HttpResponseBase = self.get_response(request) if request else refusal
+        # Either way, a connection to PostgreSQL goes back to its pool.
+        if response.streaming:
+            close_old_connections()
+        else:
+            response.close()
+        return response
+
+    async def _stream(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
+        """Send a file, until its end or until the client hangs up."""
+        sending = asyncio.create_task(self.send_response(response, send))
+        try:
+            hung_up = asyncio.create_task(receive())
+            await asyncio.wait([sending, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            if sending.done():
+                sending.result()
+        finally:
+            sending.cancel()
+            await asyncio.to_thread(response.close)
+
+
+def _bounded(scope: Any, receive: Any) -> Any:
+    """Django stores a whole body before it looks at its size, so the ceiling has to be here."""
+    declared = int(dict(scope["headers"]).get(b"content-length", 0))
+    received = 0
+
+    async def receive_within_limit() -> Any:
+        nonlocal received
+        if declared <= settings.MAX_REQUEST_BYTES:
+            message = await receive()
+            received += len(message.get("body", b""))  # a chunked body declares no length
+            if received <= settings.MAX_REQUEST_BYTES:
+                return message
+        raise RequestDataTooBig
+
+    return receive_within_limit

@@ -1,91 +1,86 @@
-"""Daphne, with embedded mode's runs on its event loop. Importing it installs Twisted's reactor."""
+"""The web server, with embedded mode's runs on its event loop."""
 
 import asyncio
-import json
-import sys
+import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext
+from typing import Any
 
-from daphne.endpoints import build_endpoint_description_strings
-from daphne.server import Server, twisted_loop
+import h11
+import uvicorn
 from django.conf import settings
-from django.db import DatabaseError
 from django.utils.module_loading import import_string
-from twisted.web.http import HTTPChannel
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from apps.agent.lifecycle import drain
-from apps.connectors import background
-from apps.workers import embedded, warming
+from apps.workers import embedded, process
 
-_SHUTDOWN_SECONDS = 5
-_THREAD_SWITCH_SECONDS = 0.001
-"""While a thread draws a large page, each query of another waits this long. The default is 5 ms."""
+SILENCE_SECONDS = 60
+_LAST_REQUESTS_SECONDS = 2
 
 
 def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
+    config = uvicorn.Config(
+        import_string(settings.ASGI_APPLICATION),
+        http=_Connection,
+        ws="websockets-sansio",
+        ws_max_size=2**20,
+        ws_per_message_deflate=False,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,  # the settings say which of a proxy's headers are believed
+        server_header=False,
+        timeout_keep_alive=SILENCE_SECONDS,
+        timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS,
+    )
+    config.load()
+    import_string(settings.AGENTCHAT_DISPATCH)  # or the first message would wait for it
+    server = _Server(config)
 
-    def ready() -> None:
-        server.http_factory.protocol = BoundedChannel
-        on_listening()
+    async def serve() -> None:
+        runs = [] if settings.SCALED else [asyncio.create_task(embedded.serve())]
+        pages = asyncio.create_task(server.serve([listen(host, port)]))
+        asyncio.get_running_loop().call_soon(on_listening)  # by then, signals are listened for
+        await process.until_told_to_end(pages, *runs)
+        server.should_exit = True
+        await asyncio.gather(pages, *map(process.end_runs, runs))
 
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    (endpoint,) = build_endpoint_description_strings(host=host, port=port)
-    application = import_string(settings.ASGI_APPLICATION)
-    server = Server(application, [f"{endpoint}:backlog=1024"], ready_callable=ready)
-    if settings.SCALED:
-        _serve_pages_only(server)
-    else:
-        _serve_with_runs(server)
-    background.shut_down()
-
-
-def _serve_pages_only(server: Server) -> None:
-    from apps.workers.scaled import hints
-
-    hints.start(twisted_loop)
-    warming.for_serving()
-    server.run()
-
-
-def _serve_with_runs(server: Server) -> None:
-    warming.for_runs()
-    runs = twisted_loop.create_task(embedded.serve())
-    server.run()
-    with suppress(KeyboardInterrupt, DatabaseError):  # a second Ctrl-C won't wait
-        twisted_loop.run_until_complete(drain(settings.AGENTCHAT_DRAIN_SECONDS))
-    runs.cancel()
-    twisted_loop.run_until_complete(asyncio.wait([runs], timeout=_SHUTDOWN_SECONDS))
-    # A task that hasn't ended may still act, so its run is left to wait out the lease.
-    if runs.done():
-        twisted_loop.run_until_complete(embedded.hand_back())
+    process.run(serve, takes_runs=not settings.SCALED)
 
 
-class BoundedChannel(HTTPChannel):
-    """Daphne keeps a whole body before Django sees any of it, so the ceiling has to be here."""
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> Any:
+        """`process` takes the signals, as the runs must begin to end at once."""
+        return nullcontext()
 
-    _received = 0
 
-    def allHeadersReceived(self) -> None:
-        self._received = 0
-        if (self.length or 0) > settings.MAX_REQUEST_BYTES:
-            self._refuse()
-        else:
-            super().allHeadersReceived()  # type: ignore[no-untyped-call]
+class _Connection(H11Protocol):
+    """Hangs up on a client that falls silent in mid-request, for which uvicorn would wait."""
 
-    def rawDataReceived(self, data: bytes) -> None:
-        """A chunked body declares no length."""
-        self._received += len(data)
-        if self._received > settings.MAX_REQUEST_BYTES:
-            self._refuse()
-        else:
-            super().rawDataReceived(data)
+    _timer: asyncio.TimerHandle
 
-    def _refuse(self) -> None:
-        limit = settings.AGENTCHAT_UPLOAD_MB
-        body = json.dumps({"error": f"The request is too large. A file can have {limit} MB."})
-        self.write(  # type: ignore[no-untyped-call]
-            "HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
-            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
-        self.loseConnection()  # type: ignore[no-untyped-call]
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._timer = self.loop.call_later(SILENCE_SECONDS, self._hang_up)
+
+    def data_received(self, data: bytes) -> None:
+        self._timer.cancel()
+        super().data_received(data)
+        is_still_http = self in self.connections
+        if is_still_http and self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
+            self._timer = self.loop.call_later(SILENCE_SECONDS, self._hang_up)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(error)
+
+    def _hang_up(self) -> None:
+        self.transport.close()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # Whoever names every IPv6 address means the IPv4 ones too.
+    both = host == "::" and socket.has_dualstack_ipv6()
+    return socket.create_server((host, port), family=family, dualstack_ipv6=both)

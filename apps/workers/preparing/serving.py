@@ -56,16 +56,10 @@ async def serve() -> None:
 async def _listen(wake: Callable[[], None]) -> NoReturn:
     layer = live.layer()
     channel = await layer.new_channel()
-    try:
-        while True:
-            # Joined again and again, because a membership expires.
-            await layer.group_add(live.SET_UPS_GROUP, channel)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PRUNE_SECONDS):
-                    await layer.receive(channel)
-                    wake()
-    finally:
-        await layer.group_discard(live.SET_UPS_GROUP, channel)
+    await layer.group_add(live.SET_UPS_GROUP, channel)
+    while True:
+        await layer.receive(channel)
+        wake()
 
 
 async def _repeat(

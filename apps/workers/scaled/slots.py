@@ -11,6 +11,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import DatabaseError
 
+from apps import llm
 from apps.agent.database import db
 from apps.agent.loop import advance
 from apps.runs.models import Run
@@ -68,6 +69,7 @@ async def serve() -> None:
         for task in (set_ups, *running):
             task.cancel()
         await asyncio.gather(set_ups, *running, return_exceptions=True)
+        await llm.close_shared_clients()
 
 
 def admitted(waiting: list[Candidate], running: list[Candidate], slots: int) -> Iterator[Candidate]:

@@ -1,13 +1,24 @@
 """The Celery app. Leases are the only recovery, so tasks are acknowledged early, never retried."""
 
+import logging
+import queue
 import ssl
+import threading
+from functools import cache
+from typing import NoReturn
 
 from celery import Celery
 from django.conf import settings
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
+from apps.workers import hints
 from apps.workers.scaled import slots
 
+logger = logging.getLogger(__name__)
+
 _SECURE = settings.REDIS_URL.startswith("rediss:")
+_outbox: queue.SimpleQueue[int] = queue.SimpleQueue()
 
 # Celery's Django fix-up would close the database's pool around every task.
 app = Celery("agentchat", fixups=[], set_as_current=False)
@@ -33,3 +44,28 @@ app.conf.update(
 def take_up(run_id: int) -> None:
     """Hand the run to this worker's event loop, where it takes its turn with any that wait."""
     slots.offer(run_id)
+
+
+def dispatch(run_id: int) -> None:
+    """Get a run looked at: by its holder if it has one, else by a worker. This returns at once."""
+    hints.nudge(run_id)
+    if hints.loop:
+        _start_sending()
+        _outbox.put(run_id)
+
+
+@cache
+def _start_sending() -> None:
+    threading.Thread(target=_send_tasks, name="dispatch", daemon=True).start()
+
+
+def _send_tasks() -> NoReturn:
+    while True:
+        run_id = _outbox.get()
+        try:
+            take_up.delay(run_id)
+        except (OperationalError, RedisError, OSError) as error:
+            logger.warning("run %s is left for a worker's sweep: %s", run_id, error)
+            # Each of those behind it would wait for a timeout of its own.
+            while not _outbox.empty():
+                _outbox.get()
