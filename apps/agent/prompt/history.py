@@ -214,9 +214,6 @@ class History:
             return False
         return self._entries[-1].role == "user" or self.paused
 
-    def has_unread_results(self) -> bool:
-        return self.wants_reply() and self._entries[-1].has_results
-
     def wants_plan(self) -> bool:
         """Whether the last word is a press of Plan this."""
         asked = self.intent == Message.Intent.PLAN
