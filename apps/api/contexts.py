@@ -17,24 +17,15 @@ from apps.contexts import access, services
 from apps.contexts.models import Context, Json, Message
 from apps.plans import status
 from apps.projects import services as projects
-from apps.runs.models import Run
 from apps.runs.services import requests
 
 router = Router(tags=["contexts"])
 
 
-def _described(context: Context) -> Context:
-    """A conversation that is said to rest must show all that its run has done."""
-    runs = status.latest_runs(context)
-    if not runs or runs[0].status in (Run.Status.WAITING, Run.Status.FINISHED):
-        context.refresh_from_db()
-    return status.noted(context, runs)
-
-
 @router.post("", response={201: ContextOut})
 def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -> Status[Context]:  # noqa: B008
     context = projects.start(request.auth, **body.dict(exclude_none=True))
-    return Status(201, _described(context))
+    return Status(201, status.current(context))
 
 
 @router.get("", response=Page[ContextOut])
@@ -45,7 +36,7 @@ def list_contexts(request: ApiRequest, position: Query[Position], q: str = "") -
 
 @router.get("/{context_id}", response=ContextOut)
 def get_context(request: ApiRequest, context_id: UUID) -> Context:
-    return _described(access.context(request.auth, context_id))
+    return status.current(access.context(request.auth, context_id))
 
 
 @router.patch("/{context_id}", response=ContextOut)
@@ -55,7 +46,7 @@ def change_context(request: ApiRequest, context_id: UUID, body: ContextChange) -
         services.rename(context, body.title)
     if body.autonomy:
         services.set_autonomy(context, body.autonomy)
-    return _described(context)
+    return status.current(context)
 
 
 @router.put("/{context_id}/role", response=RoleChanged)
@@ -87,16 +78,16 @@ def list_messages(request: ApiRequest, context_id: UUID, position: Query[Positio
 @router.post("/{context_id}/stop", response={202: ContextOut})
 def stop(request: ApiRequest, context_id: UUID) -> Status[Context]:
     requests.stop(context := access.context(request.auth, context_id))
-    return Status(202, _described(context))
+    return Status(202, status.current(context))
 
 
 @router.post("/{context_id}/compact", response={202: ContextOut})
 def compact(request: ApiRequest, context_id: UUID) -> Status[Context]:
     requests.summarise(context := access.context(request.auth, context_id))
-    return Status(202, _described(context))
+    return Status(202, status.current(context))
 
 
 @router.post("/{context_id}/retry", response={202: ContextOut})
 def retry(request: ApiRequest, context_id: UUID) -> Status[Context]:
     requests.retry(context := access.context(request.auth, context_id))
-    return Status(202, _described(context))
+    return Status(202, status.current(context))

@@ -13,6 +13,7 @@ from apps.accounts.models import User
 from apps.plans import wording
 from apps.plans.models import Plan, Review
 from apps.runs.models import Question
+from apps.sql import Prepared
 from apps.text import listing
 
 TEXT_CHARACTERS = 300
@@ -59,20 +60,25 @@ def of(user: User) -> list[Item]:
 
 
 def count(user: User) -> int:
-    asked = _questions(user).order_by().values("pk")
-    to_review = _reviews(user).order_by().values("plan")
-    return asked.union(to_review, _plans(user).values("pk"), all=True).count()
+    return len(_ids(user.pk))
 
 
-def _questions(user: User) -> QuerySet[Question]:
+@Prepared
+def _ids(user_id: int) -> QuerySet[Question, tuple[UUID]]:
+    asked = _questions(user_id).order_by().values_list("pk")
+    to_review = _reviews(user_id).order_by().values_list("plan")
+    return asked.union(to_review, _plans(user_id).values_list("pk"), all=True)
+
+
+def _questions(user: User | int) -> QuerySet[Question]:
     return Question.objects.open().filter(context__owner=user)
 
 
-def _reviews(user: User) -> QuerySet[Review]:
+def _reviews(user: User | int) -> QuerySet[Review]:
     return Review.objects.awaited().filter(reviewer=user, plan__context__owner__is_active=True)
 
 
-def _plans(user: User) -> QuerySet[Plan]:
+def _plans(user: User | int) -> QuerySet[Plan]:
     """The user's proposed plans, except those that wait only for their reviewers."""
     reviews, status = Review.objects.standing().filter(plan=OuterRef("pk")), Review.Status
     stuck = Q(status__in=[status.CHANGES, status.LAPSED]) | Q(reviewer__is_active=False)

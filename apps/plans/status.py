@@ -1,12 +1,14 @@
 """A conversation's status, which is derived from its runs and plans and never stored."""
 
-from collections.abc import Sequence
+from uuid import UUID
 
-from django.db.models import Case, Exists, OuterRef, Subquery, Value, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, Value, When
 
 from apps.contexts.models import Context, ContextQuerySet
+from apps.errors import Missing
 from apps.plans.models import Plan
 from apps.runs.models import Run
+from apps.sql import Prepared
 
 
 def with_status(contexts: ContextQuerySet) -> ContextQuerySet:
@@ -25,19 +27,13 @@ def with_status(contexts: ContextQuerySet) -> ContextQuerySet:
     )
 
 
-def noted(context: Context, runs: Sequence[Run]) -> Context:
-    """The same for one conversation, from its latest runs. That is far cheaper to build."""
-    if runs and runs[0].status != Run.Status.FINISHED:
-        status = "waiting" if runs[0].status == Run.Status.WAITING else "running"
-    else:
-        proposed = (
-            context.offers_plans and context.plans.filter(status=Plan.Status.PROPOSED).exists()
-        )
-        status = "waiting" if proposed else "idle"
-    vars(context).update(status=status, outcome=next((r.outcome for r in runs if r.outcome), None))
-    return context
+def current(context: Context) -> Context:
+    """Read a conversation again, with its status. One query does, so the row and status agree."""
+    if not (found := _current.first(context.pk)):
+        raise Missing("This conversation has been deleted.")
+    return found
 
 
-def latest_runs(context: Context) -> list[Run]:
-    """Only the latest can be unfinished, so two have both the status and the last outcome."""
-    return list(context.runs.order_by("-id")[:2])
+@Prepared
+def _current(context_id: UUID) -> QuerySet[Context]:
+    return with_status(Context.objects.filter(pk=context_id))

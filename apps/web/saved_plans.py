@@ -16,8 +16,7 @@ from apps.saved_plans.choices import Choice
 from apps.saved_plans.models import Template
 from apps.saved_plans.offers import Offer
 from apps.text import clean
-from apps.web.chat import effects
-from apps.web.chat.cards import StepRow
+from apps.web.chat.cards import StepRow, has_external
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Preview:
                 after=sorted(numbers[id] for id in spec.depends_on or []),
                 call=None,
                 asking=False,
-                is_external=effects.has_external(spec, toolbox.BUILT_IN),
+                is_external=has_external(spec, toolbox.BUILT_IN),
                 comments=[],
             )
             for spec in specs

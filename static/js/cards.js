@@ -1,7 +1,5 @@
 // Plan, question and approval cards. They come and go, so the thread listens for them.
 
-import "./choices.js";
-
 const thread = document.getElementById("messages");
 
 function toggle(opener) {

@@ -1,5 +1,5 @@
 // A socket that is kept open. One can die without closing, as when a laptop sleeps or a proxy forgets
-// it, so after a silence the page pings the server. apps/web/socket/base.py is the other end.
+// it, so after a silence the page pings the server. apps/web/socket/user.py is the other end.
 
 export const LOGGED_OUT = 4401;
 export const GONE = 4404;

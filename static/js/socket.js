@@ -10,7 +10,17 @@ const cursor = () => document.getElementById("cursor").dataset;
 const withCursor = (path) => `${path}?cursor=${cursor().revision}`;
 let { status, revision, changed } = cursor();
 
+// A page that came without a plan lacks their styles and script. The first card waits for them.
+async function loadPlanFiles() {
+  const link = Object.assign(document.createElement("link"), { id: "plan-styles", rel: "stylesheet" });
+  link.href = new URL("../css/plan.css", import.meta.url);
+  document.head.append(link);
+  const styled = new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
+  await Promise.all([styled, import("./choices.js")]).catch(() => link.remove()); // to try again
+}
+
 async function draw(html) {
+  if (!document.getElementById("plan-styles") && html.includes(" data-has-plans")) await loadPlanFiles();
   await apply(html, socket);
   showTitle(`${document.querySelector("#heading h1").textContent} · agentchat`);
   if (status !== cursor().status) document.dispatchEvent(new Event("status-changed"));

@@ -2,7 +2,6 @@
 
 import pytest
 from django.db import connection
-from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 
 from apps.contexts.revisions import changing
@@ -10,7 +9,7 @@ from apps.plans.models import Plan
 from apps.plans.services.proposals import propose as store
 from apps.tools import SIGNATURES
 from apps.tools.planning import Proposal
-from apps.web.chat.updates import Changes
+from apps.web.chat import updates
 from apps.web.views import plans
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import delegated, exact, plan_call
@@ -19,8 +18,7 @@ STEP = exact("a", "create_file", path="a", content="text")
 
 
 def update(chat, cursor):
-    changes = Changes.since(cursor, chat.context)
-    return render_to_string("chat/update.html", {"changes": changes, "context": changes.context})
+    return updates.since(cursor, chat.person.user, chat.context.pk, {}, force=True)[1]
 
 
 @pytest.mark.parametrize("ticked", [[], ["a"], ["7"]])

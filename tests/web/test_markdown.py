@@ -4,7 +4,7 @@ from html import unescape
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.contexts import continued
@@ -12,6 +12,7 @@ from apps.web.rendering import highlighting, markdown
 from apps.web.rendering.markdown import limits
 from apps.web.socket.draft import DraftView
 
+PARTIAL = r'hx-target="(.*?)" hx-swap="(\w+)">(.*?)</hx-partial>'
 BLOCKS = [
     "A paragraph\nof two lines.\n",
     "# Heading\n",
@@ -347,17 +348,27 @@ def test_a_huge_block_is_not_drawn_again_at_each_save():
     assert sent < 25 * view.length
 
 
-def drawn(chunks):
-    """Apply a draft's frames as the page does. Return its HTML, and how much was sent."""
-    view, done, tail, sent = DraftView(1), "", "", 0
+def states(chunks):
+    """Apply a draft's frames as the page does. After each, yield its HTML and the frame."""
+    view, done, tail = DraftView(1), "", ""
     for index, chunk in enumerate(chunks, 1):
         frame = view.add(view.length, chunk, flush=index == len(chunks))
-        sent += len(frame)
-        for target, html in re.findall(
-            r'hx-target="#draft-(\w+)".*?>(.*?)</hx-partial>', frame, re.S
-        ):
-            done, tail = (done + html, tail) if target == "done" else (done, html)
-    return done + tail, sent
+        for target, swap, html in re.findall(PARTIAL, frame, re.S):
+            if target == "#draft-done":
+                done += html
+            elif swap == "innerMorph":
+                tail = html
+            else:
+                closers = r"</code></pre>.*" if "pre" in target else r"(</\w+>\n){%d}"
+                end = re.search(closers.replace("%d", str(target.count(">"))) + r"\Z", tail, re.S)
+                tail = tail[: end.start()] + html + end[0]
+        yield done + tail, frame
+
+
+def drawn(chunks):
+    """Return the page's HTML at the end, and how much was sent."""
+    every = list(states(chunks))
+    return every[-1][0] if every else "", sum(len(frame) for _, frame in every)
 
 
 def pieces(text, size):
@@ -375,3 +386,85 @@ def test_the_html_sent_grows_in_step_with_the_answer(unit):
     _, short = drawn(pieces(unit * (5_000 // len(unit)), 100))
     _, long = drawn(pieces(unit * (25_000 // len(unit)), 100))
     assert long < 8 * short
+
+
+WORDS = [
+    *[
+        "word ",
+        " ",
+        " ",
+        "1",
+        ".",
+        ")",
+        "(",
+        "-",
+        "- ",
+        "1. ",
+        "> ",
+        "#",
+        "=",
+        ":",
+        "/",
+        "//",
+        "www",
+        ".com",
+        "https",
+        "@",
+        ";",
+        ",",
+        "!",
+        "'",
+        '"',
+        ">",
+        "<",
+        "&",
+        "amp",
+        "x",
+    ],
+    *[
+        "*",
+        "**",
+        "_",
+        "~~",
+        "`",
+        "$",
+        "\\",
+        "[",
+        "]",
+        "](https://a.example",
+        "[x] ",
+        "|",
+        "\n",
+        "\n",
+    ],
+    *[
+        "\n  ",
+        "\xa0",
+        "\t",
+        "注意。",
+        "שלום",
+        "escape",
+        " and then some more words",
+        " plain text here",
+    ],
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(WORDS), max_size=25))
+def test_appended_text_shows_what_drawing_it_all_again_would(chunks):
+    text = ""
+    for chunk, (html, frame) in zip(chunks, states(chunks), strict=True):
+        text += chunk
+        if ":last-child" in frame:
+            assert html == markdown.render(text)
+
+
+@pytest.mark.parametrize("start", ["", "A **bold** start, and ", "1. one\n   - `two` and ", "> "])
+def test_plain_words_are_sent_as_they_are(start):
+    chunks = [f"{start}the first words", ' of a "well-known"', " story (1 > 0): ", "the end."]
+
+    every = list(states(chunks))
+
+    assert every[-1][0] == markdown.render("".join(chunks))
+    assert not any("first" in frame for _, frame in every[1:])

@@ -1,18 +1,24 @@
 """The socket, without a browser: who may open it, and how it mends gaps."""
 
 import threading
+from decimal import Decimal
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from apps.contexts import live
 from apps.contexts.models import Context
 from apps.contexts.services import rename
 from apps.runs.models import Run
+from apps.runs.services import allowances
 from apps.web.chat import updates
-from apps.web.chat.updates import Changes
-from apps.web.socket import base, consumer
+from apps.web.chat.updates import Update
+from apps.web.socket import conversation, user
 from apps.web.socket.draft import DraftView
+from apps.web.socket.login import Login
 from tests.support import Reply
 from tests.support.sockets import Socket
 from tests.support.waiting import eventually
@@ -78,14 +84,14 @@ def test_a_lost_frame_is_made_good_from_the_saved_draft(connect, chat, model, ru
     send(len(start) + 10, "", saved=True)
 
     html = socket.read_until("gamma")
-    assert f"<p>{start}beta gamma</p>" in html
+    assert "beta gamma<" in html
     assert "earlier attempt" not in html
 
 
 def test_a_burst_of_changes_is_drawn_as_one_and_the_last_is_not_lost(
     connect, chat, runner, monkeypatch
 ):
-    monkeypatch.setattr(consumer, "REST_SECONDS", 0.5)
+    monkeypatch.setattr(conversation, "REST_SECONDS", 0.5)
     socket = connect()
     socket.read_until("hx-partial")
 
@@ -108,11 +114,11 @@ def test_an_update_past_the_servers_limit_arrives_in_parts(connect, chat):
 
     socket = connect()
     parts = [socket.read()]
-    while parts[-1].startswith(base.MORE):
+    while parts[-1].startswith(user.MORE):
         parts.append(socket.read())
 
     assert max(len(part.encode()) for part in parts) < 2**20
-    assert parts[-1].startswith(base.LAST)
+    assert parts[-1].startswith(user.LAST)
     assert "😀&lt;" * 200_000 in "".join(part[1:] for part in parts)
 
 
@@ -121,16 +127,16 @@ def test_a_slow_update_holds_up_no_ping_no_agent_and_no_other_user(
 ):
     may_end, since = threading.Event(), updates.since
 
-    def slow_for_one(cursor, user, context_id, force):
-        if user == chat.person.user:
+    def slow_for_one(cursor, viewer, *args, force):
+        if viewer == chat.person.user:
             may_end.wait(60)
-        return since(cursor, user, context_id, force=force)
+        return since(cursor, viewer, *args, force=force)
 
     monkeypatch.setattr(updates, "since", slow_for_one)
     try:
         tabs = [connect() for _ in range(5)]
         runner.run(tabs[0].wire.send_to("ping"))
-        assert tabs[0].read() == base.PONG
+        assert tabs[0].read() == user.PONG
 
         theirs = stranger.chat()
         socket = Socket(runner, stranger.browser.cookies, f"/ws{theirs.url}")
@@ -157,11 +163,11 @@ def test_a_page_without_a_socket_can_fetch_what_it_missed(chat, model, stranger)
 
 def test_an_update_shows_the_rows_of_one_moment(chat, monkeypatch):
     chat.ask("One")
-    since = Changes.since
+    since = Update.since
 
     def commit_meanwhile(cursor, context):
         def start():
-            Run.objects.create(context=context, status="waiting")
+            context.messages.create(revision=context.revision, speaker="user", text="Too late")
             connection.close()
 
         writer = threading.Thread(target=start)
@@ -169,11 +175,42 @@ def test_an_update_shows_the_rows_of_one_moment(chat, monkeypatch):
         writer.join()
         return since(cursor, context)
 
-    monkeypatch.setattr(Changes, "since", commit_meanwhile)
+    monkeypatch.setattr(Update, "since", commit_meanwhile)
 
-    changes, _ = updates.since(0, chat.person.user, chat.context.pk, force=False)
+    _, html = updates.since(0, chat.person.user, chat.context.pk, {}, force=False)
 
-    assert changes.run.status == "finished"
+    assert "One" in html and "Too late" not in html
+
+
+def test_a_redraw_takes_four_statements_with_its_login_check(chat):
+    chat.ask("One")
+    cursor = chat.context.revision
+    chat.ask("Two")
+    login = Login(chat.person.browser.cookies.output(attrs=[], header="", sep=";"))
+    login.user()
+    context_id = chat.context.pk
+
+    with CaptureQueriesContext(connection) as queries:
+        _, html = updates.since(cursor, login.user(), context_id, {}, force=False)
+
+    assert "Two" in html and "Done in" in html
+    assert sum(query["sql"].startswith("SELECT") for query in queries) == 4
+
+
+def test_only_the_parts_that_have_changed_are_sent_again(connect, chat):
+    socket = connect()
+    assert "#progress" in socket.read_until('id="cursor"')
+
+    rename(chat.context, "Ports")
+
+    html = socket.read_until("Ports")
+    assert "#heading" in html and "#progress" not in html
+
+
+def test_the_months_spend_follows_a_reply(connect, chat):
+    allowances.charge(chat.person.user.pk, Decimal("12.5"))
+
+    assert "$12.50" in connect().read_until('id="cursor"')
 
 
 def log_out(person):
@@ -190,7 +227,18 @@ def deactivate(person):
     person.user.save()
 
 
-@pytest.mark.parametrize("end_login", [log_out, change_password, deactivate])
+def expire(_):
+    Session.objects.update(expire_date=timezone.now())
+
+
+def end_every_session(person):
+    person.user.login_salt = "new"
+    person.user.save()
+
+
+@pytest.mark.parametrize(
+    "end_login", [log_out, change_password, deactivate, expire, end_every_session]
+)
 def test_the_socket_ends_with_the_login(connect, chat, runner, end_login):
     socket = connect()
     socket.read_until("hx-partial")
@@ -224,7 +272,7 @@ def test_a_streaming_reply_stops_at_the_first_saved_frame_after_logout(
 
 
 def test_a_quiet_socket_checks_its_login_before_any_text(connect, chat, runner, monkeypatch):
-    monkeypatch.setattr(consumer, "TRUST_SECONDS", 0)
+    monkeypatch.setattr(conversation, "TRUST_SECONDS", 0)
     socket = connect()
     socket.read_until("hx-partial")
 

@@ -1,6 +1,6 @@
 """Plans and questions as their cards show them, in a fixed number of queries."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
@@ -16,8 +16,10 @@ from apps.plans.scope import Scope, clashes
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
 from apps.toolbox import Tools
+from apps.tools.base import Permission
+from apps.tools.commands import EXECUTE_COMMAND
+from apps.tools.planning import PlannedStep
 from apps.web import reviewing
-from apps.web.chat import effects
 from apps.web.details.form import DetailsForm
 from apps.web.reviewing import Reviewing
 
@@ -109,9 +111,6 @@ class PlanCard:
 
 def questions(context: Context, cursor: int, *, instead: Q | None = None) -> list[Question]:
     """Those that changed after the cursor, or those wanted `instead`, and the open ones."""
-    # Most conversations have none, and are spared the building of the query below.
-    if not Question.objects.shown_in(context).exists():
-        return []
     found = Question.objects.shown_in(context).filter(
         (instead or Q(revision__gt=cursor)) | Q(status=Question.Status.OPEN),
         card__revision__lte=context.revision,
@@ -150,7 +149,7 @@ def external(context: Context, questions: list[Question]) -> set[UUID]:
     """Return the approvals among these whose call can't be undone."""
     calls = {q.pk: q.call for q in questions if q.kind == Question.Kind.APPROVE and q.call}
     tools = toolbox.of(context.owner_id) if calls else {}
-    return {pk for pk, c in calls.items() if effects.is_external(c.name, c.arguments, tools)}
+    return {pk for pk, c in calls.items() if is_external(c.name, c.arguments, tools)}
 
 
 def _card(
@@ -164,9 +163,25 @@ def _card(
             after=sorted(numbers[id] for id in step.depends_on),
             call=calls.get(step.context_id) if step.context_id else None,
             asking=step.context_id in asking,
-            is_external=effects.has_external(step.spec, tools),
+            is_external=has_external(step.spec, tools),
             comments=review.comments_on(step.pk),
         )
         for step in steps
     ]
     return PlanCard(plan, rows, review)
+
+
+def is_external(name: str, arguments: Mapping[str, object], tools: Tools) -> bool:
+    """Whether a call reaches outside the workspace, where Undo can't follow.
+
+    A tool of a disconnected provider counts as external, and so does a placeholder in `network`.
+    """
+    if name == EXECUTE_COMMAND.name:
+        return bool(arguments.get("network"))
+    return name not in tools or Permission.WRITE_EXTERNAL in tools[name].permissions
+
+
+def has_external(spec: PlannedStep, tools: Tools) -> bool:
+    if spec.calls:
+        return any(is_external(call.tool, call.arguments, tools) for call in spec.calls)
+    return any(is_external(name, {}, tools) for name in spec.tool_names)

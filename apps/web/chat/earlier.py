@@ -9,7 +9,7 @@ from apps.contexts.models import Context
 from apps.errors import Missing
 from apps.web.chat import cards, paging, subagents
 from apps.web.chat.paging import Page
-from apps.web.chat.updates import Changes, calls_of
+from apps.web.chat.updates import Update, calls_of
 
 TEMPLATES = {
     "messages": "chat/thread.html",
@@ -20,15 +20,15 @@ TEMPLATES = {
 }
 
 
-def before(context: Context, name: str, row_id: str) -> Changes:
-    """Return changes whose list of that name is the earlier page."""
+def before(context: Context, name: str, row_id: str) -> Update:
+    """Return an update whose list of that name is the earlier page."""
     if name not in TEMPLATES:
         raise Missing(f"There is no such list. There are: {', '.join(TEMPLATES)}.")
-    now = Changes.since(context.revision, context)
+    now = Update.since(context.revision, context)
     try:
         if name == "calls":
-            last = calls_of(context).get(pk=row_id)
-            calls = paging.newest(calls_of(context).filter(pk__lt=last.pk))
+            every = calls_of(context.pk, context.revision)
+            calls = paging.newest(every.filter(pk__lt=every.get(pk=row_id).pk))
             return replace(now, new_calls=Page(calls))
         if name == "agents":
             agents = subagents.before(context, row_id, now.started, now.askers)
@@ -38,8 +38,8 @@ def before(context: Context, name: str, row_id: str) -> Changes:
         raise Missing("That row is not in this conversation.") from None
 
 
-def _messages(now: Changes, name: str, row_id: str) -> Changes:
-    placed = paging.messages_of(now.context).placed()
+def _messages(now: Update, name: str, row_id: str) -> Update:
+    placed = paging.messages_of(now.context.pk, now.context.revision).placed()
     last = placed.get(pk=row_id)
     older = placed.filter(Q(revision__lt=last.revision) | Q(pk__lt=last.pk))
     older = older.filter(paging.MESSAGE_LISTS[name], revision__lte=last.revision)

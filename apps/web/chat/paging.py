@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
+from uuid import UUID
 
 from django.db.models import Model, Q, QuerySet
 
-from apps.contexts.models import Context, Message, MessageQuerySet
+from apps.contexts.models import Message, MessageQuerySet
 from apps.runs.models import Question
 
 SIZE = 50
@@ -47,9 +48,9 @@ def newest(ordered: QuerySet[Stored]) -> list[Stored]:
     return list(ordered.reverse()[: SIZE + 1])[::-1]
 
 
-def messages_of(context: Context) -> MessageQuerySet:
-    """Rows made after the context was read are left for the next time."""
-    found = context.messages.listed().filter(revision__lte=context.revision)
+def messages_of(context_id: UUID, revision: int) -> MessageQuerySet:
+    """Rows made after that revision are left for the next update."""
+    found = Message.objects.listed().filter(context=context_id, revision__lte=revision)
     # The card itself says Allowed or Denied.
     found = found.exclude(
         speaker=Message.Speaker.USER, raw_text__in=(Question.ALLOW, Question.DENY)

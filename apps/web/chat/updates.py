@@ -5,30 +5,51 @@ However much that is, each list has at most a page of new rows.
 
 import math
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Self
 from uuid import UUID
 
-from django.db.models import F, Max, Q, QuerySet
-from django.template.loader import render_to_string
+from django import template
+from django.db.models import Exists, F, FilteredRelation, Func, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.changes.models import Change
-from apps.contexts import access, continued
+from apps.contexts import continued
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import snapshot
+from apps.errors import Missing
 from apps.plans import status
 from apps.plans.models import Plan
-from apps.runs.models import ModelCall, Outcome, Question, Run, ToolCall, ToolCallQuerySet
+from apps.runs.models import Outcome, Question, Run, Spend, ToolCall
+from apps.runs.services import allowances
+from apps.sql import Prepared
 from apps.web.chat import cards, paging, spending, subagents
 from apps.web.chat.cards import PlanCard, StepRow
 from apps.web.chat.paging import Page
 from apps.web.chat.subagents import SubAgent
 
+PARTS = {
+    "#todos": "activity/todos.html",
+    "#usage": "chat/usage.html",
+    "#spend": "chat/spend.html",
+    "#completion": "chat/completion.html",
+    "#thinking": "activity/thinking.html",
+    "#queued": "chat/queued.html",
+    "#environment": "chat/environment.html",
+    "#progress": "chat/progress.html",
+    "#controls": "chat/controls.html",
+    "#heading": "chat/heading.html",
+    "#link-{}": "sidebar/entry.html",
+    "#socket": "chat/cursor.html",
+}
+"""The elements that are no list of rows, and their templates. Each is sent when it has changed."""
+_MORPH = '<hx-partial hx-target="{}" hx-swap="innerMorph">{}</hx-partial>'
+
 
 @dataclass(frozen=True)
-class Changes:
+class Update:
     cursor: int
     context: Context
     """Its revision is the browser's next cursor."""
@@ -41,7 +62,6 @@ class Changes:
     new_calls: Page[ToolCall]
     changed_calls: list[ToolCall]
     started: list[ToolCall]
-    has_calls: bool
     plans: list[PlanCard]
     questions: list[Question]
     asking: list[Question]
@@ -55,25 +75,25 @@ class Changes:
 
     @classmethod
     def since(cls, cursor: int, context: Context) -> Self:
-        """`context` must have just been read. Rows made after its revision wait for next time."""
-        runs = status.latest_runs(context)
+        """`context` comes from `read`. Rows made after its revision wait for next time."""
+        known = vars(context)
         lists, queued = _messages(context, cursor)
         thread = lists["messages"]
-        # Building a query costs far more than running it, so simple ones rule out the rest.
-        has_calls = ToolCall.objects.filter(run__context=context).exists()
-        calls = _calls(context, cursor) if has_calls else []
+        calls = _calls(context, cursor) if known["call_count"] else []
         started = [call for call in calls if call.status == ToolCall.Status.STARTED]
         changed = [call for call in calls if call.revision > cursor]
         on_page = None
         if thread.has_earlier:
             on_page = Q(card__in=thread.rows) | Q(status=Plan.Status.PROPOSED)
-        asked = cards.questions(context, cursor, instead=on_page)
+        asked = []
+        if known["has_live_questions"] or on_page:
+            asked = cards.questions(context, cursor, instead=on_page)
         asking = [question for question in asked if question.status == Question.Status.OPEN]
         questions = [q for q in asked if q.revision > cursor or thread.has_earlier]
         askers = subagents.held_up_by(asking, started)
         stirred = {call.context_id for call in changed} | subagents.held_up_by(questions)
         plans = []
-        if context.offers_plans:
+        if known["has_live_plans"] or on_page:
             plans = cards.plans(context, cursor, started, askers, instead=on_page)
         new_calls = Page([call for call in changed if call.created_revision > cursor])
         # A sub-agent works for a call or for a plan, and can't move while those rest.
@@ -83,22 +103,21 @@ class Changes:
             agents = subagents.changed(context, cursor, stirred, started, askers)
         return cls(
             cursor=cursor,
-            context=status.noted(context, runs),
-            run=next(iter(runs), None),
+            context=context,
+            run=known.get("latest_run"),
             lists=lists,
             pinned=_pinned(context, thread, plans, questions),
             queued=queued,
             new_calls=new_calls,
             changed_calls=[call for call in changed if call.created_revision <= cursor],
             started=started,
-            has_calls=has_calls,
             plans=plans,
             questions=questions,
             asking=asking,
             new_agents=Page([agent for agent in agents if agent.first_revision > cursor]),
             changed_agents=[agent for agent in agents if agent.first_revision <= cursor],
             stirred=stirred,
-            beginning=_beginning(context, next(iter(runs), None)),
+            beginning=_beginning(context, known.get("latest_run")),
         )
 
     @cached_property
@@ -106,7 +125,9 @@ class Changes:
         """A continued reply stands where its last piece does. Pinned cards come last."""
         rows = self.lists["messages"].rows
         if cut_off := [message for message in rows if message.cut_off]:
-            later = paging.messages_of(self.context).filter(continues__in=cut_off)
+            later = Message.objects.filter(
+                continues__in=cut_off, revision__lte=self.context.revision
+            )
             superseded = set(later.values_list("continues", flat=True))
             rows = [message for message in rows if message.pk not in superseded]
         return [*map(continued.whole, rows), *self.pinned]
@@ -134,10 +155,6 @@ class Changes:
     def open_kinds(self) -> set[str]:
         return {question.kind for question in self.asking}
 
-    @cached_property
-    def call_count(self) -> int:
-        return _every_call(self.context).count()
-
     @property
     def draft_id(self) -> int | None:
         return self.run.draft_revision if self.run else None
@@ -159,14 +176,6 @@ class Changes:
     @cached_property
     def external_questions(self) -> set[UUID]:
         return cards.external(self.context, self.questions)
-
-    @property
-    def files_revision(self) -> int:
-        """When the agent's changes last changed. The Changes tab is fetched anew when it moves."""
-        if not self.has_calls:
-            return 0
-        found = Change.objects.filter(run__context=self.context).aggregate(last=Max("revision"))
-        return found["last"] or 0
 
     @property
     def changed_plans(self) -> list[PlanCard]:
@@ -203,13 +212,15 @@ class Changes:
         return min(math.ceil(100 * self.context.tokens / self.context.window), 100)
 
     @cached_property
-    def cost(self) -> str:
-        return spending.cost(ModelCall.objects.filter(run__context=self.context))
+    def costs(self) -> spending.Costs:
+        return spending.costs(self.run) if self.run else spending.Costs("", "")
 
-    @property
+    @cached_property
     def completion(self) -> spending.Completion | None:
         if self.run and self.run.outcome == Outcome.COMPLETED:
-            return spending.completion(self.run)
+            return spending.completion(
+                self.run, may_have_waited=vars(self.context)["has_questions"]
+            )
         return None
 
     @cached_property
@@ -222,7 +233,7 @@ class Changes:
     @cached_property
     def reads_report(self) -> bool:
         """Whether a plan has just ended, and the model has yet to say anything of it."""
-        if not self.context.offers_plans:
+        if not vars(self.context)["has_plans"]:
             return False
         last = self.context.messages.placed().values_list("topic", flat=True).last()
         return last == Message.Topic.REPORT
@@ -237,38 +248,49 @@ def _beginning(context: Context, run: Run | None) -> continued.Beginning:
     return continued.Beginning(context.messages.get(pk=cut_off_id) if cut_off_id else None)
 
 
-def _every_call(context: Context) -> ToolCallQuerySet:
-    return ToolCall.objects.filter(run__context=context, created_revision__lte=context.revision)
-
-
-def calls_of(context: Context) -> QuerySet[ToolCall]:
+def calls_of(context_id: UUID, revision: int) -> QuerySet[ToolCall]:
+    found = ToolCall.objects.filter(run__context=context_id, created_revision__lte=revision)
     origin = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
-    return _every_call(context).annotate(**origin).order_by("id")
+    return found.annotate(**origin).order_by("id")
+
+
+_STARTED = Q(status=ToolCall.Status.STARTED)
 
 
 def _calls(context: Context, cursor: int) -> list[ToolCall]:
     """Those that are running or changed after the cursor, but of new ones enough for a page."""
-    running = Q(status=ToolCall.Status.STARTED)
-    found = calls_of(context).filter(Q(revision__gt=cursor) | running)
-    calls = paging.newest(found)
+    calls = _newest_calls(context.pk, context.revision, cursor)[::-1]
     if len(calls) > paging.SIZE:
-        calls[:0] = found.filter(Q(created_revision__lte=cursor) | running, pk__lt=calls[0].pk)
+        changed = Q(created_revision__lte=cursor, revision__gt=cursor) | _STARTED
+        calls[:0] = calls_of(context.pk, context.revision).filter(changed, pk__lt=calls[0].pk)
     return calls
+
+
+@Prepared
+def _newest_calls(context_id: UUID, revision: int, cursor: int) -> QuerySet[ToolCall]:
+    found = calls_of(context_id, revision).filter(Q(revision__gt=cursor) | _STARTED)
+    return found.reverse()[: paging.SIZE + 1]
 
 
 def _messages(context: Context, cursor: int) -> tuple[dict[str, Page[Message]], list[Message]]:
     """Return the lists, and the queued messages. One query does, unless much has happened."""
-    every = paging.messages_of(context)
-    unseen = paging.newest(every.filter(Q(revision__gt=cursor) | Q(queued=True)))
+    unseen = _newest_messages(context.pk, context.revision, cursor)[::-1]
     if len(unseen) <= paging.SIZE:
         page = Page([message for message in unseen if not message.queued])
         return dict.fromkeys(paging.MESSAGE_LISTS, page), [m for m in unseen if m.queued]
+    every = paging.messages_of(context.pk, context.revision)
     placed = every.placed().filter(revision__gt=cursor)
     lists = {
         name: Page(paging.newest(placed.filter(drawn)))
         for name, drawn in paging.MESSAGE_LISTS.items()
     }
     return lists, list(every.queued())
+
+
+@Prepared
+def _newest_messages(context_id: UUID, revision: int, cursor: int) -> QuerySet[Message]:
+    found = paging.messages_of(context_id, revision).filter(Q(revision__gt=cursor) | Q(queued=True))
+    return found.reverse()[: paging.SIZE + 1]
 
 
 def _pinned(
@@ -278,20 +300,60 @@ def _pinned(
         return []
     ids = {card.plan.card_id for card in plans} | {question.card_id for question in questions}
     ids -= {message.pk for message in thread.rows}
-    return list(paging.messages_of(context).filter(pk__in=ids))
+    return list(context.messages.defer("blocks_json").placed().filter(pk__in=ids))
 
 
 def cursor_from(text: str) -> int:
     return int(text[:18]) if text.isdecimal() else 0
 
 
-def since(cursor: int, user: User, context_id: UUID, *, force: bool) -> tuple[Changes, str] | None:
-    """Return None if nothing has changed, unless forced."""
-    with snapshot():
-        context = access.context(user, context_id)
+def read(user: User, context_id: UUID, cursor: int = 0) -> Context:
+    """Like `access.context`, with the annotations that an Update and its templates need."""
+    if not (context := _annotated.first(user.pk, context_id, cursor, allowances.this_month())):
+        raise Missing("There is no such conversation.")
+    context.owner = user
+    return context
+
+
+@Prepared
+def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> QuerySet[Context]:
+    """The `has_` flags spare an update the queries for what a conversation doesn't have."""
+    this, is_new = OuterRef("pk"), Q(revision__gt=cursor)
+    latest = Run.objects.filter(context=context_id).order_by("-id").values("id")[:1]
+    questions, plans = Question.objects.filter(run__context=this), Plan.objects.filter(context=this)
+    calls = ToolCall.objects.filter(run__context=this, created_revision__lte=OuterRef("revision"))
+    changes = Change.objects.filter(run__context=this).order_by("-revision")
+    found = status.with_status(Context.objects.owned_by(user_id).filter(pk=context_id)).annotate(
+        latest_run=FilteredRelation("runs", condition=Q(runs__id=Subquery(latest))),
+        has_questions=Exists(questions),
+        has_live_questions=Exists(questions.filter(is_new | Q(status=Question.Status.OPEN))),
+        has_plans=Exists(plans),
+        has_live_plans=Exists(plans.filter(is_new | Q(status=Plan.Status.RUNNING))),
+        call_count=Subquery(calls.order_by().values(count=Func("pk", function="COUNT"))),
+        # The page fetches its Changes tab again when this moves.
+        files_revision=Subquery(changes.values("revision")[:1]),
+        owner_spent=Subquery(Spend.objects.filter(user=user_id, month=month).values("usd")),
+    )
+    return found.select_related("latest_run", "project", "set_up")
+
+
+def since(
+    cursor: int, user: User, context_id: UUID, shown: dict[str, str], *, force: bool
+) -> tuple[Update, str] | None:
+    """Return the update and its HTML, or None if nothing has changed and it isn't forced.
+
+    `shown` has the HTML of each of the `PARTS` as this browser last got it, and is kept up to date.
+    """
+    with snapshot(), timezone.override(user.zone):
+        context = read(user, context_id, cursor)
         if context.revision == cursor and not force:
             return None
-        changes = Changes.since(cursor, context)
-        with timezone.override(user.zone):
-            values = {"changes": changes, "context": context}
-            return changes, render_to_string("chat/update.html", values)
+        update = Update.since(cursor, context)
+        values = template.Context({"update": update, "context": context})
+        load = template.Engine.get_default().get_template
+        html = [load("chat/update.html").render(values)]
+        for target, name in PARTS.items():
+            if (part := load(name).render(values)) != shown.get(target):
+                shown[target] = part
+                html.append(_MORPH.format(target.format(context.pk), part))
+        return update, "".join(html)

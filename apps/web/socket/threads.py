@@ -1,23 +1,20 @@
 """Sockets read and draw on threads of their own, so that a large page holds up no agent."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from django.db import connection
-
-from apps.agent.database import db
 
 T = TypeVar("T")
 THREADS = 3
 _TURN_SECONDS = 0.25
 
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="drawing")
-_queues: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
-_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+_loop_locks: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
+_user_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
 async def read(function: Callable[[], T]) -> T:
@@ -27,33 +24,19 @@ async def read(function: Callable[[], T]) -> T:
 
 async def draw(user_id: int, function: Callable[[], T]) -> T:
     """One user's tabs take turns, which leaves the other threads to everybody else."""
-    async with _turns.setdefault(user_id, asyncio.Lock()):
+    async with _user_locks.setdefault(user_id, asyncio.Lock()):
         return await read(function)
 
 
-@asynccontextmanager
-async def after_the_agents() -> AsyncIterator[None]:
-    """Let pages redraw one by one, each after the agents' waiting queries.
+async def in_turn(redraw: Callable[[], Coroutine[None, None, None]]) -> None:
+    """Let pages redraw one at a time. After a quarter of a second, a slow one lets the next start.
 
-    All threads share the interpreter, so a busy server does better with fewer, larger updates. A
-    slow page gives its turn up, and goes on beside the next.
+    Each turn takes several passes of the event loop. So the busier the loop is with starting runs
+    and streaming text, the smaller the share of the processor that redraws get.
     """
-    loop = asyncio.get_running_loop()
-    queue, is_over = _queues.setdefault(loop, asyncio.Lock()), False
-
-    def end_turn() -> None:
-        nonlocal is_over
-        if not is_over:
-            is_over = True
-            queue.release()
-
-    await queue.acquire()
-    try:
-        await db(lambda: None)
-        loop.call_later(_TURN_SECONDS, end_turn)
-        yield
-    finally:
-        end_turn()
+    turn = _loop_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock())
+    async with asyncio.TaskGroup() as group, turn:  # the group waits for what outlasts its turn
+        await asyncio.wait([group.create_task(redraw())], timeout=_TURN_SECONDS)
 
 
 def _with_connection(function: Callable[[], T]) -> T:

@@ -2,25 +2,38 @@
 
 import hashlib
 import json
-from datetime import timedelta
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import cache
 
 from django import template
 from django.templatetags.static import static
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.accounts.models import User
-from apps.contexts.models import Context
+from apps.contexts.models import Context, Readiness
+from apps.delivery import targets
+from apps.errors import Refusal
+from apps.inbox import items
 from apps.installation import keys, sandboxing
 from apps.plans.models import Plan
-from apps.text import shorten
+from apps.projects import access
+from apps.projects.models import Project
+from apps.runs.services import allowances
+from apps.text import dollars, shorten
 from apps.web import sidebar
 from apps.web.rendering import diffs, exact, highlighting, markdown, notes
 
 register = template.Library()
-register.filter("markdown", markdown.render)
+register.simple_tag(items.count, name="inbox_count")
+register.filter("dollars", dollars)
+register.filter("project_of", access.project_of)
+register.filter("markdown", markdown.render_stored)
 register.filter("with_notes", notes.revealed)
 register.filter("highlight", highlighting.highlight)
 register.filter("shorten", shorten)
@@ -33,14 +46,19 @@ register.filter("mode_note", diffs.mode_note)
 
 
 @register.simple_tag
+@cache
 def icon(name: str, classes: str = "") -> SafeString:
     svg = '<svg class="{}" aria-hidden="true"><use href="{}#{}"/></svg>'
-    return format_html(svg, f"icon {classes}".strip(), _sprite(), name)
+    return format_html(svg, f"icon {classes}".strip(), static("icons.svg"), name)
 
 
-@cache
-def _sprite() -> str:
-    return static("icons.svg")
+@register.simple_tag
+def moment(time: datetime) -> SafeString:
+    """The time in the user's zone, with its day unless that is today."""
+    local = timezone.localtime(time)
+    day = "" if local.date() == timezone.localdate() else f"{date_format(local, 'j M')}, "
+    html = '<time class="meta" datetime="{}">{}{}</time>'
+    return format_html(html, local.isoformat(), day, f"{local:%H:%M}")
 
 
 @register.filter
@@ -104,4 +122,49 @@ def readiness(user: User) -> dict[str, object]:
         "has_key": bool(keys.api_key()),
         "sandbox": sandboxing.sandbox(),
         "reasons": sandboxing.detection().reasons,
+    }
+
+
+@register.inclusion_tag("sidebar/month.html")
+def spend_this_month(user: User, spent: Decimal | None = None) -> dict[str, object]:
+    spent, cap = allowances.spent(user) if spent is None else spent, user.monthly_cap_usd
+    return {
+        "month": allowances.this_month(),
+        "spent": dollars(spent),
+        "cap": cap,
+        "percent": min(int(100 * spent / cap), 100) if cap else 100,
+    }
+
+
+@register.filter
+def can_be_applied(context: Context) -> bool:
+    try:
+        targets.target(context.owner, context)
+    except Refusal:
+        return False
+    return True
+
+
+@register.filter
+def has_new_set_up(context: Context) -> bool:
+    """A failed set-up has its own button to run it again."""
+    if context.environment not in (Readiness.NONE, Readiness.READY):
+        return False
+    project, ran = access.project_of(context), context.set_up.command if context.set_up else ""
+    return bool(project and project.setup not in ("", ran) and project.fits(context))
+
+
+@register.inclusion_tag("projects/refused.html")
+def refused_hosts(
+    hosts: Mapping[str, bool], project: Project | None, user: User, action: str
+) -> dict[str, object]:
+    """Name the hosts that were refused, with the form that allows them if this user may."""
+    is_theirs = project and access.may_change(user, project)
+    return {
+        "public": [host for host, needs_operator in hosts.items() if not needs_operator],
+        "private": [host for host, needs_operator in hosts.items() if needs_operator],
+        "project": project,
+        "may_allow": is_theirs and access.may_allow_hosts(user),
+        "needs_administrator": not access.may_allow_hosts(project.owner if project else user),
+        "action": action,
     }

@@ -23,7 +23,7 @@ from apps.runs.models import Question, ToolCall
 from apps.runs.services import requests
 from apps.text import clean
 from apps.web.chat import earlier, updates
-from apps.web.chat.updates import Changes
+from apps.web.chat.updates import Update
 from apps.web.http import Request, done, typed
 from apps.web.modes import MODES
 from apps.web.rendering import diffs
@@ -36,9 +36,9 @@ from apps.workspaces.workspace import Workspace
 @never_cache
 @ensure_csrf_cookie
 def page(request: Request, context_id: UUID) -> HttpResponse:
-    changes = Changes.since(0, access.context(request.user, context_id))
-    values = {"changes": changes, "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
-    return render(request, "chat/page.html", values | MODES | {"context": changes.context})
+    context = updates.read(request.user, context_id)
+    values = {"update": Update.since(0, context), "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
+    return render(request, "chat/page.html", values | MODES | {"context": context})
 
 
 @require_GET
@@ -46,18 +46,18 @@ def page(request: Request, context_id: UUID) -> HttpResponse:
 def update(request: Request, context_id: UUID) -> HttpResponse:
     """What the socket would send, for a page that has lost it."""
     cursor = updates.cursor_from(request.GET.get("cursor", ""))
-    if not (drawn := updates.since(cursor, request.user, context_id, force=False)):
+    if not (drawn := updates.since(cursor, request.user, context_id, {}, force=False)):
         return done()
-    changes, rows = drawn
-    draft = DraftView(changes.draft_id).add(0, changes.draft_text, flush=True)
+    found, rows = drawn
+    draft = DraftView(found.draft_id).add(0, found.draft_text, flush=True)
     return HttpResponse(rows + CLEAR + draft)
 
 
 @require_GET
 @never_cache
 def earlier_rows(request: Request, context_id: UUID, name: str, row_id: str) -> HttpResponse:
-    changes = earlier.before(access.context(request.user, context_id), name, row_id)
-    values = {"changes": changes, "context": changes.context}
+    context = updates.read(request.user, context_id)
+    values = {"update": earlier.before(context, name, row_id), "context": context}
     return render(request, earlier.TEMPLATES[name], values)
 
 

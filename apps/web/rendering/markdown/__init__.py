@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -13,6 +14,7 @@ from apps.web.rendering.markdown.parser import PARSER
 # Both count as punctuation, so emphasis next to them still opens and closes.
 MARK_START, MARK_END = "⸢", "⸣"
 _MARKS = re.compile(f"([{MARK_START}{MARK_END}])")
+_MAX_CACHED_CHARACTERS = 8000
 _PLAIN = (
     '<p class="meta">Shown as plain text: it is too long or too complex to format.</p>'
     '<p class="as-written" dir="auto">{}</p>'
@@ -25,6 +27,14 @@ def render(text: str, unfinished: bool = False) -> SafeString:
         return SafeString(PARSER.render(text, {**limits.allowance(text), "unfinished": unfinished}))
     except limits.TooComplex:
         return format_html(_PLAIN, text)
+
+
+_cached = lru_cache(maxsize=200)(render)
+
+
+def render_stored(text: str) -> SafeString:
+    """For a text that each page and tab shows again. The latest short ones are cached."""
+    return _cached(text) if len(text) <= _MAX_CACHED_CHARACTERS else render(text)
 
 
 def render_marked(text: str) -> SafeString:
@@ -56,20 +66,3 @@ def _marked(tokens: list[Token]) -> Iterator[Token]:
                 yield Token("mark_close", "mark", -1)
             else:
                 yield token.copy(content=piece)
-
-
-def finished_length(text: str) -> int:
-    """Return how much of this text is whole blocks, which nothing appended to it can change."""
-    whole_lines = text.split("\n")[:-1]
-    tokens: list[Token] = []
-    try:
-        env = {**limits.allowance(text), "unfinished": True}
-        source = "\n".join(line.removesuffix("\r") for line in whole_lines)
-        PARSER.block.parse(source, PARSER, env, tokens)
-    except limits.TooComplex:
-        return 0
-    last = next((t for t in reversed(tokens) if t.level == 0 and t.map), None)
-    if not (last and last.map):
-        return 0
-    closed = last.type == "paragraph_open" and last.map[1] < len(whole_lines)
-    return sum(len(line) + 1 for line in whole_lines[: last.map[1] if closed else last.map[0]])

@@ -9,7 +9,7 @@ from markdown_it.token import Token
 from apps.web.rendering.markdown import limits
 
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
-_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
+RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
 
 
 def show_definitions(state: StateCore) -> None:
@@ -46,7 +46,7 @@ def adapt(state: StateCore) -> None:
                 token.children = list(_with_breaks(token.children))
             for child in token.children:
                 _adapt_inline(state, child)
-    if _RIGHT_TO_LEFT.search(state.src):
+    if RIGHT_TO_LEFT.search(state.src):
         _set_directions(state.tokens)
 
 
@@ -88,7 +88,7 @@ def _set_directions(tokens: list[Token]) -> None:
         elif token.children:
             text = " ".join(child.content for child in token.children if child.type == "text")
             words = [word for word in text.split() if any(map(str.isalpha, word))]
-            leftward = sum(1 for word in words if _RIGHT_TO_LEFT.search(word))
+            leftward = sum(1 for word in words if RIGHT_TO_LEFT.search(word))
             for _, counts in blocks:
                 counts[0] += len(words) - leftward
                 counts[1] += leftward

@@ -75,7 +75,8 @@ def _build() -> MarkdownIt:
     rules.after("fence", "formula", maths.block_formula, {"alt": _INTERRUPTS})
 
     text = parser.inline
-    text.terminator_re = re.compile(f"{text.terminator_re.pattern}|(?=[Hhw]){inline.URL_START}")
+    # Where a rule can begin. The library's own list has much common punctuation too, which is slow.
+    text.terminator_re = re.compile(rf"[\n\\`*_~\[\]<&$]|(?=[Hhw]){inline.URL_START}")
     text.ruler.before("text", "count", _count_inline)
     text.ruler.before("escape", "formula", maths.inline_formula)
     text.ruler.before("escape", "bare_url", inline.bare_url)
