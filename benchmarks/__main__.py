@@ -1,4 +1,4 @@
-"""Run the benchmarks and print their table. Each run's own figures go to standard error."""
+"""Run the benchmarks and print their tables. Each run's own figures go to standard error."""
 
 import argparse
 import json
@@ -11,23 +11,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from benchmarks.rows import ROWS, Job
-from benchmarks.table import Results, table
+from benchmarks import table
+from benchmarks.rows import FEATURES, ROWS, SCALED, Job
 
 ROOT = Path(__file__).parents[1]
-GROUPS = list(dict.fromkeys(row.group for row in ROWS))
-JOB_SECONDS = 150
+OWN_TABLES = {"scaled": ([SCALED], table.scaled), "features": (FEATURES, table.features)}
+GROUPS = [*dict.fromkeys(row.group for row in ROWS), *OWN_TABLES]
+JOB_SECONDS = 300
+LOG_LINES = 60
 
 
 def run(job: Job, python: Path) -> dict[str, Any]:
-    """Return its figures, or none if it fails. Either way its servers and files are gone."""
+    """Return its figures. If it fails, show its log. Either way its servers and files are gone."""
     module, *args = job.command.split()
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+    ):
         process = subprocess.Popen(
             [python, "-m", f"benchmarks.{module}", *args],
             cwd=ROOT,
             env=os.environ | {"AGENTCHAT_VENV": sys.prefix, "TMPDIR": folder},
             stdout=output,
+            stderr=log,
             start_new_session=True,
         )
         try:
@@ -39,6 +46,9 @@ def run(job: Job, python: Path) -> dict[str, Any]:
             process.wait()
         output.seek(0)
         lines = [line for line in output if line.startswith("{")]
+        if not lines:
+            log.seek(0)
+            sys.stderr.writelines(log.readlines()[-LOG_LINES:])
     return json.loads(lines[-1]) if lines else {}
 
 
@@ -54,7 +64,9 @@ def main() -> None:
     venvs = {"own": Path(sys.prefix), "chat": args.chat_venv, "loop": args.loop_venv}
     pythons = {name: venv.absolute() / "bin/python" for name, venv in venvs.items()}
     rows = [row for row in ROWS if row.group in args.rows]
-    results: Results = {figure.job: [] for row in rows for figure in row.figures}
+    others = [OWN_TABLES[group] for group in OWN_TABLES if group in args.rows]
+    results: table.Results = {figure.job: [] for row in rows for figure in row.figures}
+    results |= {job: [] for jobs, _ in others for job in jobs}
     for job in results:
         if not pythons[job.venv].exists():
             parser.error(f"{venvs[job.venv]} is not a virtual environment.")
@@ -62,7 +74,8 @@ def main() -> None:
         for job, runs in results.items():
             runs.append(run(job, pythons[job.venv]))
             print(f"{job.command}: {json.dumps(runs[-1])}", file=sys.stderr)
-    print(table(rows, results))
+    tables = [table.targets(rows, results)] if rows else []
+    print(*tables, *(draw(results) for _, draw in others), sep="\n\n")
 
 
 if __name__ == "__main__":

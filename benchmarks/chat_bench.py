@@ -1,4 +1,4 @@
-"""Concurrent chats against agentchat, Chainlit and the floors. Prints one JSON line per run.
+"""Concurrent chats against agentchat and Chainlit. Prints one JSON line per run.
 
 `first_*` and `delta_*` are added latency in ms, `*_cpu_1k` is CPU ms per 1,000 deltas, and `rss_*`
 is MiB. `others_cores` is the CPU that other processes took meanwhile.
@@ -13,6 +13,9 @@ import re
 import tempfile
 import time
 import uuid
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -22,40 +25,41 @@ from benchmarks import agentchat_target as agentchat
 from benchmarks.common import (
     HERE,
     HOST,
-    MOCK_PORT,
     SERVER_PORT,
     SERVER_URL,
     busy_ms,
     cpu_ms,
     emit,
+    mock_model,
     now_us,
     percentile,
     rss_mib,
     serve,
     take_mock_log,
 )
-from benchmarks.relay import read_raw
 
 DELTA = re.compile(r"(\d+)@(\d+);")
 DELTAS, RATE = 200, 50
 CUT_OFF_SECONDS = 60
+LONE_CHATS, LONE_DELTAS = 15, 5
 
 
-class Chat:
-    """One user, reading the mock directly. Subclass it to add a server."""
+class Chat(ABC):
+    """One user, in a conversation of their own."""
 
-    def __init__(self, http: aiohttp.ClientSession) -> None:
-        self.http, self.tag = http, str(uuid.uuid4())
+    def __init__(self) -> None:
+        self.tag = str(uuid.uuid4())
         self.frames: list[tuple[int, str]] = []
         self.asked_us = self.last = 0
 
+    @abstractmethod
     async def connect(self) -> None: ...
 
+    @abstractmethod
     async def close(self) -> None: ...
 
-    async def exchange(self, prompt: str) -> None:
-        async for text in read_raw(self.http, prompt):
-            self.receive(text)
+    @abstractmethod
+    async def exchange(self, prompt: str) -> None: ...
 
     def receive(self, text: str) -> None:
         self.frames.append((now_us(), text))
@@ -74,24 +78,17 @@ class Chat:
         return list(first.items())
 
 
-class RelayChat(Chat):
+class AgentChat(Chat):
+    def __init__(self, server: agentchat.Server) -> None:
+        super().__init__()
+        self.server = server
+
     async def connect(self) -> None:
-        self.ws = await self.http.ws_connect(f"{SERVER_URL}/ws")
+        self.conversation = await self.server.conversation()
+        self.ws = await self.conversation.socket()
 
     async def close(self) -> None:
         await self.ws.close()
-
-    async def exchange(self, prompt: str) -> None:
-        await self.ws.send_str(prompt)
-        while "text" in (frame := await self.ws.receive_json()):
-            self.receive(frame["text"])
-
-
-class AgentChat(RelayChat):
-    async def connect(self) -> None:
-        self.conversation = agentchat.Conversation(self.http)
-        await self.conversation.create()
-        self.ws = await self.conversation.socket()
 
     async def exchange(self, prompt: str) -> None:
         sending = asyncio.create_task(self.conversation.send(prompt))
@@ -107,6 +104,10 @@ class AgentChat(RelayChat):
 
 
 class ChainlitChat(Chat):
+    def __init__(self, http: aiohttp.ClientSession) -> None:
+        super().__init__()
+        self.http = http
+
     async def connect(self) -> None:
         ready, self.done = asyncio.Event(), asyncio.Event()
         self.sio = socketio.AsyncClient(
@@ -152,25 +153,26 @@ class ChainlitChat(Chat):
         await self.done.wait()
 
 
-CHAINLIT = [
-    "-m",
-    "chainlit",
-    "run",
-    str(HERE / "chainlit_app.py"),
-    "-h",
-    "--host",
-    HOST,
-    "--port",
-    str(SERVER_PORT),
-]
-TARGETS: dict[str, tuple[type[Chat], list[str]]] = {
-    "direct": (Chat, []),
-    "relay": (RelayChat, ["-m", "benchmarks.relay", "raw"]),
-    "relay-sdk": (RelayChat, ["-m", "benchmarks.relay", "sdk"]),
-    "relay-sdk-helper": (RelayChat, ["-m", "benchmarks.relay", "sdk-helper"]),
-    "chainlit": (ChainlitChat, CHAINLIT),
-    "agentchat": (AgentChat, agentchat.SERVE),
-}
+Target = tuple[int, Callable[[], Chat]]
+"""The server's pid, and what makes a chat on it."""
+
+
+@contextlib.asynccontextmanager
+async def on_agentchat(home: str) -> AsyncIterator[Target]:
+    async with agentchat.running(home) as server:
+        yield server.pid, partial(AgentChat, server)
+
+
+@contextlib.asynccontextmanager
+async def on_chainlit(home: str) -> AsyncIterator[Target]:
+    app, address = str(HERE / "chainlit_app.py"), ["--host", HOST, "--port", str(SERVER_PORT)]
+    with serve(["-m", "chainlit", "run", app, "--headless", *address], SERVER_PORT, home) as pid:
+        async with agentchat.client() as http:
+            (await http.get(SERVER_URL, raise_for_status=True)).close()
+            yield pid, partial(ChainlitChat, http)
+
+
+TARGETS = {"chainlit": on_chainlit, "agentchat": on_agentchat}
 
 
 def first_text_ms(chats: list[Chat]) -> list[float]:
@@ -184,52 +186,51 @@ def clocks(server: int, mock: int) -> list[float]:
     return [
         now_us() / 1000,
         busy_ms(),
-        cpu_ms(server) if server else 0,
+        cpu_ms(server),
         cpu_ms(mock),
         time.process_time() * 1000,
     ]
 
 
-async def load(
-    http: aiohttp.ClientSession, target: str, n: int, ramp: float, mock: int, cwd: str
-) -> None:
-    """One run on a fresh server: a short warm-up chat, then n chats started over `ramp` seconds."""
-    kind, command = TARGETS[target]
-    row: dict[str, object] = {}
-    if kind is AgentChat:
-        agentchat.prepare(cwd := tempfile.mkdtemp(dir=cwd))
-    started = now_us()
-    with serve(command, SERVER_PORT, cwd) if command else contextlib.nullcontext(0) as pid:
-        if pid:
-            (await http.get(SERVER_URL, raise_for_status=True)).close()
-            row.update(
-                cold_ms=(now_us() - started) / 1000, cold_cpu_ms=cpu_ms(pid), rss_idle=rss_mib(pid)
-            )
-        if kind is AgentChat:
-            await agentchat.log_in(http)
-        warm, *chats = [kind(http) for _ in range(n + 1)]
+async def together(chats: list[Chat], ramp: float, pid: int, mock: int) -> dict[str, float]:
+    """Start the chats over `ramp` seconds, and return what they cost."""
+    before = clocks(pid, mock)
+    asks = (chat.ask(after=ramp * i / len(chats)) for i, chat in enumerate(chats))
+    run = asyncio.gather(*asks)
+    await asyncio.sleep(DELTAS / RATE - 0.2)
+    loaded = rss_mib(pid)
+    with contextlib.suppress(TimeoutError):  # a run that is cut off has delivered < 1
+        await asyncio.wait_for(run, CUT_OFF_SECONDS - DELTAS / RATE)
+    wall, busy, server, mock_cpu, driver = (
+        b - a for a, b in zip(before, clocks(pid, mock), strict=True)
+    )
+    row = {"wall_s": wall / 1000, "others_cores": (busy - server - mock_cpu - driver) / wall}
+    if thousands := sum(len(chat.deltas()) for chat in chats) / 1000:
+        row.update(driver_cpu_1k=driver / thousands, mock_cpu_1k=mock_cpu / thousands)
+        row.update(server_cpu_1k=server / thousands)
+    return row | {"rss_loaded": max(loaded, rss_mib(pid))}
+
+
+async def one_by_one(chats: list[Chat], pid: int) -> dict[str, float]:
+    """Each chat has an idle server to itself."""
+    before = cpu_ms(pid)
+    for chat in chats:
+        await asyncio.wait_for(chat.ask(LONE_DELTAS, after=0.15), CUT_OFF_SECONDS)
+    return {"server_cpu_per_chat": (cpu_ms(pid) - before) / len(chats)}
+
+
+async def load(target: str, n: int, ramp: float, mock: int, home: str) -> None:
+    """One run on a fresh server, after a short warm-up chat."""
+    async with TARGETS[target](home) as (pid, new_chat):
+        row: dict[str, object] = {"cold_cpu_ms": cpu_ms(pid), "rss_idle": rss_mib(pid)}
+        count, deltas = (LONE_CHATS, LONE_DELTAS) if n == 1 else (n, DELTAS)
+        warm, *chats = [new_chat() for _ in range(1 + count)]
         for chat in [warm, *chats]:
             await chat.connect()
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(warm.ask(deltas=5), CUT_OFF_SECONDS)
+        await asyncio.wait_for(warm.ask(LONE_DELTAS), CUT_OFF_SECONDS)
         row["first_ever_text_ms"] = percentile(first_text_ms([warm]), 0.5)
         gc.disable()  # the driver's own pauses would count as the server's latency
-        before = clocks(pid, mock)
-        run = asyncio.gather(*(chat.ask(after=ramp * i / n) for i, chat in enumerate(chats)))
-        await asyncio.sleep(DELTAS / RATE - 0.2)
-        loaded = rss_mib(pid) if pid else 0
-        with contextlib.suppress(TimeoutError):  # a run that is cut off has delivered < 1
-            await asyncio.wait_for(run, CUT_OFF_SECONDS - DELTAS / RATE)
-        wall, busy, server, mock_cpu, driver = (
-            b - a for a, b in zip(before, clocks(pid, mock), strict=True)
-        )
-        thousands = sum(len(chat.deltas()) for chat in chats) / 1000
-        row.update(wall_s=wall / 1000, others_cores=(busy - server - mock_cpu - driver) / wall)
-        if thousands:
-            row.update(driver_cpu_1k=driver / thousands, mock_cpu_1k=mock_cpu / thousands)
-            row.update(server_cpu_1k=server / thousands)
-        if pid:
-            row.update(rss_loaded=max(loaded, rss_mib(pid)))
+        row |= await (one_by_one(chats, pid) if n == 1 else together(chats, ramp, pid, mock))
         gc.enable()
         await asyncio.gather(*(chat.close() for chat in [warm, *chats]))
     first, added = first_text_ms(chats), [ms for chat in chats for _, ms in chat.deltas()]
@@ -237,8 +238,8 @@ async def load(
         target=target,
         n=n,
         ramp=ramp,
-        intact=all([s for s, _ in c.deltas()] == list(range(DELTAS)) for c in chats),
-        delivered=len(added) / (n * DELTAS),
+        intact=all([s for s, _ in c.deltas()] == list(range(deltas)) for c in chats),
+        delivered=len(added) / (count * deltas),
         first_p50=percentile(first, 0.5),
         first_p99=percentile(first, 0.99),
         delta_p50=percentile(added, 0.5),
@@ -247,22 +248,18 @@ async def load(
     )
 
 
-async def main(args: argparse.Namespace) -> None:
-    with (
-        tempfile.TemporaryDirectory() as cwd,
-        serve(["-m", "benchmarks.mock"], MOCK_PORT, cwd) as mock,
-    ):
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.CookieJar(unsafe=True)
-        ) as http:
-            for _, n, target in itertools.product(range(args.repeat), args.chats, args.targets):
-                await load(http, target, n, args.ramp, mock, cwd)
-
-
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--chats", nargs="+", type=int, default=[1, 50, 200])
     parser.add_argument("--ramp", type=float, default=1.0)
     parser.add_argument("--repeat", type=int, default=3)
-    asyncio.run(main(parser.parse_args()))
+    args = parser.parse_args()
+    with mock_model() as mock:
+        for _, n, target in itertools.product(range(args.repeat), args.chats, args.targets):
+            with tempfile.TemporaryDirectory() as home:
+                asyncio.run(load(target, n, args.ramp, mock, home))
+
+
+if __name__ == "__main__":
+    main()

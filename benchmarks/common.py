@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,8 @@ MOCK_URL = f"http://{HOST}:{MOCK_PORT}"
 SERVER_URL = f"http://{HOST}:{SERVER_PORT}"
 MODEL = "claude-sonnet-4-6"
 API_KEY = "dummy"
-# The uneven plan: each step's seconds, and the steps that it needs. Its critical path is 1.4 s.
-STEPS = {
-    "A": (1.0, []),
-    "B": (0.2, []),
-    "C": (0.2, ["A"]),
-    "D": (1.0, ["B"]),
-    "E": (0.2, ["C", "D"]),
-}
+# The file that `mock: rounds=N` reads. It has 1,000 bytes.
+NOTE = "".join(f"line {n:02}: the quick brown fox jumps over a lazy dog\n" for n in range(20))
 PEER_ENV = {
     "ANTHROPIC_BASE_URL": MOCK_URL,
     "ANTHROPIC_API_KEY": API_KEY,
@@ -38,8 +32,6 @@ PEER_ENV = {
     "DO_NOT_TRACK": "1",
     "LANGSMITH_TRACING": "false",
     "OTEL_SDK_DISABLED": "true",
-    "PYDANTIC_AI_NO_BANNER": "1",
-    "PYDANTIC_AI_NO_VERSION_CHECK": "1",
     "TRACELOOP_TELEMETRY": "false",
 }
 
@@ -59,8 +51,14 @@ def family(pid: int) -> list[psutil.Process]:
 
 
 def cpu_ms(pid: int) -> float:
-    """CPU time of a process tree, from each process's nanosecond CPU clock."""
-    return sum(time.clock_gettime((~p.pid << 3) | 2) for p in family(pid)) * 1000
+    """CPU time of a process tree, with that of the children that have ended."""
+    seconds = 0.0
+    for process in family(pid):
+        with contextlib.suppress(psutil.NoSuchProcess, OSError):
+            times = process.cpu_times()
+            own = time.clock_gettime((~process.pid << 3) | 2)  # its nanosecond CPU clock
+            seconds += own + times.children_user + times.children_system
+    return seconds * 1000
 
 
 def busy_ms() -> float:
@@ -91,11 +89,13 @@ def environment(home: str) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def serve(args: Sequence[str], port: int, cwd: str) -> Iterator[int]:
+def serve(
+    args: Sequence[str], port: int, cwd: str, settings: Mapping[str, str] = {}
+) -> Iterator[int]:
     """Run a program, or `-m MODULE`, in a clean environment; yield its pid once it listens."""
     if listening(port):
         raise RuntimeError(f"port {port} is taken")
-    env = environment(cwd)
+    env = {**environment(cwd), **settings}
     if args[0] == "-m":
         args, env["PYTHONPATH"] = [sys.executable, "-B", *args], str(ROOT)
     process = subprocess.Popen(args, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
@@ -109,6 +109,20 @@ def serve(args: Sequence[str], port: int, cwd: str) -> Iterator[int]:
     finally:
         process.kill()
         process.wait()
+
+
+@contextlib.contextmanager
+def mock_model() -> Iterator[int]:
+    """Run the mock, and yield its pid."""
+    with serve(["-m", "benchmarks.mock"], MOCK_PORT, str(ROOT)) as pid:
+        yield pid
+
+
+def script(*calls: tuple[str, dict[str, Any]]) -> str:
+    """Return a message that makes the mock ask for these tool calls, one a round."""
+    request = urllib.request.Request(f"{MOCK_URL}/calls", json.dumps(calls).encode())
+    with urllib.request.urlopen(request) as reply:
+        return f"mock: calls={json.load(reply)}"
 
 
 def take_mock_log() -> list[dict[str, Any]]:

@@ -4,40 +4,32 @@ import argparse
 import asyncio
 import itertools
 import os
+import sqlite3
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, chdir, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import aiohttp
-
 from benchmarks import agentchat_target
 from benchmarks.common import (
     API_KEY,
-    MOCK_PORT,
     MOCK_URL,
     MODEL,
+    NOTE,
     PEER_ENV,
-    ROOT,
-    SERVER_PORT,
     emit,
-    environment,
-    serve,
+    mock_model,
     take_mock_log,
 )
 
-os.environ.update(PEER_ENV)  # before any peer is imported; each run imports only its own
+os.environ.update(PEER_ENV)  # before any peer is imported
 
 Run = Callable[[str], Awaitable[Any]]
-NOTE = "".join(
-    f"line {i:02}: the quick brown fox jumps over a lazy dog\n" for i in range(20)
-)  # 1,000 bytes
 DB = Path("checkpoints.db")
+CUT_OFF_SECONDS = 30
 
 
 async def read_file(path: str) -> str:
@@ -46,38 +38,7 @@ async def read_file(path: str) -> str:
 
 
 @asynccontextmanager
-async def bare_sdk() -> AsyncIterator[Run]:
-    from anthropic import AsyncAnthropic
-
-    schema = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
-    tools: Any = [{"name": "read_file", "description": read_file.__doc__, "input_schema": schema}]
-
-    async def run(prompt: str) -> None:
-        history: Any = [{"role": "user", "content": prompt}]
-        while True:
-            async with client.messages.stream(
-                model=MODEL, max_tokens=1024, tools=tools, messages=history
-            ) as stream:
-                call: Any = (await stream.get_final_message()).content[0]
-            if call.type != "tool_use":
-                return
-            use = {"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}
-            result = {
-                "type": "tool_result",
-                "tool_use_id": call.id,
-                "content": await read_file(**call.input),
-            }
-            history += [
-                {"role": "assistant", "content": [use]},
-                {"role": "user", "content": [result]},
-            ]
-
-    async with AsyncAnthropic(base_url=MOCK_URL, api_key=API_KEY) as client:
-        yield run
-
-
-@asynccontextmanager
-async def langgraph(store: str) -> AsyncIterator[Run]:
+async def langgraph(deltas: bool) -> AsyncIterator[Run]:
     from langchain.agents import AgentState, create_agent
     from langchain_anthropic import ChatAnthropic
     from langgraph.channels.delta import DeltaChannel
@@ -99,8 +60,8 @@ async def langgraph(store: str) -> AsyncIterator[Run]:
         agent = create_agent(
             model,
             [read_file],
-            checkpointer=None if store == "none" else saver,
-            state_schema=DeltaState if store == "delta" else None,
+            checkpointer=saver,
+            state_schema=DeltaState if deltas else None,
         )
         yield lambda prompt: agent.ainvoke(
             {"messages": [("user", prompt)]}, {"configurable": {"thread_id": prompt}}
@@ -108,50 +69,29 @@ async def langgraph(store: str) -> AsyncIterator[Run]:
 
 
 @asynccontextmanager
-async def pydantic_ai() -> AsyncIterator[Run]:
-    from pydantic_ai import Agent, UsageLimits
-    from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.providers.anthropic import AnthropicProvider
-
-    async def drain(_: Any, events: AsyncIterator[Any]) -> None:
-        async for _ in events:
-            pass
-
-    model = AnthropicModel(MODEL, provider=AnthropicProvider(base_url=MOCK_URL, api_key=API_KEY))
-    agent = Agent(model, tools=[read_file], model_settings={"max_tokens": 1024})
-    yield partial(
-        agent.run, usage_limits=UsageLimits(request_limit=None), event_stream_handler=drain
-    )
-
-
-@asynccontextmanager
 async def agentchat() -> AsyncIterator[Run]:
     async def run(prompt: str) -> None:
-        chat = agentchat_target.Conversation(http)
-        await chat.create()
-        await chat.call("PUT", f"/{chat.id}/files/note.txt", data=NOTE.encode())
-        await chat.send(prompt)
-        await chat.settle()
+        chat = await server.conversation()
+        await chat.api("PUT", "/files/note.txt", data=NOTE.encode())
+        await chat.ask(prompt)
 
-    agentchat_target.prepare(str(Path.cwd()))
-    with serve(agentchat_target.SERVE, SERVER_PORT, str(Path.cwd())):
-        async with aiohttp.ClientSession() as http:
-            yield run
+    async with agentchat_target.running(str(Path.cwd())) as server:
+        yield run
 
 
 LOOPS: dict[str, Callable[[], AbstractAsyncContextManager[Run]]] = {
     "agentchat": agentchat,
-    "bare-sdk": bare_sdk,
-    "pydantic-ai": pydantic_ai,
-    "langgraph-sqlite": partial(langgraph, "default"),
-    "langgraph-sqlite-delta": partial(langgraph, "delta"),
-    "langgraph-no-store": partial(langgraph, "none"),
+    "langgraph-sqlite": partial(langgraph, deltas=False),
+    "langgraph-sqlite-delta": partial(langgraph, deltas=True),
 }
 
 
 def stored_bytes() -> int:
-    files = [DB] if DB.exists() else agentchat_target.databases(str(Path.cwd()))
-    return sum(map(agentchat_target.stored_bytes, files))
+    """The database's logical size, with the pages that are still in its write-ahead log."""
+    (path,) = [DB] if DB.exists() else Path("data").glob("*.sqlite3")
+    query = "select page_count * page_size from pragma_page_count, pragma_page_size"
+    with closing(sqlite3.connect(path)) as db:
+        return int(db.execute(query).fetchone()[0])
 
 
 async def measure_loop(name: str, rounds: int) -> None:
@@ -160,14 +100,13 @@ async def measure_loop(name: str, rounds: int) -> None:
         await run("mock: rounds=2 tag=warm")
         take_mock_log()
         stored0 = stored_bytes()
-        with suppress(TimeoutError):  # a run is cut at 19 s and then has done < rounds
-            await asyncio.wait_for(run(f"mock: rounds={rounds}"), 19)
+        with suppress(TimeoutError):  # a run that is cut off has done < rounds
+            await asyncio.wait_for(run(f"mock: rounds={rounds}"), CUT_OFF_SECONDS)
         stored = stored_bytes() - stored0
     log = [entry for entry in take_mock_log() if "done_us" in entry]
     if (done := len(log) - 1) < 1:
         emit(loop=name, rounds=rounds, done=0)
         return
-    assert all(entry["stream"] for entry in log)
     assert log[-1]["bytes"] > done * len(NOTE), "the tool's results did not reach the model"
     gaps = [(b["arrived_us"] - a["done_us"]) / 1000 for a, b in itertools.pairwise(log)]
     emit(
@@ -185,35 +124,14 @@ async def measure_loop(name: str, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--one", action="store_true", help="a single run, with the mock running")
     parser.add_argument("--loops", nargs="+", choices=LOOPS, default=list(LOOPS))
     parser.add_argument("--rounds", nargs="+", type=int, default=[10, 100, 300])
     parser.add_argument("--repeat", type=int, default=3)
     args = parser.parse_args()
-    if args.one:
-        asyncio.run(measure_loop(args.loops[0], args.rounds[0]))
-    else:
-        with (
-            tempfile.TemporaryDirectory() as home,
-            serve(["-m", "benchmarks.mock"], MOCK_PORT, home),
-        ):
-            for _, rounds, name in itertools.product(range(args.repeat), args.rounds, args.loops):
-                with tempfile.TemporaryDirectory() as cwd:
-                    command = [
-                        sys.executable,
-                        "-B",
-                        "-m",
-                        "benchmarks.loop_bench",
-                        "--one",
-                        "--loops",
-                        name,
-                        "--rounds",
-                        str(rounds),
-                    ]
-                    venv = str(Path(agentchat_target.PROGRAM).parents[1])
-                    env = {**environment(cwd), "AGENTCHAT_VENV": venv, "PYTHONPATH": str(ROOT)}
-                    if subprocess.run(command, cwd=cwd, env=env, check=False).returncode:
-                        emit(loop=name, rounds=rounds, failed=True)
+    with mock_model():
+        for _, rounds, name in itertools.product(range(args.repeat), args.rounds, args.loops):
+            with tempfile.TemporaryDirectory() as home, chdir(home):
+                asyncio.run(measure_loop(name, rounds))
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 ROUNDS = 300
-CRITICAL_PATH = 1.4
 MB = 1e6
+MS = "{:,.0f} ms"
 
 
 class Job(NamedTuple):
@@ -30,8 +30,8 @@ class Row:
     work: str
     ours: Figure
     target: str
-    is_met: Callable[..., bool] | None
-    """Is given our figure, and then that of `against`. None if there is no target."""
+    is_met: Callable[..., bool]
+    """Is given our figure, and then that of `against`."""
     against: Figure | None = None
     beside: Figure | None = None
     """Is shown for comparison, and decides nothing."""
@@ -54,17 +54,22 @@ def product(measure: str) -> Job:
 
 
 def against_chainlit(
-    count: int, work: str, key: str, shown: str, target: str, is_met: Callable[..., bool] | None
+    count: int, work: str, key: str, shown: str, target: str, is_met: Callable[..., bool]
 ) -> Row:
     ours = Figure(chats("agentchat", count), key, shown)
     theirs = Figure(chats("chainlit", count), key, f"Chainlit {shown}")
     return Row(f"chats-{count}", work, ours, target, is_met, theirs)
 
 
-def first_text_in_a_crowd(count: int) -> Row:
-    """A delta's delay starts at the mock, so it leaves out the wait before the request."""
-    work = f"{count} chats: send to first text, median"
-    return against_chainlit(count, work, "first_p50", "{:,.0f} ms", "none", None)
+def at_most(share: float) -> Callable[[float, float], bool]:
+    return lambda ours, peer: ours <= share * peer
+
+
+def in_a_repository(work: str, key: str, peer: str, peer_key: str, times: float) -> Row:
+    job = product("large_repository")
+    ours, theirs = Figure(job, key, MS, 1000), Figure(job, peer_key, f"`{peer}` {MS}", 1000)
+    target = "that" if times == 1 else f"{times} times that"
+    return Row("repository", work, ours, target, at_most(times), theirs)
 
 
 def long_answer(kind: str, name: str) -> Row:
@@ -80,62 +85,52 @@ def long_answer(kind: str, name: str) -> Row:
 ROWS = [
     against_chainlit(
         200,
-        "200 chats at 50 deltas/s: p99 delay",
-        "delta_p99",
-        "{:,.0f} ms",
-        "at most 1/5 of the peer's",
-        lambda ours, peer: ours <= peer / 5,
+        "200 chats at once, until the last has ended (5 s is the floor)",
+        "wall_s",
+        "{:.1f} s",
+        "0.6 of the peer's",
+        at_most(0.6),
     ),
     against_chainlit(
-        200,
-        "200 chats: CPU per 1,000 deltas",
-        "server_cpu_1k",
-        "{:,.0f} ms",
-        "less than the peer's",
-        lambda ours, peer: ours < peer,
-    ),
-    Row(
-        "chats-200",
-        "200 chats: deltas delivered",
-        Figure(chats("agentchat", 200), "delivered", "{:.1%}"),
-        "all, in order",
-        lambda ours: ours == 1,
-        beside=Figure(chats("chainlit", 200), "delivered", "Chainlit {:.1%}"),
+        200, "The same, send to first text, median", "first_p50", MS, "the peer's", at_most(1)
     ),
     against_chainlit(
-        200,
-        "200 chats: memory",
-        "rss_loaded",
-        "{:.0f} MiB",
-        "no more than the peer's",
-        lambda ours, peer: ours <= peer,
+        200, "The same, CPU per 1,000 deltas", "server_cpu_1k", MS, "half the peer's", at_most(0.5)
     ),
-    first_text_in_a_crowd(200),
     against_chainlit(
-        50,
-        "50 chats: p99 delay",
-        "delta_p99",
-        "{:,.0f} ms",
-        "no more than the peer's",
-        lambda ours, peer: ours <= peer,
+        200, "The same, p99 delay of a delta", "delta_p99", MS, "1/20 of the peer's", at_most(0.05)
     ),
-    first_text_in_a_crowd(50),
     against_chainlit(
-        1,
-        "Send to first text, one chat",
-        "first_p50",
-        "{:.1f} ms",
-        "at most 3 times the peer's",
-        lambda ours, peer: ours <= 3 * peer,
+        200, "The same, memory", "rss_loaded", "{:.0f} MiB", "0.8 of the peer's", at_most(0.8)
+    ),
+    against_chainlit(
+        50, "50 chats, send to first text", "first_p50", MS, "100 ms", lambda ours, _: ours <= 100
+    ),
+    against_chainlit(50, "The same, p99 delay", "delta_p99", MS, "the peer's", at_most(1)),
+    against_chainlit(
+        1, "One chat, send to first text", "first_p50", "{:.1f} ms", "twice the peer's", at_most(2)
     ),
     Row(
         "rounds",
-        "Tool round, over 300 rounds",
+        "A tool round, over 300",
         Figure(loop("agentchat"), "wall_ms", "{:.1f} ms"),
-        "at most 0.6 of the peer's",
-        lambda ours, peer: ours <= 0.6 * peer,
-        Figure(loop("langgraph-sqlite"), "wall_ms", "LangGraph + SQLite {:.1f} ms"),
+        "half the peer's",
+        at_most(0.5),
+        Figure(loop("langgraph-sqlite"), "wall_ms", "LangGraph {:.1f} ms"),
     ),
+    Row(
+        "plan",
+        "A plan with a 1.4 s critical path",
+        Figure(product("plan"), "makespan_s", "{:.2f} s"),
+        "1.1 times the path",
+        lambda ours: ours <= 1.1 * 1.4,
+    ),
+    in_a_repository("In 20,000 files: starting a conversation", "start_s", "cp -a", "cp_s", 1.5),
+    in_a_repository("The same: a `search` round", "search_s", "git grep", "git_grep_s", 1.5),
+    in_a_repository(
+        "The same: a `create_file` round", "create_file_s", "git status", "git_status_s", 1
+    ),
+    # These must not get worse.
     Row(
         "storage",
         "Stored after 300 rounds",
@@ -151,20 +146,8 @@ ROWS = [
         "Stored per round, over 300 rounds",
         Figure(loop("agentchat"), "stored", "{:.2f} KB", 1 / ROUNDS / 1000),
         "linear: at most 1.1 times that",
-        lambda ours, earlier: ours <= 1.1 * earlier,
+        at_most(1.1),
         Figure(loop("agentchat", 100), "stored", "itself over 100 rounds, {:.2f} KB", 1 / 100_000),
-    ),
-    Row(
-        "plan",
-        "Uneven plan, 1.4 s critical path",
-        Figure(product("plan"), "makespan_s", "{:.2f} s"),
-        "at most 1.54 s",
-        lambda ours: ours <= 1.1 * CRITICAL_PATH,
-        beside=Figure(
-            Job("loop", "dag_bench --runners langgraph-stategraph --repeat 1"),
-            "makespan_s",
-            "LangGraph StateGraph {:.2f} s",
-        ),
     ),
     Row(
         "weight",
@@ -173,6 +156,21 @@ ROWS = [
         "under 60 KB",
         lambda ours: ours < 60,
         beside=Figure(product("chainlit_weight"), "kb", "Chainlit {:,.0f} KB"),
+    ),
+    Row(
+        "idle",
+        "CPU of 1,000 idle sockets",
+        Figure(product("idle"), "percent", "{:.1f}% of a core"),
+        "under 2%",
+        lambda ours: ours < 2,
+    ),
+    Row(
+        "chats-200",
+        "200 chats: deltas delivered",
+        Figure(chats("agentchat", 200), "delivered", "{:.1%}"),
+        "all, in order",
+        lambda ours: ours == 1,
+        beside=Figure(chats("chainlit", 200), "delivered", "Chainlit {:.1%}"),
     ),
     Row(
         "prompt",
@@ -188,15 +186,8 @@ ROWS = [
         "Opening 5,000 messages",
         Figure(product("history"), "long_ms", "{:.0f} ms"),
         "at most 1.5 times that",
-        lambda ours, short: ours <= 1.5 * short,
+        at_most(1.5),
         Figure(product("history"), "short_ms", "itself with 50, {:.0f} ms"),
-    ),
-    Row(
-        "idle",
-        "CPU of 1,000 idle sockets",
-        Figure(product("idle"), "percent", "{:.1f}% of a core"),
-        "under 2%",
-        lambda ours: ours < 2,
     ),
     Row(
         "snapshots",
@@ -205,4 +196,22 @@ ROWS = [
         "at most 300 ms",
         lambda ours: ours <= 300,
     ),
+    Row(
+        "wide-plan",
+        "A plan of 15 commands with a 4 s critical path",
+        Figure(product("wide_plan"), "makespan_s", "{:.2f} s"),
+        "1.1 times the path",
+        lambda ours: ours <= 1.1 * 4,
+    ),
+    Row(
+        "layers",
+        "A step with a scoped command, in 20,000 files",
+        Figure(product("layers"), "large_ms", MS),
+        "at most 1.5 times that",
+        at_most(1.5),
+        Figure(product("layers"), "small_ms", f"itself in 1,000, {MS}"),
+    ),
 ]
+
+SCALED = Job("chat", "scaled_bench")
+FEATURES = [Job("chat", f"feature_bench --scales {scale}") for scale in (1, 10)]
