@@ -1,6 +1,7 @@
 """Lists come a page at a time, oldest first."""
 
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 from django.conf import settings
@@ -22,12 +23,17 @@ class Position(Schema):
 
 
 def page(
-    request: HttpRequest, rows: QuerySet[Model] | list[T], position: Position
+    request: HttpRequest,
+    rows: QuerySet[Model] | list[T],
+    position: Position,
+    add_details: Callable[[list[Any]], None] = lambda _: None,
 ) -> dict[str, object]:
+    """`add_details` is given the page's rows, to fetch for all at once what each will need."""
     end = position.offset + PAGE_SIZE
     items = list(rows[position.offset : end + 1])
     query = urlencode(request.GET.dict() | {"offset": end})
     # Behind a proxy, the request's own scheme and host may not be the ones that the caller used.
     address = request.build_absolute_uri(f"{settings.AGENTCHAT_URL}{request.path}?{query}")
     following = address if len(items) > PAGE_SIZE else None
-    return {"items": items[:PAGE_SIZE], "next": following}
+    add_details(items := items[:PAGE_SIZE])
+    return {"items": items, "next": following}

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict
 
 from apps.contexts import continued
 from apps.contexts.models import Autonomy, Context, Json, Message, Readiness, Role
-from apps.runs.models import ModelCall, Outcome, Question
+from apps.runs.models import Outcome, Question
 from apps.text import clean
 
 Text = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) else v)]
@@ -57,9 +57,9 @@ class NewMessage(Schema):
 
 
 class Usage(Schema):
-    input_tokens: int
+    input_tokens: int = Field(description="With the cached ones.")
     output_tokens: int
-    cost_usd: float
+    cost_usd: float = Field(description="A model with no price adds nothing.")
     estimated: bool = Field(description="A reply was cut off, so its share is an estimate.")
 
 
@@ -97,7 +97,7 @@ class ContextOut(Schema):
     refused_hosts: list[str]
     status: Literal["running", "waiting", "idle"]
     outcome: Outcome | None
-    questions: list[QuestionOut]
+    questions: list[QuestionOut] = Field(validation_alias="open_questions")
     todos: list[Json]
     tokens: int
     window: int
@@ -107,15 +107,6 @@ class ContextOut(Schema):
     @staticmethod
     def resolve_refused_hosts(row: Context) -> list[str]:
         return list(row.refused_hosts)
-
-    @staticmethod
-    def resolve_questions(row: Context) -> list[Question]:
-        asked = Question.objects.shown_in(row).open()
-        return list(asked.select_related("call")) if asked.exists() else []
-
-    @staticmethod
-    def resolve_usage(row: Context) -> Json:
-        return ModelCall.objects.filter(run__context=row).usage()
 
 
 class MessageOut(Schema):

@@ -1,29 +1,8 @@
 from django.db import models
-from django.db.models import Sum
 
-from apps.contexts.models import Context, Json, Prefix
+from apps.contexts.models import Context, Prefix
 from apps.runs.models.runs import Run
 from apps.sql import QuickModel
-
-
-class ModelCallQuerySet(models.QuerySet["ModelCall"]):
-    def usage(self) -> Json:
-        """Totals, with cached tokens counted as input. A model with no price adds no cost."""
-        sent = sum(
-            map(models.F, ["cache_read_tokens", "cache_write_tokens"]), models.F("input_tokens")
-        )
-        totals = self.aggregate(
-            sent=Sum(sent),
-            received=Sum("output_tokens"),
-            usd=Sum("cost_usd"),
-            estimates=models.Count("pk", filter=models.Q(is_estimate=True)),
-        )
-        return {
-            "input_tokens": totals["sent"] or 0,
-            "output_tokens": totals["received"] or 0,
-            "cost_usd": float(totals["usd"] or 0),
-            "estimated": bool(totals["estimates"]),
-        }
 
 
 class ModelCall(QuickModel):
@@ -69,8 +48,6 @@ class ModelCall(QuickModel):
         default=False, db_default=False, help_text="It was cut off, so its output is estimated."
     )
     events_json = models.TextField()
-
-    objects = ModelCallQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.phase} call {self.pk}"
