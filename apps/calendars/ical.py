@@ -13,6 +13,7 @@ from apps.text import clean
 
 # What the libraries raise for an event that breaks the standard.
 UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+_COMPONENT = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE)\r\n.*?^END:\1\r\n", re.DOTALL | re.MULTILINE)
 _ID = re.compile(r"(.+)#(\d{8}(?:T\d{6}Z?)?)", re.DOTALL)
 
 
@@ -29,7 +30,7 @@ def write(calendar: Calendar) -> str:
     return str(calendar.to_ical().decode())
 
 
-def merged(texts: list[str]) -> Calendar:
+def merged(texts: list[str]) -> str:
     """Return one calendar of every event that can be parsed."""
     zones: dict[str, Component] = {}
     events: list[Event] = []
@@ -40,7 +41,19 @@ def merged(texts: list[str]) -> Calendar:
             events += calendar.events
         except UNREADABLE:
             continue
-    return document([*zones.values(), *events])
+    return write(_feed([*zones.values(), *events]))
+
+
+def joined(texts: list[str]) -> str:
+    """The same for texts from `write`, which are known to be valid and so need no parsing."""
+    parts = dict.fromkeys(part[0] for text in texts for part in _COMPONENT.finditer(text))
+    head, end, rest = write(_feed([])).rpartition("END:VCALENDAR")
+    return "".join([head, *parts, end, rest])
+
+
+def _feed(parts: Iterable[Component]) -> Calendar:
+    (calendar := document(parts)).add("X-WR-CALNAME", "agentchat")
+    return calendar
 
 
 def listing(

@@ -39,9 +39,8 @@ def built_in(user: User, event_id: str, zone: tzinfo) -> Occurrence | None:
 
 def export(user: User) -> str:
     with stores.opened(user) as store:
-        calendar = ical.merged(store.texts())
-    calendar.add("X-WR-CALNAME", "agentchat")
-    return ical.write(calendar)
+        texts = store.texts()
+    return ical.joined(texts) if isinstance(store, stores.BuiltIn) else ical.merged(texts)
 
 
 def create(user: User, key: str, change: Change) -> Outcome:

@@ -2,6 +2,7 @@ import logging
 import re
 
 from django.test import Client
+from icalendar import Calendar
 
 
 def address(person):
@@ -42,3 +43,15 @@ def test_a_failing_feed_keeps_its_secret_out_of_the_log(me, dav, monkeypatch):
 
     assert lines[-1].endswith("Bad Gateway: /calendar/feed/…")
     assert path not in str(lines)
+
+
+def test_the_feed_is_one_valid_calendar_whatever_the_events_say(me, either_calendar):
+    titles = ["END:VEVENT", "x" * 66 + "END:VCALENDAR BEGIN:VEVENT " + "é" * 80, "Lunch"]
+    assert Calendar.from_ical(me.call("GET", "/v1/calendar.ics").text).events == []
+    for title in titles:
+        me.book(title)
+
+    feed = Calendar.from_ical(me.call("GET", "/v1/calendar.ics").text)
+
+    assert sorted(event.summary for event in feed.events) == sorted(titles)
+    assert feed["X-WR-CALNAME"] == "agentchat"
