@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from datetime import timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -132,9 +131,7 @@ def _estimates(report: Report) -> Chart:
 
 def _by_day(report: Report) -> Chart:
     rows = {row.label: row for row in _spend(report.spend, lambda row: str(row.day))}
-    today = timezone.localdate()
-    count = (today - timezone.localdate(report.since)).days + 1 if rows else 0
-    days = (str(today - timedelta(days=n)) for n in range(count))
+    days = map(str, reversed(report.days)) if rows else []
     every = [rows.get(day) or Row(day, [formats.UNKNOWN, "0"], [0]) for day in days]
     note = f"Days in {timezone.get_current_timezone_name()}. The earliest is counted in part."
     return Chart("Spend per day", note, ["Spend", "Calls"], every)

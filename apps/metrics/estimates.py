@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from apps.errors import Refusal
@@ -32,6 +33,7 @@ class Estimates(NamedTuple):
         )
 
 
+@lru_cache(maxsize=1024)
 def seconds(estimate: str) -> float | None:
     """A range counts as its upper end. A number with no unit could mean anything."""
     text = _RANGE_START.sub("", _ONE.sub("1 ", _HEDGE.sub("", estimate.strip())))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from math import ceil
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 
 class Spread(NamedTuple):
@@ -14,12 +14,13 @@ class Spread(NamedTuple):
     p95: float | None = None
 
     @classmethod
-    def of(cls, lengths: Iterable[timedelta | float | None]) -> Self:
-        known = (length for length in lengths if length is not None)
-        values = sorted(v.total_seconds() if isinstance(v, timedelta) else v for v in known)
+    def of(cls, lengths: Iterable[timedelta | None] | Iterable[float]) -> Self:
+        values: list[Any] = [length for length in lengths if length is not None]
         if not (n := len(values)):
             return cls()
-        return cls(n, values[ceil(n * 50 / 100) - 1], values[ceil(n * 95 / 100) - 1])
+        values.sort()
+        ranked = (values[ceil(n * percent / 100) - 1] for percent in (50, 95))
+        return cls(n, *(v.total_seconds() if isinstance(v, timedelta) else v for v in ranked))
 
 
 class Share(NamedTuple):

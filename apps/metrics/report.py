@@ -2,13 +2,12 @@
 
 import json
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from django.db.models import Count, F, Max, Q, Sum
-from django.db.models.functions import TruncDate
+from django.db.models import Case, Count, Expression, F, Max, Q, Sum, Value, When
 from django.utils import timezone
 
 from apps.contexts.models import Context, Message
@@ -38,9 +37,22 @@ class Spend(NamedTuple):
 class Phase(NamedTuple):
     duration: Spread
     first_token: Spread
-    prompt_tokens: int
     failed: int
     retries: int
+    tokens: dict[str, int]
+
+    @property
+    def prompt_tokens(self) -> int:
+        return sum(self.tokens.values()) - self.tokens["output"]
+
+
+def _day_among(days: list[date]) -> Expression:
+    """A call's day, by bisection. On SQLite, TruncDate would call Python for every row."""
+    if not (half := len(days) // 2):
+        return Value(days[0])
+    midnight = timezone.make_aware(datetime.combine(days[half], time()))
+    earlier = When(started_at__lt=midnight, then=_day_among(days[:half]))
+    return Case(earlier, default=_day_among(days[half:]))
 
 
 class Report:
@@ -57,50 +69,57 @@ class Report:
         return cls(timedelta(days=int(days)))
 
     @cached_property
+    def days(self) -> list[date]:
+        """In the current time zone, oldest first."""
+        first = timezone.localdate(self.since)
+        return [first + timedelta(n) for n in range((timezone.localdate() - first).days + 1)]
+
+    @cached_property
     def phases(self) -> dict[str, Phase]:
         """Times are those of calls that ended with a reply, as a refusal is quick."""
-        times = defaultdict(list)
+        durations, first_tokens = defaultdict(list), defaultdict(list)
         answered = self._calls.exclude(stop_reason="")
-        for phase, *pair in answered.values_list("phase", "duration", "first_token"):
-            times[phase].append(pair)
+        for phase, duration, first in answered.values_list("phase", "duration", "first_token"):
+            durations[phase].append(duration)
+            first_tokens[phase].append(first)
         totals = self._calls.values_list("phase").annotate(
-            prompt=Sum(costs.PROMPT),
             failed=Count("pk", filter=~Q(error="")),
             repeated=Count("pk", filter=Q(retries__gt=0)),
+            **{kind: Sum(f"{kind}_tokens") for kind in TOKENS},
         )
         found = {
             phase: Phase(
-                Spread.of(duration for duration, _ in times[phase]),
-                Spread.of(first_token for _, first_token in times[phase]),
-                prompt,
+                Spread.of(durations[phase]),
+                Spread.of(first_tokens[phase]),
                 failed,
                 repeated,
+                dict(zip(TOKENS, tokens, strict=True)),
             )
-            for phase, prompt, failed, repeated in totals
+            for phase, failed, repeated, *tokens in totals
         }
         return {phase: found[phase] for phase in ModelCall.Phase.values if phase in found}
 
     @cached_property
     def tokens(self) -> dict[str, int]:
-        return self._calls.aggregate(**{kind: Sum(f"{kind}_tokens", default=0) for kind in TOKENS})
+        return {kind: sum(phase.tokens[kind] for phase in self.phases.values()) for kind in TOKENS}
 
     @cached_property
     def cache_hits(self) -> Share:
-        return Share(self.tokens["cache_read"], sum(self.tokens.values()) - self.tokens["output"])
+        return Share(self.tokens["cache_read"], sum(p.prompt_tokens for p in self.phases.values()))
 
     @cached_property
     def spend(self) -> list[Spend]:
-        by_user = self._calls.values_list(TruncDate("started_at"), "context__owner__username")
+        by_user = self._calls.values_list(_day_among(self.days), "context__owner__username")
         rows = by_user.annotate(calls=Count("pk"), **costs.SPEND)
         return sorted((Spend(*row) for row in rows), key=lambda s: (-s.day.toordinal(), s.user))
 
     @cached_property
     def planning_turns(self) -> Share:
         """A turn is a message from a user, other than the answer to a call's question."""
-        turns = Message.objects.filter(
+        # In this order, SQLite reads a message's later columns only if it is a user's.
+        said = Message.objects.filter(speaker=Message.Speaker.USER, type=Message.Type.TEXT)
+        turns = said.filter(
             context__in=Context.objects.filter(parent=None, updated_at__gte=self.since),
-            speaker=Message.Speaker.USER,
-            type=Message.Type.TEXT,
             created_at__gte=self.since,
         ).exclude(blocks_json="[]")
         asked = self._plans.filter(requested_at__gte=self.since).values("context", "requested_at")

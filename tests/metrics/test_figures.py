@@ -1,6 +1,7 @@
 import sqlite3
+from collections import Counter
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, timedelta
 from decimal import Decimal
 
 import pytest
@@ -8,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError, connection, transaction
 from django.db.models import F
 from django.test import Client
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from agentchat.environment import Environment
@@ -17,6 +19,7 @@ from apps.agent.database import WRITE_RETRIES
 from apps.contexts.models import Context
 from apps.metrics import estimates
 from apps.metrics.figures import Spread
+from apps.metrics.report import Report
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, WriteRetry
 from tests.support.chat import Person
@@ -85,6 +88,20 @@ def test_the_period_moves_on_and_a_deletion_lowers_no_counter(root):
     assert root.call("GET", "/metrics?days=0").text == "days must be one of 1, 7, 30, 90."
     Context.objects.all().delete()
     assert scrape(root, "?days=7")["write_retries_total"] == 1
+
+
+@pytest.mark.parametrize("zone", ["Asia/Kathmandu", "America/Santiago"])
+def test_spend_goes_by_the_readers_days(history, zone):
+    calls, expected = list(ModelCall.objects.all()), Counter()
+    with timezone.override(zone):
+        midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+        for n, call in enumerate(calls):
+            # In pairs: on the stroke of a midnight, and just before it.
+            at = midnight - timedelta(days=n // 2 * 11 % 89, microseconds=n % 2)
+            ModelCall.objects.filter(pk=call.pk).update(started_at=at)
+            expected[timezone.localdate(at.astimezone(UTC))] += 1
+
+        assert {row.day: row.calls for row in Report.of_days("90").spend} == expected
 
 
 def test_only_a_staff_members_token_gets_the_metrics(db):
