@@ -33,10 +33,6 @@ class Entry:
     stands_for: tuple[int, ...] = ()
     """For the parts of a summary: the person's messages that it quotes."""
 
-    @property
-    def has_results(self) -> bool:
-        return bool(self.blocks[0]["type"] == "tool_result")
-
     def without_thinking(self) -> "Entry":
         said = [block for block in self.blocks if block["type"] not in blocks.THINKING]
         return replace(self, blocks=said or self.blocks)
