@@ -1,1 +1,1 @@
-"""What the agent has changed in a workspace: whose it is, and undoing it."""
+"""What the agent has changed in a workspace: which call did it, and undoing it."""

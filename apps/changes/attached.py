@@ -27,9 +27,9 @@ def paths(context: Context) -> set[str]:
     for sent, names in said.values_list("created_at", "attachments"):
         for name in names:
             path = name.removeprefix("./")
-            # Elsewhere, a file that was there at the previous message is one of the project's.
-            is_apart = path.startswith(f"{ATTACHMENTS_FOLDER}/")
-            spans[path].append((context.created_at if is_apart else previous, sent))
+            # Outside that folder, a file uploaded before the previous message is a project file.
+            is_attachment = path.startswith(f"{ATTACHMENTS_FOLDER}/")
+            spans[path].append((context.created_at if is_attachment else previous, sent))
         previous = sent
     found = {
         path

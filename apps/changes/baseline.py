@@ -9,7 +9,7 @@ from django.conf import settings
 from apps.accounts.models import User
 from apps.changes import attached
 from apps.changes.models import Baseline
-from apps.contexts import copying, quota, services
+from apps.contexts import copying, services
 from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
@@ -17,23 +17,23 @@ from apps.runs.models import ToolCall
 from apps.tools import TOOLS
 from apps.workspaces import intents, snapshots
 from apps.workspaces.environments import in_place
-from apps.workspaces.snapshots import Delta, enclosing, outside
+from apps.workspaces.snapshots import Delta
 from apps.workspaces.sources.rules import unquoted
 
 _COPY_INTENT = "copy"
 
 
 class Pending(NamedTuple):
-    """The changes, as the tab counts them and as every way out takes them."""
+    """The changes that the Changes tab counts, and that a patch, a push or Apply delivers."""
 
     tree: str
     deltas: list[Delta]
     attached: list[Delta]
-    """The files that came with a message. They are in neither of the above."""
+    """The files that came with a message. They are left out of `tree` and `deltas`."""
 
 
 def create_context(owner: User, **options: Any) -> Context:
-    """A source is its own baseline. Without one, it is all that is uploaded before work begins."""
+    """Create a conversation. Its baseline is its source, or else its files at the first effect."""
     if not unquoted(options.get("source", "")):
         return services.create(owner, **options)
     context_id = uuid4()
@@ -53,30 +53,25 @@ def remove_unfinished() -> None:
 
 def _remove_unfinished(intent: intents.Facts) -> None:
     row = Context.objects.filter(pk=intent["context"])
-    # It is listed before its snapshot is done, so someone may have begun to use it.
+    # It is listed just before its baseline is stored, so someone may have begun to use it.
     row.filter(baseline=None, runs=None, uploads=None).delete()
     if not row.exists():
         Context(pk=UUID(intent["context"])).workspace.delete()
 
 
 def _create_from_source(owner: User, **options: Any) -> Context:
+    tree = ""
+
+    def take_snapshot(context: Context) -> None:
+        nonlocal tree
+        progress("Recording the files")
+        folder = None if context.is_clone else Path(context.origin)
+        tree = snapshots.take_source(context.workspace, folder)
+        progress("Finishing")
+
     with copying.reported(owner, options["source"]) as progress:
-        context = services.create(owner, progress=progress, **options)
-        try:
-            progress("Recording the files")
-            # What came from the source counts even if its own rules would ignore it.
-            tree = snapshots.take(context.workspace, everything=True).tree
-            outside.record_commits(context.workspace)
-            folder = None if context.is_clone else Path(context.origin)
-            enclosing.record_rules(context.workspace, folder)
-            progress("Finishing")
-        except BaseException:
-            context.workspace.delete()
-            context.delete()
-            raise
+        context = services.create(owner, progress=progress, on_copied=take_snapshot, **options)
     Baseline.objects.create(context=context, tree=tree)
-    context.disk_bytes = quota.size(context.workspace)
-    quota.record(context.pk, context.disk_bytes)
     return context
 
 
@@ -90,9 +85,11 @@ def pending(context: Context) -> Pending:
     base = tree_of(context)
     tree = snapshots.take(context.workspace, keep=base).tree
     deltas = snapshots.between(context.workspace, base or tree, tree)
-    if apart := _attached(context, base or tree, tree):
-        tree = snapshots.changed(context.workspace, tree, [delta.reversed() for delta in apart])
-    return Pending(tree, [delta for delta in deltas if delta not in apart], apart)
+    if attachments := _attached(context, base or tree, tree):
+        tree = snapshots.changed(
+            context.workspace, tree, [delta.reversed() for delta in attachments]
+        )
+    return Pending(tree, [delta for delta in deltas if delta not in attachments], attachments)
 
 
 def _attached(context: Context, base: str, tree: str) -> list[Delta]:
@@ -111,7 +108,7 @@ def note_taken_out(context: Context, tree: str) -> None:
 
 
 def began_untracked(context_id: UUID) -> bool:
-    """Whether a conversation with no baseline has a source or edits from an earlier release."""
+    """Whether an earlier release, which kept no baseline, copied or edited the files."""
     effects = ToolCall.objects.filter(
         run__context=context_id, name__in=TOOLS, read_only=False, status=ToolCall.Status.DONE
     )

@@ -1,4 +1,9 @@
-"""Sorting what a step's command did in its layer: into the workspace, onto a card, or neither."""
+"""Merging what a step's command did in its layer.
+
+Changes within the step's scope go into the workspace. Out-of-scope changes wait for a person's
+approval, unless they are to untracked places, which snapshots leave out: HOME, .git and ignored
+files. Those stay in the layer.
+"""
 
 import json
 import os
@@ -26,14 +31,14 @@ _ANY_NAME = "\0" * 8
 
 class Merge(NamedTuple):
     deltas: list[Delta]
-    """What is now in the workspace, of the files that snapshots hold."""
-    strays: list[Delta]
-    """Such files outside the scope. They wait for a person."""
+    """The changes to tracked files that are now in the workspace."""
+    out_of_scope: list[Delta]
+    """The changes to tracked files outside the scope. They wait for a person."""
     private: list[str]
-    """Where the other changes outside the scope are. Only the step's own commands see those."""
+    """The untracked places changed outside the scope. Only the step's own commands see those."""
     size: int
     drops_git: bool
-    """Its changes to .git were discarded, as a commit may have the strays in it."""
+    """Its changes to .git were discarded, as a commit may hold out-of-scope changes."""
 
 
 def merge(layer: Layer, scope: Scope, position: Position, call_id: int) -> Merge:
@@ -41,56 +46,63 @@ def merge(layer: Layer, scope: Scope, position: Position, call_id: int) -> Merge
     workspace = layer.workspace
     with paths.explained("The command's layer"), workspace.locked():
         roots = (layer.top.files, workspace.root)
-        omitted = snapshots.omitter(workspace, position.rules, position.base, roots)
-        unseen = {edit: _unseen_part(edit, omitted) for edit in layer.edits()}
+        edits = layer.edits()
+        with snapshots.opened(workspace) as store:
+            omissions = snapshots.Omissions(workspace, store, position.rules, position.base, roots)
+            untracked = {edit: _untracked_part(edit, omissions.omitted_part) for edit in edits}
         scope_in = cache(partial(_scope_in, scope))
-        merged = _that_fit(_in_scope(layer, scope_in, unseen), list(unseen))
-        others = [edit for edit in unseen if edit not in merged]
-        strays = [edit for edit in others if not unseen[edit] and not edit.is_of_folder]
-        of_git = [edit for edit in merged if strays and ".git" in edit.path.split("/")]
+        merged = _without_blocked(_in_scope(layer, scope_in, untracked), list(untracked))
+        others = [edit for edit in untracked if edit not in merged]
+        out_of_scope = [edit for edit in others if not untracked[edit] and not edit.is_of_folder]
+        of_git = [edit for edit in merged if out_of_scope and ".git" in edit.path.split("/")]
         for edit in of_git:
             del merged[edit]
         _check_not_overtaken(layer, merged)
-        # A folder stays in sight if a file in it does.
-        in_sight = {parent for edit in (*merged, *strays) for parent in parents_of(edit.path)}
+        # A new folder is not private if a file in it is merged or waits for approval.
+        needed_folders = {
+            parent for edit in (*merged, *out_of_scope) for parent in parents_of(edit.path)
+        }
         private = [
             edit
             for edit in others
-            if (edit.path not in in_sight if edit.is_of_folder else unseen[edit])
+            if (edit.path not in needed_folders if edit.is_of_folder else untracked[edit])
         ]
         dropped = {
-            clean(_dropped_place(edit, unseen[edit], scope_in(unseen[edit])))
+            clean(_dropped_place(edit, untracked[edit], scope_in(untracked[edit])))
             for edit in private
-            if not edit.is_of_folder and _matters(edit)
+            if not edit.is_of_folder and _is_worth_reporting(edit)
         }
         outcome = Merge(
-            _deltas(layer, [edit for edit in merged if not unseen[edit] and not edit.is_of_folder]),
-            _deltas(layer, strays),
+            _deltas(
+                layer, [edit for edit in merged if not untracked[edit] and not edit.is_of_folder]
+            ),
+            _deltas(layer, out_of_scope),
             sorted(dropped),
             sum(edit.size for edit in merged),
-            any(map(_matters, of_git)),
+            any(map(_is_worth_reporting, of_git)),
         )
-        note = [call_id, snapshots.dumps(outcome.deltas), snapshots.dumps(outcome.strays)]
+        note = [call_id, snapshots.dumps(outcome.deltas), snapshots.dumps(outcome.out_of_scope)]
         layer.settle(list(merged), private, json.dumps(note))
     return outcome
 
 
 def finish(layer: Layer) -> tuple[int, list[Delta], list[Delta]]:
-    """Complete a merge that was final before a crash. Return its call's id, deltas and strays."""
-    call_id, deltas, strays = json.loads(layer.finish())
-    return call_id, snapshots.loads(deltas), snapshots.loads(strays)
+    """Complete a merge that a crash cut off. Return its call's id and both kinds of changes."""
+    call_id, deltas, out_of_scope = json.loads(layer.finish())
+    return call_id, snapshots.loads(deltas), snapshots.loads(out_of_scope)
 
 
 def _place(edit: Edit) -> tuple[bool, str]:
+    """Return whether the edit is in HOME, and its path there or in the workspace."""
     top, _, path = edit.path.partition("/")
     return top == "home", path
 
 
 def _scope_in(scope: Scope, part: str) -> Scope:
-    """Keep the globs that count in a part of the layer, as `_unseen_part` names it.
+    """Narrow the scope to the globs that apply in an untracked part of the layer.
 
     In an ignored folder, those are the ones that name it or cover all of it. Otherwise `**/*.json`
-    would hand on a node_modules with nothing in it but its JSON files.
+    would merge a node_modules with nothing in it but its JSON files.
     """
     if not part.endswith("/"):
         return scope
@@ -107,7 +119,7 @@ def _scope_in(scope: Scope, part: str) -> Scope:
 
 
 def _dropped_place(edit: Edit, part: str, scope: Scope) -> str:
-    """Name the outermost folder of a dropped edit of which nothing is handed on, or its file."""
+    """Name a dropped edit by its outermost folder of which nothing is merged, or by its file."""
     in_home, path = _place(edit)
     if not in_home and not part.endswith("/"):
         return part
@@ -120,9 +132,9 @@ def _dropped_place(edit: Edit, part: str, scope: Scope) -> str:
 
 
 def _in_scope(
-    layer: Layer, scope_in: Callable[[str], Scope], unseen: Mapping[Edit, str]
+    layer: Layer, scope_in: Callable[[str], Scope], untracked: Mapping[Edit, str]
 ) -> list[Edit]:
-    hooks = git_settings.hooks_folders(layer.workspace) if unseen else []
+    hooks = git_settings.hooks_folders(layer.workspace) if untracked else []
 
     def covers(scope: Scope, edit: Edit) -> bool:
         in_home, path = _place(edit)
@@ -132,11 +144,11 @@ def _in_scope(
         return scope.may_merge(path, in_home=in_home, only_by_name=is_git_setting)
 
     def has_safe_target(link: Edit) -> bool:
-        """What a later step writes to a link lands in its target."""
+        """The target must be in scope too, as a later write to the link would land there."""
         target = layer.top.link_target(link.path)
         if posixpath.normpath(target) != target.removeprefix("./").removesuffix("/"):
             return False  # where `a/../b` leads depends on whether `a` is a link
-        if posixpath.isabs(target) and not unseen[link]:
+        if posixpath.isabs(target) and not untracked[link]:
             return False  # the project's own files have to work elsewhere too
         if path := _path_in_layer(layer.workspace, link, target):
             return covers(scope_in(""), link._replace(path=path))
@@ -144,7 +156,7 @@ def _in_scope(
 
     return [
         edit
-        for edit, part in unseen.items()
+        for edit, part in untracked.items()
         if covers(scope_in(part), edit) and (not edit.is_link or has_safe_target(edit))
     ]
 
@@ -173,14 +185,15 @@ def _is_system_program(workspace: Workspace, target: str) -> bool:
 
 
 def _check_not_overtaken(layer: Layer, edits: Iterable[Edit]) -> None:
-    if lost := [clean(_place(e)[1]) for e in edits if _matters(e) and layer.is_overtaken(e)]:
+    overtaken = filter(layer.is_overtaken, filter(_is_worth_reporting, edits))
+    if lost := [clean(_place(edit)[1]) for edit in overtaken]:
         raise Stale(
             f"Someone else changed {listing(lost[:10])} while this command ran, so none of its "
             "changes to files were kept. Run it again."
         )
 
 
-def _unseen_part(edit: Edit, omitted: Callable[[str], str]) -> str:
+def _untracked_part(edit: Edit, omitted: Callable[[str], str]) -> str:
     """Name the part of HOME, the .git or the ignored folder that holds an edit, or return ""."""
     in_home, path = _place(edit)
     names = path.split("/")
@@ -191,14 +204,14 @@ def _unseen_part(edit: Edit, omitted: Callable[[str], str]) -> str:
     return omitted(path + "/" * edit.is_of_folder)
 
 
-def _matters(edit: Edit) -> bool:
+def _is_worth_reporting(edit: Edit) -> bool:
     """Nearly every command writes to a cache, so the report would be all noise."""
     in_home, path = _place(edit)
     return not (f"~/{path}" if in_home else path).startswith(_CACHES) and "__pycache__" not in path
 
 
-def _that_fit(wanted: Sequence[Edit], edits: Sequence[Edit]) -> dict[Edit, None]:
-    """Leave out what has no room unless a file outside the scope is removed."""
+def _without_blocked(wanted: Sequence[Edit], edits: Sequence[Edit]) -> dict[Edit, None]:
+    """Leave out the edits that could only be merged by removing a file outside the scope."""
     staying = {edit.path for edit in set(edits) - set(wanted) if edit.kind == Kind.REMOVE}
     holding = {parent for path in staying for parent in parents_of(path)}
 

@@ -13,13 +13,19 @@ from apps.workspaces.snapshots import Delta
 
 
 class Baseline(models.Model):
-    """Where a workspace stands. Trees are ids in the server's own repository."""
+    """A workspace's starting point, and the calls that are changing it. Trees are git ids."""
 
     context = models.OneToOneField(Context, models.CASCADE, related_name="baseline")
     tree = models.CharField(max_length=64, help_text="The files as they were handed over.")
     taken_out = models.CharField(max_length=64, blank=True, help_text="As last taken out.")
     latest = models.CharField(max_length=64, blank=True, help_text="As the loop last saw them.")
     working = models.JSONField(default=list, help_text="The calls under way since then, by id.")
+    edit_json = models.TextField(
+        blank=True,
+        default="",
+        db_default="",
+        help_text="The file that a file tool is changing, as it was.",
+    )
     late = models.BooleanField(
         default=False, db_default=False, help_text="An earlier release had let work begin before."
     )
@@ -29,7 +35,7 @@ class Baseline(models.Model):
 
 
 class Snapshot(models.Model):
-    """A workspace before a run's first effect, or at the start of a plan."""
+    """A workspace at the start of a plan, or when a run's ignore rules were fixed."""
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="snapshots")
     run = models.ForeignKey(Run, models.CASCADE, related_name="snapshots")
@@ -46,18 +52,18 @@ class Snapshot(models.Model):
 
 class ChangeQuerySet(models.QuerySet["Change"]):
     def made_in(self, conversation: Context) -> Self:
-        """All but the strays that never reached the workspace, or were taken out again."""
+        """The conversation's changes, without out-of-scope ones that are held or denied."""
         not_made = (Change.Stray.HELD, Change.Stray.REVERTED)
         return self.filter(run__context=conversation).exclude(stray__in=not_made)
 
     def undecided(self) -> Self:
-        """The strays that nobody has allowed or denied."""
+        """The out-of-scope changes that nobody has allowed or denied."""
         waiting = self.filter(stray__in=(Change.Stray.HELD, Change.Stray.UNDECIDED))
         return waiting.exclude(status=Change.Status.UNDONE)
 
 
 class Change(models.Model):
-    """What happened to some files between two snapshots."""
+    """What a call did to some files."""
 
     class Status(models.TextChoices):
         MADE = "made"
@@ -71,7 +77,7 @@ class Change(models.Model):
         KEPT = "kept", "Allowed"
         REVERTED = "reverted", "Denied"
         RESTORED = "restored", "Denied, and then brought in"
-        # Commands that ran before there were layers have left rows with these two.
+        # Only earlier releases, whose commands had no layers, stored these two.
         UNDECIDED = "undecided", "Waiting, and in the workspace"
         STUCK = "stuck", "Denied, but changed again since"
 

@@ -1,4 +1,4 @@
-"""What a plan said against what was done. The server writes it from the rows, not the model."""
+"""How a plan's run differed from the plan. It is worked out from the rows, not by the model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from apps.plans.models import Plan, Step
 from apps.runs.models import Question, ToolCall
 from apps.text import listing, shorten
 
-_FATES: dict[str, str] = {
+_OUTCOMES: dict[str, str] = {
     Change.Stray.KEPT: "allowed",
     Change.Stray.REVERTED: "left out",
     Change.Stray.RESTORED: "left out, then restored",
@@ -48,7 +48,7 @@ def of(plan: Plan) -> Report:
     redone = {link.change for link in links if link.toolcall.is_void}
     approvals = Question.objects.filter(kind=Question.Kind.APPROVE).select_related("call")
     asked = list(approvals.filter(context__in=contexts).exclude(about=Question.About.STRAYS))
-    troubled = list(
+    refused_or_cut_off = list(
         ToolCall.objects.filter(context__in=contexts).filter(
             Q(status=ToolCall.Status.DENIED, questions=None) | Q(status=ToolCall.Status.UNKNOWN)
         )
@@ -61,9 +61,9 @@ def of(plan: Plan) -> Report:
         deviations = [
             *_of_status(step),
             *_of_approvals([question for question in asked if question.context_id == own]),
-            *(_of_call(call) for call in troubled if call.context_id == own),
+            *(_of_call(call) for call in refused_or_cut_off if call.context_id == own),
             *(sentence for context, sentence in unsent if context == own),
-            *_of_strays(changes),
+            *_of_out_of_scope(changes),
             *_of_dropped(step),
             *_of_undone([change for change in changes if change not in redone]),
         ]
@@ -80,7 +80,7 @@ def of(plan: Plan) -> Report:
 
 
 def _unsent(contexts: Sequence[UUID]) -> list[tuple[UUID, str]]:
-    """A calendar call succeeds once its event is stored, whether or not its e-mails went."""
+    """Describe the invitations that were not sent. Their calls succeed all the same."""
     calls = list(ToolCall.objects.filter(context__in=contexts, name__in=calendar.WRITING))
     recoveries = Question.objects.filter(kind=Question.Kind.RECOVER, call__in=calls)
     interrupted = set(recoveries.values_list("call", flat=True))
@@ -121,11 +121,11 @@ def _of_call(call: ToolCall) -> str:
     return f"Refused by the server: {call}"
 
 
-def _of_strays(changes: Sequence[Change]) -> Iterator[str]:
+def _of_out_of_scope(changes: Sequence[Change]) -> Iterator[str]:
     made = [change for change in changes if change.status != Change.Status.UNDONE]
-    for stray, fate in _FATES.items():
+    for stray, outcome in _OUTCOMES.items():
         if paths := paths_of(deltas_of(change for change in made if change.stray == stray)):
-            yield f"Changed by a command outside its scope, {fate}: {listing(paths)}"
+            yield f"Changed by a command outside its scope, {outcome}: {listing(paths)}"
 
 
 def _of_dropped(step: Step) -> Iterator[str]:

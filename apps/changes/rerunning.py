@@ -67,12 +67,12 @@ def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
         if has_commands and (environment := _environment(plan.context)):
             results.install(environment, copy)
         variables = plan.context.project.variables if plan.context.project else {}
-        stage = _Stage(start, real, copy, sandbox, variables, left_out)
+        runner = _Rerun(start, real, copy, sandbox, variables, left_out)
         for change in changes.distinct().prefetch_related("calls"):
             authors = set(change.calls.all())
-            stage.waiting[change] = [call for call in in_order if call in authors]
+            runner.waiting[change] = [call for call in in_order if call in authors]
         for step in steps:
-            yield stage.play(step, calls[step])
+            yield runner.play(step, calls[step])
     finally:
         copy.delete()
 
@@ -88,7 +88,7 @@ def _start(plan: Plan) -> Snapshot:
 
 
 def _sandbox() -> Sandbox:
-    # Without walls, a command could reach the real workspace and the network.
+    # Without a sandbox, a command could reach the real workspace and the network.
     if not (sandbox := sandboxing.detection().sandbox):
         raise Refusal(
             "This plan has commands, and there is no working sandbox to repeat them in. "
@@ -125,7 +125,9 @@ def _why_left_out(call: ToolCall, step: Step) -> str:
 
 
 @dataclass
-class _Stage:
+class _Rerun:
+    """Repeats the steps one by one in the copy."""
+
     start: Snapshot
     real: Workspace
     copy: Workspace
@@ -135,7 +137,7 @@ class _Stage:
     waiting: dict[Change, list[ToolCall]] = field(default_factory=dict)
     """The recorded changes still to come, each with the calls that could have made it."""
     recorded: list[tuple[int, Delta]] = field(default_factory=list)
-    """Not yet compared with `made`. Each has its change's id, which gives their order."""
+    """The recorded deltas not yet compared with `made`, each with its change's id to order it."""
     made: list[Delta] = field(default_factory=list)
     played: set[ToolCall] = field(default_factory=set)
 
@@ -150,7 +152,7 @@ class _Stage:
             if step.spec.calls:
                 outcome.calls.append(CallOutcome(call, reason, "" if reason else self._run(call)))
             try:
-                self._catch_up(call)
+                self._expect_changes(call)
             except snapshots.Conflict as conflict:
                 names = listing(conflict.paths)
                 outcome.file_differences.append(f"The recorded changes no longer fit: {names}")
@@ -185,8 +187,8 @@ class _Stage:
             return "\n".join([f"{call}: {call.status} in the record, {status} now.", *lines])
         return "\n".join([f"{call}: another result.", *lines]) if lines else ""
 
-    def _catch_up(self, call: ToolCall) -> None:
-        """Expect the changes of which this is the last author. Apply any that can't be remade."""
+    def _expect_changes(self, call: ToolCall) -> None:
+        """Note the recorded changes that are due after this call. Apply those of skipped calls."""
         due = {change: calls for change, calls in self.waiting.items() if calls[-1] == call}
         for change in due:
             del self.waiting[change]

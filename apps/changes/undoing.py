@@ -4,7 +4,7 @@ from django.conf import settings
 
 from apps.accounts.models import User
 from apps.audit import trail
-from apps.changes import works
+from apps.changes import groups
 from apps.changes.models import Change, deltas_of, paths_of, reversal_of
 from apps.contexts import quota
 from apps.contexts.models import Context, Message
@@ -25,10 +25,10 @@ _INTENT = "undo"
 def undo(
     context: Context, user: User, *, step: Step | None = None, run_id: int | None = None
 ) -> list[str]:
-    """Revert that work alone, by default the last turn that stands. Return the files."""
-    standing = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
-    run_id = run_id or (None if step else standing.values_list("run", flat=True).last())
-    if not (changes := list(standing.filter(pk__in=_ids(context, step, run_id)))):
+    """Revert a step or a turn, by default the last turn not yet undone. Return the files."""
+    made = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
+    run_id = run_id or (None if step else made.values_list("run", flat=True).last())
+    if not (changes := list(made.filter(pk__in=_ids(context, step, run_id)))):
         raise Stale("There is nothing to undo: that changed no file, or is undone already.")
     return _apply(context, user, changes, reversal_of(changes), Change.Status.UNDONE)
 
@@ -36,7 +36,7 @@ def undo(
 def redo(
     context: Context, user: User, *, step: Step | None = None, run_id: int | None = None
 ) -> list[str]:
-    """Make undone work again, by default that of the last undo. Return the files."""
+    """Make undone changes again, by default those of the last undo. Return the files."""
     undone = Change.objects.made_in(context).filter(status=Change.Status.UNDONE)
     if step or run_id:
         changes = list(undone.filter(pk__in=_ids(context, step, run_id)))
@@ -48,12 +48,12 @@ def redo(
 
 
 def restore(context: Context, user: User, change_id: int) -> list[str]:
-    """Bring in what Deny left out in this change's step. It may be a file's only copy."""
+    """Make the denied out-of-scope changes of this change's step after all. Return the files."""
     if user.needs_review:
         raise Refusal("Your group needs review, and these changes were outside the approved plan.")
-    for work in works.reverted(context):
-        if any(change.pk == change_id for change in work.changes):
-            return _apply(context, user, work.changes, work.deltas, Change.Status.REDONE)
+    for group in groups.reverted(context):
+        if any(change.pk == change_id for change in group.changes):
+            return _apply(context, user, group.changes, group.deltas, Change.Status.REDONE)
     raise Stale("There is nothing to restore: that was not left out, or is restored already.")
 
 
@@ -63,10 +63,10 @@ def recover() -> None:
 
 
 def _ids(context: Context, step: Step | None, run_id: int | None) -> list[int]:
-    """A step that was resumed has work in several turns, and each is a row of its own."""
-    in_turn = (work for work in works.of(context) if run_id in (None, work.run_id))
-    chosen = (work for work in in_turn if not step or step in work.steps)
-    return [change.pk for work in chosen for change in work.changes]
+    """Return the ids of a step's or a turn's changes. A resumed step has some in several turns."""
+    in_turn = (group for group in groups.of(context) if run_id in (None, group.run_id))
+    chosen = (group for group in in_turn if not step or step in group.steps)
+    return [change.pk for group in chosen for change in group.changes]
 
 
 def _apply(
@@ -98,13 +98,13 @@ def _apply(
 def _record(
     context: Context, user: User, changes: list[Change], deltas: list[Delta], status: Change.Status
 ) -> list[str]:
-    """The work counts as done once this commits, which gives its changes a new revision."""
+    """Store the new status. Until this commits, recovery takes the written files back."""
     size = quota.size(context.workspace)
     with changing(context.pk) as revision:
         rows = Change.objects.filter(pk__in=[change.pk for change in changes])
         rows.update(status=status, revision=revision)
         rows.filter(stray=Change.Stray.REVERTED).update(stray=Change.Stray.RESTORED)
-        # Their reports say what is undone.
+        # Redraw the cards of their plans, whose reports say what is undone.
         ended = context.plans.exclude(status=Plan.Status.RUNNING)
         ended.filter(steps__context__tool_calls__changes__in=rows).update(revision=revision)
         quota.record(context.pk, size)
@@ -129,13 +129,17 @@ def _take_back(intent: intents.Facts) -> None:
 
 
 def _shared_paths(context: Context, changes: list[Change], status: Change.Status) -> set[str]:
-    """Where other work explains a file that looks done already, and would later turn it back."""
+    """Return the paths that other changes also touch, in a way that makes order matter.
+
+    Such a file may look undone or redone already only because of the other change. That has to be
+    a conflict, or undoing the other change later would bring this one back.
+    """
     first = {delta.path: change.pk for change in reversed(changes) for delta in change.deltas}
     shared = set()
     for other in Change.objects.made_in(context).exclude(pk__in=[change.pk for change in changes]):
-        stands = other.status != Change.Status.UNDONE
+        is_made = other.status != Change.Status.UNDONE
         for path in first.keys() & {delta.path for delta in other.deltas}:
             is_later = other.pk > first[path]
-            if stands if is_later else not stands and status == Change.Status.REDONE:
+            if is_made if is_later else not is_made and status == Change.Status.REDONE:
                 shared.add(path)
     return shared

@@ -1,6 +1,5 @@
 """Files that people put into a workspace, or delete from it."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, count
@@ -15,7 +14,7 @@ from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal
 from apps.plans.services import reviews
 from apps.text import clean
-from apps.workspaces import files
+from apps.workspaces import files, snapshots
 from apps.workspaces.environments import in_place
 from apps.workspaces.errors import Exists, WorkspaceError
 
@@ -83,7 +82,7 @@ def delete(context: Context, path: str) -> None:
 def _store(context: Context, path: str, data: bytes, *, overwrite: bool) -> None:
     in_place.check_idle(context.workspace)
     inside = files.writable(context.workspace, path, overwrite=overwrite)
-    blob = hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+    blob = snapshots.blob_id(data)
     with changing(context.pk):
         reviews.before_workspace_change(context.pk)
         context.uploads.create(path=clean(str(inside)), blob=blob)

@@ -4,15 +4,17 @@ Sizes are measured after something has been written and then stored, so a check 
 """
 
 import subprocess
+from pathlib import Path
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Subquery, Sum
 
 from apps.accounts.models import User
 from apps.contexts.models import Context
 from apps.errors import TooLarge
-from apps.workspaces import reserve
+from apps.sql import Prepared
+from apps.workspaces import git, reserve
 from apps.workspaces.workspace import Workspace
 
 
@@ -21,10 +23,15 @@ def limit() -> int:
 
 
 def used(owner_id: int) -> int:
-    user = User.objects.filter(pk=owner_id).values("pk")
-    workspaces = user.annotate(size=Sum("contexts__disk_bytes"))
-    environments = user.annotate(size=Sum("projects__set_ups__disk_bytes"))
-    return sum(row["size"] or 0 for row in workspaces.union(environments, all=True))
+    return sum(size or 0 for sizes in _sizes(owner_id) for size in sizes)
+
+
+@Prepared
+def _sizes(owner_id: int) -> QuerySet[User, tuple[int | None, ...]]:
+    user = User.objects.filter(pk=owner_id)
+    fields = ("contexts__disk_bytes", "projects__set_ups__disk_bytes")
+    sums = (user.values("pk").annotate(size=Sum(field)).values("size") for field in fields)
+    return user.values_list(*map(Subquery, sums))
 
 
 def check(owner_id: int, adding: int = 0) -> None:
@@ -44,8 +51,16 @@ def check(owner_id: int, adding: int = 0) -> None:
 
 def size(workspace: Workspace) -> int:
     """Measure the disk taken by files, home, logs and snapshots. Blocks, and needs no database."""
+    return _disk_usage(workspace.base)
+
+
+def snapshots_size(workspace: Workspace) -> int:
+    return _disk_usage(git.own_repository(workspace))
+
+
+def _disk_usage(folder: Path) -> int:
     # Unlike os.walk, du copes with any depth. It gives a total even if files vanish meanwhile.
-    done = subprocess.run(["du", "-sk", workspace.base.absolute()], capture_output=True)
+    done = subprocess.run(["du", "-sk", folder.absolute()], capture_output=True)
     return int(done.stdout.split()[0]) * 1024 if done.stdout else 0
 
 

@@ -1,6 +1,7 @@
 """Creating and changing conversations, and appending to them."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -32,10 +33,12 @@ def create(
     progress: Progress = lambda text: None,
     context_id: UUID | None = None,
     announce: Callable[[UUID], None] = lambda context_id: None,
+    on_copied: Callable[[Context], None] = lambda context: None,
 ) -> Context:
     """Make a conversation with its workspace. A refused source leaves nothing behind.
 
-    `announce` is given the conversation's id before anything is made.
+    `announce` is given the conversation's id before anything is made. `on_copied` is called once
+    the source has been copied, before anyone else can see the conversation.
     """
     source = unquoted(clean(source))
     context = Context(owner=owner, title=_title(title), role=role, autonomy=autonomy, source=source)
@@ -49,12 +52,18 @@ def create(
             fill = copying.copier(owner, source, branch, include_credentials)
             for field, value in fill(context.workspace, progress)._asdict().items():
                 setattr(context, field, value)
-            context.git_state = sources.git_state(context.workspace)
+            # Both read every file, and git can do so on another core.
+            with ThreadPoolExecutor(1) as pool:
+                git_state = pool.submit(sources.git_state, context.workspace)
+                on_copied(context)
+            context.git_state = git_state.result()
         context.disk_bytes = quota.size(context.workspace)
+        # The snapshot counts from now on, but only the source itself has to fit.
+        needed = context.disk_bytes - (quota.snapshots_size(context.workspace) if source else 0)
         with transaction.atomic():
             # Locked, or two at once could each find room for itself.
             User.objects.select_for_update(no_key=True).get(pk=owner.pk)
-            quota.check(owner.pk, context.disk_bytes)
+            quota.check(owner.pk, needed)
             context.save(force_insert=True)
             journal.note(context.pk, 0, journal.Kind.CREATE, role=role, autonomy=autonomy)
     except BaseException:

@@ -7,14 +7,14 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.text import slugify
 
 from apps.workspaces import paths
-from apps.workspaces.sources.copying import Item
+from apps.workspaces.sources import copying
 
 KEPT_DAYS = 30
 ALWAYS_KEPT = 10
@@ -30,14 +30,15 @@ def one_apply_at_a_time() -> Iterator[None]:
 
 def take(folder: Path, names: Iterable[str]) -> Path | None:
     """Copy those of the named files and links that exist. Return where to, if there are any."""
-    if not (items := list(_existing(folder, names))):
+    with paths.explained(str(folder)):
+        items = [i for i in copying.find(folder, names) if not stat.S_ISDIR(i.found.st_mode)]
+    if not items:
         return None
     prefix = f"{timezone.now():%Y%m%d-%H%M%S}-{slugify(folder.name)[:60]}-"
     with paths.explained("The folder for backups"):
         backup = Path(tempfile.mkdtemp(prefix=prefix, dir=_home()))
     try:
-        for item in items:
-            item.copy_into(backup)
+        copying.copy(items, backup)
     except BaseException:
         shutil.rmtree(backup, ignore_errors=True)
         raise
@@ -52,13 +53,6 @@ def prune() -> None:
         for backup in found[:-ALWAYS_KEPT]:
             if time.time() - backup.stat().st_mtime > KEPT_DAYS * 24 * 3600:
                 shutil.rmtree(backup, ignore_errors=True)
-
-
-def _existing(folder: Path, names: Iterable[str]) -> Iterator[Item]:
-    for inside in map(PurePosixPath, names):
-        with paths.explained(str(inside)), suppress(FileNotFoundError, NotADirectoryError):
-            if not stat.S_ISDIR((found := paths.status(folder, inside)).st_mode):
-                yield Item(folder, inside, found)
 
 
 def _home() -> Path:

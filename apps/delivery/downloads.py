@@ -11,7 +11,7 @@ from apps.changes import baseline
 from apps.contexts.models import Context
 from apps.delivery import targets
 from apps.workspaces import snapshots
-from apps.workspaces.snapshots import Delta, converting, enclosing
+from apps.workspaces.snapshots import Delta, attributes
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,8 @@ def _as_git_sees(context: Context, deltas: list[Delta]) -> list[Delta]:
     """Git reads a patch's paths from the top of the repository, and its lines as it stores them."""
     if not deltas:
         return []
-    prefix, rules, local, general = "", {}, b"", b""
-    if context.source and not context.is_clone:
-        folder = targets.folder_of(context)
-        prefix = enclosing.prefix(enclosing.top_of(folder), folder)
-        rules, local = enclosing.attributes_above(folder), enclosing.local_attributes(folder)
-        general = enclosing.global_attributes(context.workspace, folder)
-    own = converting.attribute_files(context.workspace, baseline.tree_of(context))
-    rules |= {prefix + path: text for path, text in own.items()}
-    rules[converting.ATTRIBUTES] = b"\n".join(
-        [general, rules.get(converting.ATTRIBUTES, b""), local]
-    )
-    moved = [delta._replace(path=prefix + delta.path) for delta in deltas]
-    return converting.as_stored(context.workspace, moved, rules)
+    folder = targets.folder_of(context) if context.source and not context.is_clone else None
+    return attributes.as_git_sees(context.workspace, deltas, baseline.tree_of(context), folder)
 
 
 def _name(context: Context) -> str:

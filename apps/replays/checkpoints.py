@@ -1,4 +1,7 @@
-"""A replay has no files. All that the loop learns from them is where commands strayed."""
+"""A replay has no files. The loop only needs to be given the recorded out-of-scope changes."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from apps.agent.calls.checkpoints import Checkpoints
 from apps.agent.database import db
@@ -19,19 +22,21 @@ class RecordedCheckpoints(Checkpoints):
         self._diffs: dict[int, str] = {}
 
     async def before_plan(self, plan: Plan) -> None:
-        await db(self._catch_up)
+        await db(self._hold_recorded)
 
-    async def before(self, call: ToolCall) -> None:
-        await db(self._catch_up)
+    @asynccontextmanager
+    async def around(self, call: ToolCall) -> AsyncIterator[None]:
+        await db(self._hold_recorded)
+        yield
 
-    async def after(self, call: ToolCall) -> None:
+    async def catch_up(self) -> None:
         pass
 
     async def diff(self, changes: list[Change]) -> str:
         return "".join(self._diffs[change.pk] for change in changes)
 
     async def before_layer(self) -> None:
-        await db(self._catch_up)
+        await db(self._hold_recorded)
 
     async def merge(self, call: ToolCall, layer: Layer, scope: Scope) -> None:
         pass
@@ -42,20 +47,21 @@ class RecordedCheckpoints(Checkpoints):
     async def close(self) -> None:
         pass
 
-    def stray(self, run_id: int, suspects: list[ToolCall], diff: str) -> None:
-        change = Change.objects.create(run_id=run_id, stray=Change.Stray.HELD, revision=0)
-        change.calls.add(*suspects)
+    def hold(self, call: ToolCall, diff: str) -> None:
+        """Give the call an out-of-scope change that waits for a person."""
+        change = Change.objects.create(run_id=call.run_id, stray=Change.Stray.HELD, revision=0)
+        change.calls.add(call)
         self._diffs[change.pk] = diff
 
-    def _catch_up(self) -> None:
-        """Make the strays that this run asked about, as soon as all their suspects exist."""
+    def _hold_recorded(self) -> None:
+        """Add each out-of-scope change that this run asked about, once all its calls exist."""
         if not (self._cards or self._diffs):
             return
         run_id, number = max(names.runs(self._context).items())
-        # Whether those of a stopped run were asked about again is for the record to say.
+        # If a stopped run's changes were asked about again, the record has a card for that.
         Change.objects.undecided().exclude(run=run_id).update(status=Change.Status.UNDONE)
         calls = {name: call for call, name in names.calls(self._context).items()}
         for card in [card for card in self._cards if card.run == number]:
             if calls.keys() >= set(card.suspects):
                 self._cards.remove(card)
-                self.stray(run_id, [calls[card.suspects[0]]], card.diff)
+                self.hold(calls[card.suspects[0]], card.diff)

@@ -148,7 +148,7 @@ class RecordedWorld(World):
     async def _result(self, kind: str, call: ToolCall) -> Result:
         answer = await self._ask(ToolAnswer, call.context_id, kind, call.name, call.arguments)
         if answer.strays:
-            await db(self._checkpoints.stray, call.run_id, [call], answer.strays)
+            await db(self._checkpoints.hold, call, answer.strays)
         media = tuple(block.model_dump() for block in answer.media)
         return Result(answer.text, answer.is_error, media=media)
 

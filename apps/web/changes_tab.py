@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.db.models import prefetch_related_objects
 from django.urls import reverse
 
-from apps.changes import works
+from apps.changes import groups
 from apps.changes.baseline import Pending
+from apps.changes.groups import ChangeGroup
 from apps.changes.models import Change, deltas_of
-from apps.changes.works import Work
 from apps.contexts.models import Context
 from apps.errors import Missing
 from apps.text import clean
@@ -55,7 +55,7 @@ class Row:
     """A step's work, or what a turn did outside its steps."""
 
     context: Context
-    work: Work
+    work: ChangeGroup
     listing: Listing | None = None
     """None while it is folded."""
 
@@ -213,9 +213,9 @@ def _is_left_behind(context: Context, pending: Pending, path: str) -> bool:
     return is_there and not snapshots.holds(context.workspace, pending.tree, path)
 
 
-def _works(context: Context) -> list[Work]:
-    return sorted([*works.of(context), *works.reverted(context)], key=lambda work: work.run_id)
+def _works(context: Context) -> list[ChangeGroup]:
+    return sorted([*groups.of(context), *groups.reverted(context)], key=lambda work: work.run_id)
 
 
-def _place(work: Work) -> float:
+def _place(work: ChangeGroup) -> float:
     return work.steps[0].pk if work.steps else float("inf")

@@ -1,16 +1,14 @@
 """Running git on the server's behalf, without the operator's configuration or any hook."""
 
 import os
-import stat
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO
 
 from apps.text import clean
-from apps.workspaces import paths
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.workspace import Workspace
 
@@ -151,9 +149,7 @@ def _operators_file(git_dir: Path, top: Path, setting: str, usual_name: str) -> 
     return top / (run(git_dir, *question, env=env) or os.devnull)
 
 
-def unignored(
-    git_dir: Path, top: Path, folder: Path, ignore_file: Path | None = None
-) -> list[PurePosixPath]:
+def unignored(git_dir: Path, top: Path, folder: Path, ignore_file: Path | None = None) -> list[str]:
     """Name what is tracked or not ignored in `folder`, which lies in the working tree `top`.
 
     A nested repository or a submodule is one name, that of its folder. node_modules counts as
@@ -163,23 +159,4 @@ def unignored(
     settings = ("-c", f"core.excludesFile={ignore_file}") if ignore_file else ()
     work_tree = f"--work-tree={top.absolute()}"
     listing = run(git_dir, *settings, work_tree, "ls-files", *options, cwd=folder)
-    return [PurePosixPath(name) for name in sorted(set(listing.split("\0")) - {"", "./"})]
-
-
-def walk(
-    root: Path, start: PurePosixPath, names_in: Callable[[Path], list[PurePosixPath]]
-) -> Iterator[tuple[PurePosixPath, os.stat_result]]:
-    """Yield what `names_in` names under `start`, and in each folder that it names, with its lstat.
-
-    Git's names are only hints: one that is gone, lies behind a link or is in a .git is dropped.
-    """
-    for name in names_in(root / start):
-        inside = start / name
-        try:
-            found = paths.status(root, inside)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        if name.parts and ".git" not in map(str.casefold, name.parts):
-            yield inside, found
-            if stat.S_ISDIR(found.st_mode):
-                yield from walk(root, inside, names_in)
+    return sorted({name.removesuffix("/") for name in listing.split("\0")} - {"", "."})

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from apps.changes import works
+from apps.changes import groups
 from tests.replays import commands
 from tests.support import Call, Reply
 from tests.support.plans import call, delegated, exact, shell
@@ -69,7 +69,8 @@ def test_steps_that_could_each_have_made_a_change_are_undone_together(propose):
     )
     plan.press("execute")
 
-    assert [[step.number for step in w.steps] for w in works.of(plan.chat.context)] == [[1, 2], [3]]
+    numbers = [[step.number for step in group.steps] for group in groups.of(plan.chat.context)]
+    assert numbers == [[1, 2], [3]]
     assert press(plan.chat, "undo", plan_id=plan.id, step_id="b") == ["x", "y"]
 
 

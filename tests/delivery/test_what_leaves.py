@@ -113,6 +113,7 @@ def test_an_unchanged_index_starts_no_process(owner, shop, monkeypatch):
     commit(shop, {".gitignore": "lib/"})
     owner.chat({"cart.py": b"new"}, source=str(shop))
     workspace = Context.objects.get().workspace
+    snapshots.take(workspace)
     monkeypatch.delattr(subprocess, "Popen")
 
     assert snapshots.holds(workspace, snapshots.take(workspace).tree, "lib/tax.py")

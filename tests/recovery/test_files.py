@@ -64,7 +64,7 @@ def changes(workspace, before, after):
     for contents in (before, after):
         workspace.clear()
         put(workspace.root, contents)
-        trees.append(snapshots.take(workspace, everything=True).tree)
+        trees.append(snapshots.take_source(workspace))
     return snapshots.between(workspace, *trees)
 
 

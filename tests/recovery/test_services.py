@@ -148,13 +148,13 @@ def test_a_killed_start_on_a_project_leaves_no_conversation_without_it(edited, s
 
 
 def test_a_copy_under_way_is_left_alone(owner, source, monkeypatch, settings):
-    take = snapshots.take
+    take = snapshots.take_source
 
     def sweep_and_take(*args, **options):
         recovery.sweep()
         return take(*args, **options)
 
-    monkeypatch.setattr(snapshots, "take", sweep_and_take)
+    monkeypatch.setattr(snapshots, "take_source", sweep_and_take)
     assert owner.chat(source=str(source)).file("a") == "old"
     assert not intents.exist(settings.AGENTCHAT_DATA_DIR, "copy")
 

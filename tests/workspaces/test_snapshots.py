@@ -10,20 +10,26 @@ import pytest
 
 from apps.workspaces import git, snapshots
 from apps.workspaces.errors import Missing, WorkspaceError
-from apps.workspaces.snapshots import disk
+from apps.workspaces.snapshots import disk, objects
 from apps.workspaces.workspace import Workspace
-from tests.support.gitserver import put
+from tests.support.gitserver import commit, put
 
 ODD_NAMES = ["-rf", "a\nb", 'q"\\', os.fsdecode(b"caf\xe9"), "git~1/x", ".git ", "é", ":(top)*"]
 
 
 def contents(workspace, **options):
     tree = snapshots.take(workspace, **options).tree
-    found = {}
-    for path, _, after in snapshots.between(workspace, snapshots.EMPTY_TREE, tree):
-        with snapshots.open_blob(workspace, after.blob) as file:
-            found[path] = file.read()
-    return found
+    return files_of(workspace, tree)
+
+
+def files_of(workspace, tree):
+    deltas = snapshots.between(workspace, snapshots.EMPTY_TREE, tree)
+    with snapshots.opened(workspace) as store:
+        return {path: store.read(after.blob) for path, _, after in deltas}
+
+
+def source_files(workspace):
+    return files_of(workspace, snapshots.take_source(workspace))
 
 
 def test_tree_is_the_one_that_git_would_make(workspace, tmp_path):
@@ -51,7 +57,7 @@ def test_repositories_hide_nothing_but_their_own_folders(workspace):
     put(workspace.root, {"a": "1", "sub/b": "2", "sub/.GIT/c": "3", ".git/info/exclude": "a\n"})
     git.run(workspace.root / "sub/.git", "init")
 
-    assert set(contents(workspace, everything=True)) == set(contents(workspace)) == {"a", "sub/b"}
+    assert set(source_files(workspace)) == set(contents(workspace)) == {"a", "sub/b"}
 
 
 def test_links_are_not_followed_and_pipes_are_not_opened(workspace, outside):
@@ -108,7 +114,7 @@ def test_kept_paths_count_though_ignored(workspace):
     put(workspace.root, {".gitignore": "*\n", "out/deep/old": "2", "out/deep/new": "3"})
 
     assert contents(workspace, keep=start.tree) == {"out/deep/old": b"2"}
-    assert len(contents(workspace, everything=True)) == 3
+    assert len(source_files(workspace)) == 3
 
 
 def test_rewrite_with_the_same_size_and_time_is_seen(workspace):
@@ -180,14 +186,29 @@ def test_snapshots_outlive_garbage_collection(workspace):
 
     (delta,) = snapshots.between(workspace, first, second)
     assert "-packed" in snapshots.describe(workspace, [delta])[0].text
-    with snapshots.open_blob(workspace, delta.before.blob) as file:
-        assert file.read() == b"packed"
+    assert files_of(workspace, first) == {"a": b"packed"}
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_many_files_share_a_pack_and_outlive_the_workspaces_own_git(workspace, is_committed):
+    files = {f"d{n % 3}/{n}": b"%d\n" % n for n in range(3 * objects.MAX_LOOSE)}
+    files["large"] = os.urandom(objects.CHUNK_BYTES + 1)
+    (commit if is_committed else put)(workspace.root, files)
+    put(workspace.root, uncommitted := {"d1/1": b"edited", "new": b""})
+
+    tree = snapshots.take_source(workspace)
+    workspace.clear()
+
+    assert files_of(workspace, tree) == files | uncommitted
+    assert len(list(workspace.base.glob("git/objects/??/*"))) < 2 * objects.MAX_LOOSE
+    snapshots.apply(workspace, snapshots.between(workspace, snapshots.EMPTY_TREE, tree))
+    assert snapshots.take(workspace).tree == tree
 
 
 @pytest.mark.parametrize("blob", ["../../lock", "0" * 40])
 def test_unknown_blob_is_refused(workspace, blob):
-    with pytest.raises(Missing), snapshots.open_blob(workspace, blob):
-        pass
+    with pytest.raises(Missing), snapshots.opened(workspace) as store:
+        store.read(blob)
 
 
 def test_deleted_workspace_is_refused(workspace):
@@ -197,7 +218,7 @@ def test_deleted_workspace_is_refused(workspace):
         snapshots.take(workspace)
 
 
-def test_zip_and_check_out_keep_bytes_modes_and_links(workspace, tmp_path):
+def test_zip_and_fork_keep_bytes_modes_and_links(workspace, tmp_path):
     attributes = "* export-ignore export-subst\n"
     put(workspace.root, {".gitattributes": attributes, "d/run": "$Format:%H$", ODD_NAMES[3]: ""})
     (workspace.root / "d/run").chmod(0o755)
@@ -205,7 +226,7 @@ def test_zip_and_check_out_keep_bytes_modes_and_links(workspace, tmp_path):
     tree = snapshots.take(workspace).tree
     copy = Workspace(tmp_path / "copy")
 
-    snapshots.check_out(workspace, tree, copy)
+    snapshots.fork(workspace, tree, copy)
 
     assert snapshots.take(copy).tree == tree
     with snapshots.archive(workspace, tree) as file, zipfile.ZipFile(file) as zipped:

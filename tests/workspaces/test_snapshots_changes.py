@@ -74,7 +74,7 @@ def test_patch_undo_and_redo_reach_the_same_trees(first, second, third):
         )
         assert snapshots.net(deltas) == snapshots.between(workspace, old, new)
 
-        snapshots.check_out(workspace, old, copy)
+        snapshots.fork(workspace, old, copy)
         subprocess.run(
             git.command("apply", "--allow-empty", "--whitespace=nowarn"),
             input=snapshots.patch(workspace, deltas),

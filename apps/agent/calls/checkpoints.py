@@ -1,14 +1,20 @@
-"""Giving every change to its call: from the call's layer, or from snapshots around it."""
+"""Finding out which files each call changed. There are three ways:
+
+- A file tool names its file, which is read before and after it.
+- A command in a layer leaves its changes there, and they are merged.
+- Any other command has a snapshot of the whole workspace taken before and after it.
+"""
 
 import asyncio
 import logging
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from apps.agent.database import db
-from apps.changes import ignored, merging, tracking
-from apps.changes.ignored import Target
+from apps.changes import edits, merging, tracking
 from apps.changes.models import Change, deltas_of
+from apps.changes.tracking import Position
 from apps.contexts import quota
 from apps.contexts.models import Context
 from apps.errors import Refusal
@@ -21,151 +27,182 @@ from apps.tools.writing import DELETE_FILE
 from apps.workspaces import snapshots
 from apps.workspaces.layers import Layer
 from apps.workspaces.snapshots import Delta
-from apps.workspaces.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    """Those of one run. They are taken one at a time, however many steps are at work."""
+    """Tracks the changes of one run, one call at a time, however many steps are at work."""
 
     def __init__(self, lease: Lease, context: Context) -> None:
-        self._lease, self._context = lease, context
+        self._lease, self._context, self._workspace = lease, context, context.workspace
         self._lock = asyncio.Lock()
-        self._unmeasured = self._is_used = False
-        self._targets: dict[ToolCall, Target] = {}
-        """The files of the file tools under way, where no snapshot has them."""
+        self._commands: set[int] = set()
+        """The ids of the commands that are running in the workspace itself."""
+        self._needs_measuring = self._is_used = False
 
     async def before_plan(self, plan: Plan) -> None:
-        """If this fails so will each effect, which can say why. Reads are none the worse."""
-        if not await db(plan.snapshots.exists):
-            with suppress(Refusal, OSError):
-                await self._take(begins=plan)
+        """Keep the files as the plan finds them. If this fails, its effects will say why."""
+        with suppress(Refusal, OSError):
+            async with self._locked() as position:
+                if not await db(plan.snapshots.exists):
+                    await self._snapshot(position, plan=plan)
+                elif not position.rules:
+                    await self._snapshot(position)
 
-    async def before(self, call: ToolCall) -> None:
-        """Raise a Refusal if the call must not run: what it does could not be undone or stored."""
-        if call.name != DELETE_FILE.name:
-            await self._check_quota()
-        async with self._lock:
-            tree = await self._take(begins=call)
-            if call.name != EXECUTE_COMMAND.name and (
-                target := await asyncio.to_thread(ignored.target, self._workspace, tree, call)
-            ):
-                self._targets[call] = target
+    @asynccontextmanager
+    async def around(self, call: ToolCall) -> AsyncIterator[None]:
+        """Record what the call changes. Refuse it first if that could not be stored or undone."""
+        if call.name == EXECUTE_COMMAND.name:
+            try:
+                async with self._locked(checks_quota=True) as position:
+                    self._commands.add(call.pk)
+                    await self._snapshot(position)
+                yield
+            finally:
+                self._commands.discard(call.pk)
+            await self.catch_up()
+            return
+        async with self._locked(checks_quota=call.name != DELETE_FILE.name) as position:
+            if position.since or not position.base:
+                position = await self._snapshot(position)
+            edit = await asyncio.to_thread(
+                edits.begin, self._workspace, call, position.rules, position.base
+            )
+            if edit and edit.changes_rules and not position.rules:
+                # Fix the run's ignore rules first, or the edit could hide later changes.
+                position = await self._snapshot(position)
+            if edit:
+                await db(tracking.begin_edit, self._lease, edit)
+            yield
+            if edit:
+                await self._end_edit(position, edit)
 
-    async def after(self, call: ToolCall) -> None:
-        async with self._lock:
-            target = self._targets.pop(call, None)
-            await self._take(ends=call, targets=[target] if target else [])
-        self._unmeasured |= call.name == EXECUTE_COMMAND.name
+    async def catch_up(self) -> None:
+        """Record the changes of the calls that have ended, or that a crash has cut off."""
+        async with self._locked() as position:
+            if position.since:
+                await self._snapshot(position)
+        self._needs_measuring = True
 
     async def before_layer(self) -> None:
-        """Like `before`, but it reads none of the workspace, unless this run has not yet."""
-        await self._check_quota()
-        if not (await db(tracking.position, self._lease)).rules:
-            async with self._lock:
-                await self._take()
+        """Check the quota, and fix the run's ignore rules if that has not been done."""
+        if not (await self._position(checks_quota=True)).rules:
+            async with self._locked() as position:
+                if not position.rules:
+                    await self._snapshot(position)
 
     async def merge(self, call: ToolCall, layer: Layer, scope: Scope) -> merging.Merge | None:
-        async with self._lock:
-            position = await db(tracking.position, self._lease)
-            # Not to be parted by a Stop, or the workspace would have changes that are nobody's.
-            work = asyncio.ensure_future(self._merge(call, layer, scope, position))
-            try:
-                return await asyncio.shield(work)
-            finally:
-                await asyncio.wait([work])
+        async def merge_and_record(position: Position) -> merging.Merge:
+            done = await asyncio.to_thread(merging.merge, layer, scope, position, call.pk)
+            await self._record_merge(position, call, done.deltas, done.out_of_scope)
+            await asyncio.to_thread(layer.discard_command)
+            if done.size:
+                await db(quota.add, self._context.pk, done.size)
+            return done
 
-    async def _merge(
-        self, call: ToolCall, layer: Layer, scope: Scope, position: tracking.Position
-    ) -> merging.Merge:
-        done = await asyncio.to_thread(merging.merge, layer, scope, position, call.pk)
-        await self._record_merge(call, done.deltas, done.strays, position)
-        await asyncio.to_thread(layer.discard_command)
-        if done.size:
-            await db(quota.add, self._context.pk, done.size)
-        return done
+        async with self._locked() as position:
+            # A Stop waits for this, or the workspace would have changes that belong to no call.
+            task = asyncio.ensure_future(merge_and_record(position))
+            try:
+                return await asyncio.shield(task)
+            finally:
+                await asyncio.wait([task])
 
     async def finish_merge(self, layer: Layer) -> None:
         """A crash may have come after a merge, but before its changes were given to its call."""
-        call_id, deltas, strays = await asyncio.to_thread(merging.finish, layer)
-        if call := await db(tracking.unrecorded_call, call_id, deltas, strays):
-            await self._record_merge(call, deltas, strays, await db(tracking.position, self._lease))
-
-    async def _record_merge(
-        self, call: ToolCall, deltas: list[Delta], strays: list[Delta], position: tracking.Position
-    ) -> None:
-        if deltas or strays:
-            latest = position.since and await asyncio.to_thread(
-                snapshots.changed, self._workspace, position.since, deltas
-            )
-            await db(tracking.record_merge, self._lease, call, deltas, strays, latest)
+        call_id, deltas, out_of_scope = await asyncio.to_thread(merging.finish, layer)
+        if call := await db(tracking.unrecorded_call, call_id, deltas or out_of_scope):
+            async with self._locked() as position:
+                await self._record_merge(position, call, deltas, out_of_scope)
 
     async def diff(self, changes: list[Change]) -> str:
         files = await asyncio.to_thread(snapshots.describe, self._workspace, deltas_of(changes))
         return "".join(file.annotated for file in files)
 
     async def write(self, deltas: list[Delta]) -> None:
-        """Apply what no call under way is to be given. Raise Conflict if it no longer fits."""
-        async with self._lock:
-            await self._take()
+        """Apply deltas that belong to no running call. Raise Conflict if they no longer fit."""
+        async with self._locked() as position:
+            if position.since or not position.rules:
+                position = await self._snapshot(position)
             await asyncio.to_thread(snapshots.apply, self._workspace, deltas)
-            await self._take(nobodys={delta.path for delta in deltas})
+            if position.since:
+                await self._snapshot(position, skip={delta.path for delta in deltas})
 
     async def close(self) -> None:
-        """Record what calls had done when a Stop or a crash cut them off."""
+        """Record what calls had done when a Stop or a crash cut them off, and the disk taken."""
         if self._lease.generation == 1 and not self._is_used:
             return
-        position = await db(tracking.position, self._lease)
         try:
-            if position.since:
-                await self._take(targets=list(self._targets.values()))
-            if position.rules:
+            async with self._locked() as position:
+                if position.since:
+                    await self._snapshot(position)
+            if position.base:
                 await self._measure()
         except (Refusal, OSError):
             logger.exception("run %s: its last changes could not be recorded", self._lease.run_id)
-        if position.since:
-            await db(tracking.rest, self._lease)
+            await db(tracking.give_up, self._lease)
 
-    @property
-    def _workspace(self) -> Workspace:
-        return self._context.workspace
+    @asynccontextmanager
+    async def _locked(self, *, checks_quota: bool = False) -> AsyncIterator[Position]:
+        """Yield the position, once every earlier file tool's change has been committed."""
+        async with self._lock:
+            position = await self._position(checks_quota=checks_quota)
+            if position.edit:  # Its record may be waiting for the next commit.
+                await db(self._lease.flush)
+                position = await self._position()
+            if position.edit:  # A crash, a Stop or an error has cut its call off.
+                await self._end_edit(position, position.edit)
+                await db(self._lease.flush)
+                position = await self._position()
+            yield position
 
-    async def _take(
-        self,
-        *,
-        begins: ToolCall | Plan | None = None,
-        ends: ToolCall | None = None,
-        targets: Collection[Target] = (),
-        nobodys: Collection[str] = (),
-    ) -> str:
+    async def _position(self, *, checks_quota: bool = False) -> Position:
+        def read() -> Position:
+            if checks_quota:
+                quota.check(self._context.owner_id)
+            return tracking.position(self._lease)
+
         self._is_used = True
-        position = await db(tracking.position, self._lease)
-        seen, deltas, unseen = await asyncio.to_thread(_look, self._workspace, position, targets)
-        owned = [delta for delta in deltas if delta.path not in nobodys]
-        await db(
-            tracking.record, self._lease, seen, owned, ignored=unseen, begins=begins, ends=ends
-        )
-        return seen.tree
-
-    async def _check_quota(self) -> None:
-        if self._unmeasured:
+        if checks_quota and self._needs_measuring:
             await self._measure()
-        await db(quota.check, self._context.owner_id)
+        return await db(read)
+
+    async def _snapshot(
+        self, old: Position, *, plan: Plan | None = None, skip: Collection[str] = ()
+    ) -> Position:
+        def take() -> tuple[snapshots.Snapshot, list[Delta]]:
+            seen = snapshots.take(self._workspace, rules=old.rules, keep=old.base)
+            deltas = snapshots.between(self._workspace, old.since or seen.tree, seen.tree)
+            return seen, [delta for delta in deltas if delta.path not in skip]
+
+        # Read first: a command that ends during the walk may have written behind it.
+        commands = sorted(self._commands)
+        seen, deltas = await asyncio.to_thread(take)
+        return await db(tracking.record_snapshot, self._lease, old, seen, deltas, commands, plan)
+
+    async def _end_edit(self, position: Position, edit: edits.Edit) -> None:
+        delta, is_ignored = await asyncio.to_thread(
+            edits.end, self._workspace, edit, position.rules, position.base
+        )
+        latest = await self._latest_with(position, [delta] if delta and not is_ignored else [])
+        # It commits with the call's result. Until then, the note of its beginning covers a crash.
+        self._lease.defer(partial(tracking.end_edit, self._lease, edit, delta, is_ignored, latest))
+
+    async def _record_merge(
+        self, position: Position, call: ToolCall, deltas: list[Delta], out_of_scope: list[Delta]
+    ) -> None:
+        if deltas or out_of_scope:
+            latest = await self._latest_with(position, deltas)
+            await db(tracking.record_merge, self._lease, call, deltas, out_of_scope, latest)
+
+    async def _latest_with(self, position: Position, deltas: Sequence[Delta]) -> str:
+        """Add the deltas to the snapshot that running commands will be compared with, if any."""
+        if not position.since:
+            return ""
+        return await asyncio.to_thread(snapshots.changed, self._workspace, position.since, deltas)
 
     async def _measure(self) -> None:
-        self._unmeasured = False
+        self._needs_measuring = False
         size = await asyncio.to_thread(quota.size, self._workspace)
-        await db(self._record_size, size)
-
-    def _record_size(self, size: int) -> None:
-        with self._lease.changing():
-            quota.record(self._context.pk, size)
-
-
-def _look(
-    workspace: Workspace, position: tracking.Position, targets: Collection[Target]
-) -> tuple[snapshots.Snapshot, list[Delta], list[Delta]]:
-    seen = snapshots.take(workspace, rules=position.rules, keep=position.base)
-    deltas = snapshots.between(workspace, position.since or seen.tree, seen.tree)
-    return seen, deltas, ignored.deltas(workspace, seen.tree, targets)
+        await db(quota.record, self._context.pk, size)

@@ -179,9 +179,8 @@ async def _tracked(
         return await layering.run(agent, call, tool, environment)
     if tool.read_only or tool.name not in TOOLS:
         return await agent.world.run(call, tool, environment)
-    await agent.checkpoints.before(call)
-    result = await agent.world.run(call, tool, environment)
-    await agent.checkpoints.after(call)
+    async with agent.checkpoints.around(call):
+        result = await agent.world.run(call, tool, environment)
     await layering.after_file_tool(agent, call)
     return result
 
@@ -189,7 +188,7 @@ async def _tracked(
 async def _take_as_done(agent: Agent, call: ToolCall) -> None:
     is_layered = bool(layering.layer_for(agent, call))
     if call.name in TOOLS and not is_layered:
-        await agent.checkpoints.after(call)
+        await agent.checkpoints.catch_up()
     text = prompts.text("happened_in_layer" if is_layered else "happened")
     await db(_finish, agent, call, Result(text))
 

@@ -14,7 +14,7 @@ from apps.agent.agent import Agent
 from apps.agent.model import limits
 from apps.agent.prompt import prompts
 from apps.agent.rights import Rights
-from apps.changes import works
+from apps.changes import groups
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.connectors.tools import ProviderTool
 from apps.contexts.models import Context, Message, Readiness
@@ -79,7 +79,7 @@ def _may_miss_an_undo(agent: Agent) -> bool:
 def _undone(agent: Agent) -> str:
     conversation = agent.parent.context if agent.parent else agent.context
     lines = []
-    for work in works.of(conversation):
+    for work in groups.of(conversation):
         if agent.step and not _concerns(work, agent.step):
             continue
         what = "; ".join(s.spec.action for s in work.steps) or f"the turn “{work.request}”"
@@ -90,7 +90,7 @@ def _undone(agent: Agent) -> str:
     return "\n".join(lines[-_UNDONE_WORKS:])
 
 
-def _concerns(work: works.Work, step: Step) -> bool:
+def _concerns(work: groups.ChangeGroup, step: Step) -> bool:
     """It is of the step's own plan, or was undone or redone after the step began."""
     return any(other.plan_id == step.plan_id for other in work.steps) or any(
         change.revision > step.started_revision for change in work.changes

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from apps.text import clean, listing
 from apps.workspaces import git, snapshots
 from apps.workspaces.errors import WorkspaceError
-from apps.workspaces.snapshots import Delta, converting
+from apps.workspaces.snapshots import Delta, attributes
 from apps.workspaces.snapshots.deltas import LINK
 from apps.workspaces.workspace import Workspace
 
@@ -73,7 +73,7 @@ def _outside_submodules(deltas: Sequence[Delta], index: str) -> tuple[list[Delta
 
 def _check_lfs(git_dir: Path, files: Path, paths: list[str]) -> None:
     """No filter runs here, so a file that is meant for LFS would enter the history whole."""
-    filters = converting.attributes(git_dir, files, ["filter"], paths)
+    filters = attributes.check(git_dir, files, ["filter"], paths)
     whole = [p for p, name in filters.items() if name == "lfs" and not _is_pointer(files / p)]
     if whole:
         raise WorkspaceError(

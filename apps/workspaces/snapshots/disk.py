@@ -3,34 +3,37 @@
 import errno
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
 
 from apps.workspaces import paths
+from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.snapshots.deltas import EXECUTABLE, LINK, PLAIN, Version
-from apps.workspaces.snapshots.objects import Shrank, Store
+from apps.workspaces.snapshots.objects import CHUNK_BYTES, Store
 
 MAX_FILE_BYTES = 2**31
 MAX_DEPTH = 200
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 # Forbidden, or swapped for something of another kind since it was listed.
-UNREADABLE = {errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR}
-UNREADABLE |= {errno.EISDIR, errno.ENXIO, errno.EINVAL, errno.EAGAIN}
+_UNREADABLE = {errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR}
+_UNREADABLE |= {errno.EISDIR, errno.ENXIO, errno.EINVAL, errno.EAGAIN}
 
 
-class Unreadable(Exception):
+class Unreadable(WorkspaceError):
     """Something is there, but there is no telling what it holds."""
 
 
-def open_regular(folder: int, name: str) -> BinaryIO:
-    descriptor = os.open(name, _FILE_FLAGS, dir_fd=folder)
+def open_folder(parent: int | None, name: str, depth: int) -> int:
+    if depth > MAX_DEPTH:
+        raise Unreadable
     try:
-        paths.require_regular(os.fstat(descriptor))
-    except OSError:
-        os.close(descriptor)
+        make_readable(parent, name, os.stat(name, dir_fd=parent, follow_symlinks=False))
+        return os.open(name, FOLDER_FLAGS, dir_fd=parent)
+    except OSError as error:
+        if error.errno in _UNREADABLE:
+            raise Unreadable from error
         raise
-    return os.fdopen(descriptor, "rb")
 
 
 def make_readable(folder: int | None, name: str, found: os.stat_result) -> None:
@@ -47,24 +50,30 @@ def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Vers
     """Store the file or link whose `lstat` was `found`. Return None if it has gone since."""
     try:
         if stat.S_ISLNK(found.st_mode):
-            target = os.readlink(os.fsencode(name), dir_fd=folder)
-            return Version(LINK, store.add(target))
+            return Version(LINK, store.add(os.readlink(os.fsencode(name), dir_fd=folder)))
         paths.require_regular(found)
-        file = open_regular(folder, name)
+        file = os.open(name, _FILE_FLAGS, dir_fd=folder)
     except FileNotFoundError:
         return None
     except OSError as error:
-        if error.errno in UNREADABLE:
+        if error.errno in _UNREADABLE:
             raise Unreadable from error
         raise
-    with file:
-        now = os.fstat(file.fileno())
-        if now.st_size > MAX_FILE_BYTES:
+    try:
+        now = os.fstat(file)
+        if not stat.S_ISREG(now.st_mode) or now.st_size > MAX_FILE_BYTES:
             raise Unreadable
-        try:
-            blob = store.add_file(file, now.st_size)
-        except Shrank as error:
-            raise Unreadable from error
+        blob = store.add_pieces(_read(file, now.st_size), now.st_size)
+    finally:
+        os.close(file)
     if not now.st_mode & stat.S_IROTH:
         store.mark_private(blob, name, stat.S_IMODE(now.st_mode))
     return Version(EXECUTABLE if now.st_mode & stat.S_IXUSR else PLAIN, blob)
+
+
+def _read(file: int, size: int) -> Iterator[bytes]:
+    while size:
+        if not (piece := os.read(file, min(size, CHUNK_BYTES))):
+            raise Unreadable  # It has got shorter since its size was read.
+        size -= len(piece)
+        yield piece

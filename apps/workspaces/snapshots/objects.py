@@ -1,51 +1,85 @@
-"""Git's loose objects, read and written here, as a process for each would be far too slow."""
+"""The objects of a workspace's own git repository.
+
+Single objects are loose files, read and written here, as a process for each would be far too
+slow. Many at once go into a pack, and packs are left to git.
+"""
 
 import hashlib
-import io
 import os
 import re
+import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import IO, cast
 
 from apps.workspaces import git, reserve
 from apps.workspaces.errors import Missing, WorkspaceError
 from apps.workspaces.workspace import Workspace
 
 CHUNK_BYTES = 2**20
+MAX_LOOSE = 200
+"""How many files one snapshot stores loose. The rest share a pack, which is faster and smaller."""
 _ID = re.compile("[0-9a-f]{40}")
 _PRIVATE = "private-files"
 _PRIVATE_MARK = re.compile(r"(\w{40}) (\w+) (\d+)\.")  # a line that a crash cut off has no dot
-
-
-class Shrank(Exception):
-    """A file got shorter while it was being stored."""
+_PACKING = ("-c", "pack.compression=1", "-c", "core.fsync=none")
 
 
 class Store:
-    def __init__(self, git_dir: Path) -> None:
-        self.git_dir = git_dir
-        self._folder = git_dir / "objects"
+    def __init__(self, git_dir: Path, processes: ExitStack) -> None:
+        self.git_dir, self._processes = git_dir, processes
+        self._folder = f"{git_dir}/objects"
+        self._packed: set[str] = set()
+        self._pack: _Pack | None = None
 
     def add(self, data: bytes, kind: str = "blob") -> str:
         whole = _header(kind, len(data)) + data
         name = hashlib.sha1(whole).hexdigest()
+        if name in self._packed:
+            return name
         with suppress(FileNotFoundError):
             # A power cut can leave an empty file.
             if self._path(name).stat().st_size:
                 return name
-        if kind == "blob":
-            reserve.check_room_for_snapshot(self.git_dir)
-        return self._write([whole])
+        if kind == "blob" and self._pack and self._pack.takes(data):
+            return name
+        return self._write([whole], checks_room=kind == "blob")
 
-    def add_file(self, file: BinaryIO, size: int) -> str:
+    def add_pieces(self, pieces: Iterable[bytes], size: int) -> str:
+        """Store a blob that may be too large to hold in memory."""
         if size <= CHUNK_BYTES:
-            return self.add(file.read(size))
-        return self._write(chain([_header("blob", size)], self._exactly(file, size)))
+            return self.add(b"".join(pieces))
+        return self._write(chain([_header("blob", size)], pieces), checks_room=True)
+
+    @contextmanager
+    def packing(self) -> Iterator[None]:
+        """Store many blobs quickly. They can't be read until the block has ended."""
+        self._pack = _Pack(self.git_dir, self._processes)
+        yield
+        self._pack.finish()
+        self._pack = None
+
+    def copy_committed(self, other: Path) -> None:
+        """Copy the blobs of another repository's HEAD, which it has compressed already.
+
+        This runs git on `other`, so the agent must never have had it.
+        """
+        filters = (f"--filter=blob:limit={CHUNK_BYTES}", "--filter=object:type=blob")
+        options = ("--objects", "--no-object-names", "--missing=allow-any", *filters)
+        # Whatever fails to come this way is stored from its file.
+        with suppress(git.GitError):
+            names = git.run(other, "rev-list", *options, "HEAD^{tree}").split()[1:]
+            if len(names) > MAX_LOOSE and _ID.fullmatch(names[0]):
+                reserve.check_room_for_snapshot(self.git_dir)
+                (packs := Path(self._folder, "pack").absolute()).mkdir(exist_ok=True)
+                pack = ("pack-objects", "--quiet", "--window=0", "--delta-base-offset")
+                git.run(other, *_PACKING, *pack, packs / "pack", stdin="\n".join(names) + "\n")
+                self._packed.update(names)
 
     def mark_private(self, blob: str, file_name: str, mode: int) -> None:
         """Remember that a file was closed to others, which git's modes can't express."""
@@ -74,23 +108,17 @@ class Store:
         pieces = self._inflate(name, CHUNK_BYTES)
         return chain([next(pieces).partition(b"\0")[2]], pieces)
 
-    def _exactly(self, file: BinaryIO, size: int) -> Iterator[bytes]:
-        while size:
-            reserve.check_room_for_snapshot(self.git_dir)
-            if not (piece := file.read(min(size, CHUNK_BYTES))):
-                raise Shrank
-            size -= len(piece)
-            yield piece
-
     def _path(self, name: str) -> Path:
-        return self._folder / f"{name[:2]}/{name[2:]}"
+        return Path(f"{self._folder}/{name[:2]}/{name[2:]}")
 
-    def _write(self, pieces: Iterable[bytes]) -> str:
+    def _write(self, pieces: Iterable[bytes], *, checks_room: bool) -> str:
         digest, deflater = hashlib.sha1(), zlib.compressobj(zlib.Z_BEST_SPEED)
         descriptor, draft = tempfile.mkstemp(prefix="tmp_obj_", dir=self._folder)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 for piece in pieces:
+                    if checks_room:
+                        reserve.check_room_for_snapshot(self.git_dir)
                     digest.update(piece)
                     file.write(deflater.compress(piece))
                 file.write(deflater.flush())
@@ -103,6 +131,7 @@ class Store:
         return digest.hexdigest()
 
     def _inflate(self, name: str, limit: int) -> Iterator[bytes]:
+        """Yield an object in pieces. The first has its header and the start of its content."""
         if not _ID.fullmatch(name):
             raise Missing("That is not the id of anything in a snapshot.")
         inflater = zlib.decompressobj()
@@ -120,34 +149,79 @@ class Store:
             raise WorkspaceError(f"Part of a snapshot ({name[:10]}) is damaged.") from error
 
     def _unpack(self, name: str) -> Iterator[bytes]:
-        """Read what someone's `git gc` has moved into a pack."""
-        if not (kind := git.run(self.git_dir, "cat-file", "-t", name, check=False)):
+        questions, answers = self._cat_file
+        questions.write(f"{name}\n".encode())
+        questions.flush()
+        if len(about := answers.readline().split()) != 3:
             raise Missing(f"Part of a snapshot ({name[:10]}) is no longer on the server's disk.")
-        with git.output(self.git_dir, "cat-file", kind, name) as file:
-            yield _header(kind, os.fstat(file.fileno()).st_size)
-            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+        # It is read to its end now, as the caller may ask for another object before it has.
+        with tempfile.SpooledTemporaryFile(CHUNK_BYTES, dir=str(self.git_dir)) as file:
+            for left in range(size := int(about[2]), 0, -CHUNK_BYTES):
+                file.write(answers.read(min(left, CHUNK_BYTES)))
+            if answers.read(1) != b"\n":
+                raise WorkspaceError(f"Part of a snapshot ({name[:10]}) is damaged.")
+            file.seek(0)
+            yield _header(about[1].decode(), size) + file.read(CHUNK_BYTES)
+            yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
+    @cached_property
+    def _cat_file(self) -> tuple[IO[bytes], IO[bytes]]:
+        return _start(self._processes, self.git_dir, "cat-file", "--batch")
 
 
-class _Reader(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._rest = memoryview(b"")
+class _Pack:
+    """Passes blobs to `git fast-import`, which compresses them while the next are being read."""
 
-    def readable(self) -> bool:
+    def __init__(self, git_dir: Path, processes: ExitStack) -> None:
+        self._git_dir, self._processes = git_dir, processes
+        self._count = self._unchecked_bytes = 0
+
+    def takes(self, data: bytes) -> bool:
+        """Store the blob, unless there have been too few so far to be worth a process."""
+        self._count += 1
+        if self._count <= MAX_LOOSE:
+            return False
+        self._unchecked_bytes += len(data)
+        if self._unchecked_bytes > CHUNK_BYTES:
+            self._unchecked_bytes = 0
+            reserve.check_room_for_snapshot(self._git_dir)
+        self._pipes[0].write(b"blob\ndata %d\n%b\n" % (len(data), data))
         return True
 
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
-        return count
+    def finish(self) -> None:
+        if self._count > MAX_LOOSE:
+            commands, replies = self._pipes
+            commands.write(b"checkpoint\nprogress stored\n")
+            commands.flush()
+            if not replies.readline():
+                raise WorkspaceError("The workspace's snapshot could not be stored: git failed.")
+
+    @cached_property
+    def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
+        return _start(self._processes, self._git_dir, *_PACKING, "fast-import", "--depth=0")
+
+
+def _start(processes: ExitStack, git_dir: Path, *arguments: str) -> tuple[IO[bytes], IO[bytes]]:
+    """Return the input and output of a git process, which ends when `processes` is closed."""
+    process = subprocess.Popen(
+        git.command(f"--git-dir={git_dir.absolute()}", *arguments),
+        bufsize=2**16,
+        cwd="/",
+        env=git.environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    processes.enter_context(process)
+    return cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
 
 
 @contextmanager
 def opened(workspace: Workspace) -> Iterator[Store]:
     """Yield the workspace's store, and turn a failure of the disk into a refusal."""
     try:
-        yield Store(git.own_repository(workspace))
+        with ExitStack() as processes:
+            yield Store(git.own_repository(workspace), processes)
     except OSError as error:
         raise WorkspaceError(
             f"The workspace's snapshots can't be used: {error.strerror}."
@@ -156,15 +230,6 @@ def opened(workspace: Workspace) -> Iterator[Store]:
 
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(_header("blob", len(data)) + data).hexdigest()
-
-
-@contextmanager
-def open_blob(workspace: Workspace, blob: str) -> Iterator[BinaryIO]:
-    """Yield a version's bytes as a stream, which can't seek."""
-    with opened(workspace) as store:
-        chunks = store.chunks(blob)
-    with io.BufferedReader(_Reader(chunks)) as file:
-        yield cast(BinaryIO, file)
 
 
 def _header(kind: str, size: int) -> bytes:

@@ -47,9 +47,9 @@ def beside_deletions(workspace: Workspace, tree: str, deltas: Iterable[Delta]) -
     return [path for path in found if path not in held]
 
 
-def record_commits(workspace: Workspace) -> None:
+def record_commits(workspace: Workspace, tops: Iterable[str]) -> None:
     """Note the commits that the source's refs name, since those are safe in the source."""
-    commits = {c for top in repositories(workspace) for c in _refs(workspace, top).values()}
+    commits = {c for top in tops for c in _refs(workspace, top).values()}
     (workspace.base / _RECORD).write_text(json.dumps(sorted(commits)))
 
 

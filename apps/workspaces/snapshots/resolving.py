@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
@@ -10,13 +11,14 @@ from pathlib import Path, PurePosixPath
 
 from apps import errors
 from apps.text import clean, listing
-from apps.workspaces import paths
+from apps.workspaces import git, paths
 from apps.workspaces.errors import WorkspaceError
-from apps.workspaces.snapshots import disk, merging, objects
-from apps.workspaces.snapshots.deltas import Delta, Version
+from apps.workspaces.snapshots import disk, objects
+from apps.workspaces.snapshots.deltas import LINK, Delta, Version
 from apps.workspaces.snapshots.objects import Store
 from apps.workspaces.workspace import Workspace
 
+MAX_MERGE_BYTES = 20 * 2**20
 _ABSENT = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP}
 
 
@@ -27,6 +29,10 @@ class Conflict(WorkspaceError, errors.Stale):
         self.paths = sorted(map(clean, paths))
         names = listing(self.paths)
         super().__init__(f"Nothing was changed, as this conflicts with other changes to {names}.")
+
+
+class _Clash(Exception):
+    """A change and a later edit of the same file can't both be kept."""
 
 
 def resolve(
@@ -42,10 +48,11 @@ def resolve(
     resolved, conflicts = [], []
     with objects.opened(workspace) as store:
         for path, history in sorted(histories.items()):
+            place = inside(path)
             try:
-                found = _found(store, root, inside(path))
+                found = _found(store, root, place)
                 wanted = _outcome(store, found, history, merge)
-            except (disk.Unreadable, merging.Clash):
+            except (disk.Unreadable, _Clash):
                 conflicts.append(path)
                 continue
             if wanted != found:
@@ -59,17 +66,18 @@ def resolve(
 
 def capture(workspace: Workspace, path: str, root: Path | None = None) -> Version | None:
     """Store one file of the workspace, or of `root`, as it is now, ignored or not."""
+    place = inside(path)
     with objects.opened(workspace) as store:
         try:
-            return _found(store, root or workspace.root, inside(path))
+            return _found(store, root or workspace.root, place)
         except disk.Unreadable as error:
-            raise WorkspaceError(f"{clean(path)} can't be read.") from error
+            raise disk.Unreadable(f"{clean(path)} can't be read.") from error
 
 
 def inside(path: str) -> PurePosixPath:
     """Refuse a path that no snapshot could hold."""
     if "\0" in path or {"", ".", "..", ".git"} & set(path.casefold().split("/")):
-        raise WorkspaceError(f"{clean(path)} is outside the folder or inside .git.")
+        raise disk.Unreadable(f"{clean(path)} is outside the folder or inside .git.")
     return PurePosixPath(path)
 
 
@@ -98,8 +106,8 @@ def _outcome(
                 version = after
             elif before != after:
                 if not merge:
-                    raise merging.Clash
-                version = merging.merge(store, version, before, after)
+                    raise _Clash
+                version = _merge(store, version, before, after)
         return version
 
     if len(history) == 1 or any(one.after != other.before for one, other in pairwise(history)):
@@ -109,8 +117,47 @@ def _outcome(
         return history[-1].after
     try:
         return after_each(current, history)
-    except merging.Clash:
+    except _Clash:
         return after_each(current, [history[0]._replace(after=history[-1].after)])
+
+
+def _merge(
+    store: Store, current: Version | None, before: Version | None, after: Version | None
+) -> Version:
+    if not (current and before and after) or LINK in (current.mode, before.mode, after.mode):
+        raise _Clash
+    mode = current.mode if before.mode == after.mode else after.mode
+    if current.blob in (before.blob, after.blob):
+        return Version(mode, after.blob)
+    if before.blob == after.blob:
+        return Version(mode, current.blob)
+    return Version(mode, _merge_text(store, current.blob, before.blob, after.blob))
+
+
+def _merge_text(store: Store, current: str, before: str, after: str) -> str:
+    if max(map(store.size, (current, before, after))) > MAX_MERGE_BYTES:
+        raise _Clash
+    # Among repeated lines, undoing a merge could change other lines. So its exact reverse is kept.
+    notes = store.git_dir / "merges"
+    if (note := notes / f"{current}-{before}-{after}").exists() and (known := note.read_text()):
+        return known
+    merged = store.add(_merge_file(store, current, before, after))
+    if merged != current:
+        notes.mkdir(exist_ok=True)
+        (notes / f"{merged}-{after}-{before}").write_text(current)
+    return merged
+
+
+def _merge_file(store: Store, *blobs: str) -> bytes:
+    with tempfile.TemporaryDirectory(dir=store.git_dir) as folder:
+        files = [Path(folder, blob).absolute() for blob in blobs]
+        for file in files:
+            file.write_bytes(store.read(file.name))
+        try:
+            with git.output(store.git_dir, "merge-file", "--stdout", *files) as merged:
+                return merged.read()
+        except git.GitError as error:  # overlapping edits, or a binary file
+            raise _Clash from error
 
 
 def _has_room(root: Path, path: str, outcomes: dict[str, Version | None]) -> bool:

@@ -1,22 +1,19 @@
-"""Walking a workspace's files to make a snapshot. No process starts unless git's index changed."""
+"""Walking a workspace's files to make a snapshot. Only those that have changed are read."""
 
 import json
 import os
 import stat
-from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from apps.workspaces import generated
-from apps.workspaces.snapshots import disk, enclosing, ignoring, objects, tracked, trees
-from apps.workspaces.snapshots.cache import Cache, Entry, Listing
+from apps.workspaces.snapshots import disk, objects, omitting, outside, trees
 from apps.workspaces.snapshots.deltas import Version
 from apps.workspaces.snapshots.objects import Store
-from apps.workspaces.snapshots.trees import EMPTY_TREE
+from apps.workspaces.snapshots.omitting import Omissions
 from apps.workspaces.workspace import Workspace
 
-_NO_LISTING = Listing(EMPTY_TREE, "", {})
+_Entry = list[str]
+"""A stamp, a mode and an object's id. It stays as JSON has it, as there are many thousands."""
 
 
 class Snapshot(NamedTuple):
@@ -25,9 +22,20 @@ class Snapshot(NamedTuple):
     """The id of an object that holds the ignore rules that were used."""
 
 
-def take(
-    workspace: Workspace, *, rules: str = "", keep: str = "", everything: bool = False
-) -> Snapshot:
+class _Listing(NamedTuple):
+    """What a folder held when it was last read."""
+
+    tree: str
+    rules: str
+    """Identifies the ignore rules if they ignored none of the entries, and is empty otherwise."""
+    entries: dict[str, _Entry]
+    """By name. A folder's ends in a slash."""
+
+
+_NO_LISTING = _Listing(trees.EMPTY_TREE, "", {})
+
+
+def take(workspace: Workspace, *, rules: str = "", keep: str = "") -> Snapshot:
     """Store the exact bytes of every file and link that is not ignored, generated or in a .git.
 
     An earlier snapshot's `rules` stand in for the .gitignore files on disk. The paths of the tree
@@ -36,152 +44,126 @@ def take(
     does a file over MAX_FILE_BYTES or more than MAX_DEPTH folders down.
     """
     with objects.opened(workspace) as store, workspace.locked():
-        # Beside the objects that it names, so that it can't outlive them.
-        cache = Cache(store.git_dir / ("listings-all.json" if everything else "listings.json"))
-        texts: dict[str, str] = {}
-        if not everything:
-            texts = json.loads(store.read(rules)) if rules else enclosing.recorded_rules(workspace)
-        made = None if everything else generated.recorded(workspace)
-        frozen = bool(rules) or everything
-        walk = _Walk(workspace.root, store, cache, keep or EMPTY_TREE, texts, frozen, made)
-        root = walk.enter(None, str(workspace.root), _Folder("", ()))
-        tree = root[2] if root else trees.add(store, {})
-        cache.save()
-        return Snapshot(tree, store.add(json.dumps(texts, sort_keys=True).encode()))
+        omissions = Omissions(workspace, store, rules, keep)
+        tree = _Walk(store, omissions, keep).run(workspace.root)
+        return Snapshot(tree, store.add(json.dumps(omissions.texts, sort_keys=True).encode()))
 
 
-class _Folder(NamedTuple):
-    path: str
-    """Ends in a slash, but for the top's, which is empty."""
-    stack: ignoring.Stack
-    ignored: bool = False
+def take_source(workspace: Workspace, folder: Path | None = None) -> str:
+    """Store all that came from a source, even what its own rules ignore. Return the tree.
 
-    @property
-    def rules(self) -> str:
-        return " ".join(["/", *(f"{len(path)}:{rules.id}" for path, rules in self.stack)])
+    This runs git in the workspace, so the agent must not have had it. A clone has no `folder`.
+    """
+    with objects.opened(workspace) as store, workspace.locked():
+        if (git_dir := workspace.root / ".git").is_dir():
+            store.copy_committed(git_dir)
+        tree = _Walk(store, None, "").run(workspace.root)
+    tops = outside.repositories(workspace)
+    outside.record_commits(workspace, tops)
+    omitting.record_inherited_rules(workspace, folder, tops)
+    return tree
 
 
-@dataclass
 class _Walk:
-    root: Path
-    store: Store
-    cache: Cache
-    keep: str
-    texts: dict[str, str]
-    """Each .gitignore, by its folder."""
-    frozen: bool
-    made: frozenset[str] | None
-    """What set-ups have made. None if generated files count like any other."""
-    indexes: list[frozenset[str]] = field(default_factory=list)
-    """What each repository that the walk has entered tracks."""
-    kept_folders: dict[str, dict[str, Version]] = field(default_factory=dict)
+    def __init__(self, store: Store, omissions: Omissions | None, keep: str) -> None:
+        self._store, self._omissions, self._keep = store, omissions, keep
+        # The cache lies beside the objects that it names, so that it can't outlive them.
+        self._cache = store.git_dir / "listings.json"
+        self._old, self._new = _load(self._cache), dict[str, _Listing]()
+        # The file system's own clock, which may tick far more slowly than the system's.
+        self._cache.touch()
+        self._began = self._cache.stat().st_ctime_ns
 
-    def enter(self, parent: int | None, name: str, folder: _Folder) -> Entry | None:
+    def run(self, root: Path) -> str:
+        with self._store.packing():
+            top = self._folder(None, str(root), "")
+        if self._new != self._old:
+            (draft := self._cache.with_suffix(".draft")).write_text(json.dumps(self._new))
+            draft.replace(self._cache)
+        return top[2] if top else trees.add(self._store, {})
+
+    def _folder(self, parent: int | None, name: str, path: str) -> _Entry | None:
         """Store a folder. Return None if it has no files, as git has no tree for that."""
         try:
-            descriptor = _open_folder(parent, name, folder.path.count("/"))
+            descriptor = disk.open_folder(parent, name, path.count("/"))
         except FileNotFoundError:
             return None
         except disk.Unreadable:
-            return self._last_known(folder.path)
+            return self._last_known(path)
         try:
-            listing = self._list(descriptor, self._with_rules(descriptor, folder))
+            listing = self._new[path] = self._list(descriptor, path)
         finally:
             os.close(descriptor)
-        self.cache.new[folder.path] = listing
         return ["", trees.FOLDER, listing.tree] if listing.entries else None
 
-    def _with_rules(self, descriptor: int, folder: _Folder) -> _Folder:
-        if not self.frozen and not folder.ignored:
-            with suppress(OSError), disk.open_regular(descriptor, ".gitignore") as file:
-                self.texts[folder.path] = ignoring.read(file)
-        return folder._replace(stack=ignoring.stack_in(folder.path, folder.stack, self.texts))
-
-    def _list(self, descriptor: int, folder: _Folder) -> Listing:
-        old = self.cache.old.get(folder.path, _NO_LISTING)
-        rules = folder.rules
-        admitted = old.entries if old.rules == rules else {}
-        entries = {}
-        with os.scandir(descriptor) as listing:
-            items = list(listing)
-        if any(item.name == ".git" for item in items):
-            self.indexes.append(tracked.paths_in(self.root, folder.path, self.store.git_dir))
-        for item in items:
-            key = f"{item.name}/" if item.is_dir(follow_symlinks=False) else item.name
-            path = folder.path + key
-            if item.name.casefold() == ".git" or self._is_generated(descriptor, folder.path, key):
+    def _list(self, descriptor: int, folder: str) -> _Listing:
+        omissions, old, entries = self._omissions, self._old.get(folder, _NO_LISTING), {}
+        stack = omissions.stack(folder) if omissions else ()
+        rules = " ".join(["/", *(f"{len(path)}:{each.id}" for path, each in stack)])
+        if omissions and omissions.is_ignored(folder):
+            rules = ""
+        not_ignored = old.entries if rules and rules == old.rules else {}
+        for item in list(os.scandir(descriptor)):
+            name = f"{item.name}/" if item.is_dir(follow_symlinks=False) else item.name
+            if item.name.casefold() == ".git":
                 continue
-            ignored = folder.ignored or (
-                key not in admitted and ignoring.is_ignored(folder.stack, path)
-            )
-            if ignored:
-                is_tracked = any(path in index for index in self.indexes)
-                if not is_tracked and key not in self._kept(folder.path):
+            if omissions:
+                is_ignored = name not in not_ignored and omissions.is_ignored(folder + name)
+                if omissions.omits(folder, name, is_ignored):
                     continue
-                rules = ""
-            if key == item.name:
-                entry = self._file(descriptor, key, path, old.entries.get(key))
+                rules = "" if is_ignored else rules
+            if name == item.name:
+                entry = self._file(descriptor, name, folder, old.entries.get(name))
             else:
-                entry = self.enter(descriptor, item.name, _Folder(path, folder.stack, ignored))
+                entry = self._folder(descriptor, item.name, folder + name)
             if entry:
-                entries[key] = entry
+                entries[name] = entry
         if entries == old.entries:
             return old._replace(rules=rules)
-        versions = {key: Version(mode, blob) for key, (_, mode, blob) in entries.items()}
-        return Listing(trees.add(self.store, versions), rules, entries)
+        versions = {name: Version(mode, blob) for name, (_, mode, blob) in entries.items()}
+        return _Listing(trees.add(self._store, versions), rules, entries)
 
-    def _is_generated(self, descriptor: int, folder: str, key: str) -> bool:
-        """Whether it is a dependency or a set-up's product. What came with the source never is."""
-        if self.made is None:
-            return False
-        name = key.removesuffix("/")
-        is_installed = name != key and generated.holds_dependencies(name, descriptor)
-        is_installed = is_installed or generated.is_of_root_virtualenv(self.root, folder + key)
-        return (is_installed or folder + name in self.made) and key not in self._kept(folder)
-
-    def _file(self, descriptor: int, name: str, path: str, old: Entry | None) -> Entry | None:
+    def _file(self, descriptor: int, name: str, folder: str, old: _Entry | None) -> _Entry | None:
         try:
             found = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
-            stamp = self.cache.stamp(found)
+            stamp = self._stamp(found)
             if old and stamp and stamp == old[0]:
                 return old
             if not stat.S_ISREG(found.st_mode) and not stat.S_ISLNK(found.st_mode):
                 return None
             disk.make_readable(descriptor, name, found)
-            version = disk.capture(self.store, descriptor, name, found)
+            version = disk.capture(self._store, descriptor, name, found)
         except FileNotFoundError:
             return None
         except (disk.Unreadable, PermissionError):
-            return self._last_known(path)
+            return self._last_known(folder + name)
         return [stamp, *version] if version else None
 
-    def _last_known(self, path: str) -> Entry | None:
+    def _stamp(self, found: os.stat_result) -> str:
+        """Return what any change to the file will alter, or "" if a change could go unseen.
+
+        That is so for a file changed in this very tick. No command can set a ctime back.
+        """
+        if found.st_ctime_ns >= self._began:
+            return ""
+        return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino}"
+
+    def _last_known(self, path: str) -> _Entry | None:
         """Return a file's or a folder's entry from the cache, or else from `keep`."""
-        folder, key = trees.split(path)
-        if not path and (top := self.cache.old.get("")):
-            self.cache.new = self.cache.old
-            return ["", trees.FOLDER, top.tree]
-        if old := self.cache.old.get(folder, _NO_LISTING).entries.get(key):
+        if not path:
+            self._new = self._old
+            tree = self._old[""].tree if "" in self._old else self._keep
+            return ["", trees.FOLDER, tree] if tree else None
+        folder, name = trees.split(path)
+        if old := self._old.get(folder, _NO_LISTING).entries.get(name):
             return old
-        version = self._kept(folder).get(key) if path else Version(trees.FOLDER, self.keep)
+        version = self._omissions and self._omissions.kept(folder).get(name)
         return ["", *version] if version else None
 
-    def _kept(self, folder: str) -> dict[str, Version]:
-        """Return what `keep` has in a folder. Few folders need this, so it is read on demand."""
-        if folder not in self.kept_folders:
-            parent, key = trees.split(folder)
-            found = self._kept(parent).get(key) if folder else Version(trees.FOLDER, self.keep)
-            self.kept_folders[folder] = trees.entries(self.store, found.blob) if found else {}
-        return self.kept_folders[folder]
 
-
-def _open_folder(parent: int | None, name: str, depth: int) -> int:
-    if depth > disk.MAX_DEPTH:
-        raise disk.Unreadable
+def _load(cache: Path) -> dict[str, _Listing]:
+    """A damaged cache counts as empty."""
     try:
-        disk.make_readable(parent, name, os.stat(name, dir_fd=parent, follow_symlinks=False))
-        return os.open(name, disk.FOLDER_FLAGS, dir_fd=parent)
-    except OSError as error:
-        if error.errno in disk.UNREADABLE:
-            raise disk.Unreadable from error
-        raise
+        return {folder: _Listing(*old) for folder, old in json.loads(cache.read_bytes()).items()}
+    except (FileNotFoundError, ValueError):
+        return {}

@@ -15,21 +15,6 @@ FOLDER = "40000"
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 
 
-def build(store: Store, files: Mapping[str, Version]) -> str:
-    """Store the tree that holds these files, and return its id."""
-    folders: defaultdict[str, dict[str, Version]] = defaultdict(dict)
-    for path, version in files.items():
-        folder, _, name = path.rpartition("/")
-        folders[folder][name] = version
-    for folder in list(folders):
-        while (folder := folder.rpartition("/")[0]) not in folders:
-            folders[folder] = {}
-    for folder in sorted(folders.keys() - {""}, key=len, reverse=True):
-        parent, _, name = folder.rpartition("/")
-        folders[parent][f"{name}/"] = Version(FOLDER, add(store, folders[folder]))
-    return add(store, folders[""])
-
-
 def entries(store: Store, tree: str) -> dict[str, Version]:
     """Return what is directly in a tree. A folder's name ends in a slash."""
     if tree == EMPTY_TREE:
@@ -76,17 +61,18 @@ def between(workspace: Workspace, before_tree: str, after_tree: str) -> list[Del
 def changed(workspace: Workspace, tree: str, deltas: Sequence[Delta]) -> str:
     """Store the tree that these deltas make of another. Only their own folders are read."""
     with objects.opened(workspace) as store:
-        return _changed(store, tree, {delta.path: delta.after for delta in deltas})
+        return build(store, {delta.path: delta.after for delta in deltas}, tree)
 
 
-def _changed(store: Store, tree: str, versions: dict[str, Version | None]) -> str:
+def build(store: Store, versions: Mapping[str, Version | None], tree: str = EMPTY_TREE) -> str:
+    """Store `tree` with these files put in, or taken out if None. Return the new tree's id."""
     folder: dict[str, Version | None] = dict(entries(store, tree))
     below: defaultdict[str, dict[str, Version | None]] = defaultdict(dict)
     for path, version in versions.items():
         name, slash, rest = path.partition("/")
         (below[name + slash] if slash else folder)[rest or name] = version
     for name, inner in below.items():
-        new = _changed(store, old.blob if (old := folder.get(name)) else EMPTY_TREE, inner)
+        new = build(store, inner, old.blob if (old := folder.get(name)) else EMPTY_TREE)
         folder[name] = None if new == EMPTY_TREE else Version(FOLDER, new)
     return add(store, {name: version for name, version in folder.items() if version})
 

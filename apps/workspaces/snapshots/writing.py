@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, reduce
 from operator import and_
@@ -15,7 +15,7 @@ from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.snapshots import disk, objects
 from apps.workspaces.snapshots.deltas import EXECUTABLE, LINK, Delta, Version, dumps, loads
 from apps.workspaces.snapshots.objects import Store
-from apps.workspaces.snapshots.resolving import capture, inside
+from apps.workspaces.snapshots.resolving import Conflict, capture, inside, resolve
 from apps.workspaces.workspace import Workspace
 
 _EMPTY = objects.blob_id(b"")
@@ -43,6 +43,27 @@ class Batch(NamedTuple):
     def from_json(cls, stored: Mapping[str, Any]) -> "Batch":
         before = {path: Access(*access) for path, access in stored["before"].items()}
         return cls(loads(stored["deltas"]), before)
+
+
+def apply(
+    workspace: Workspace,
+    deltas: Iterable[Delta],
+    *,
+    strict: Collection[str] = (),
+    announce: Callable[[Batch], None] = lambda batch: None,
+) -> None:
+    """Apply the deltas in order, merging with later edits, or raise Conflict and change nothing.
+
+    To undo, apply each delta reversed, last first. A file that is as wanted already is no
+    conflict, unless its path is in `strict`. `announce` is called before anything is written.
+    """
+    # The repository is made first, as making it takes the lock.
+    with objects.opened(workspace), workspace.locked():
+        resolved = resolve(workspace, workspace.root, deltas, merge=True)
+        if untouched := set(strict) - {delta.path for delta in resolved}:
+            raise Conflict(untouched)
+        announce(batch := prepare(workspace.root, resolved))
+        write_batch(workspace, workspace.root, batch)
 
 
 def prepare(root: Path, resolved: Iterable[Delta]) -> Batch:

@@ -1,60 +1,118 @@
-"""Copying single files out of a folder that other people can write."""
+"""Copying files out of a folder that other people can write.
+
+No link is followed on either side. A folder is opened once for all the files in it.
+"""
 
 import os
-import shutil
 import stat
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from apps.workspaces import paths
 
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_CHUNK_BYTES = 2**20
 
-@dataclass(frozen=True)
-class Item:
-    """Something to copy: `inside` is its path under `root`, and `found` its lstat."""
+
+class Item(NamedTuple):
+    """Something to copy, and its `lstat`. Paths are strings, as there are many thousands."""
 
     root: Path
-    inside: PurePosixPath
+    folder: str
+    """Under `root`. It ends in a slash, unless it is empty."""
+    name: str
     found: os.stat_result
 
-    def copy_into(self, target: Path) -> None:
-        """Copy a file, a link as a link, or a folder without its content. Skip anything else.
+    @property
+    def path(self) -> str:
+        return self.folder + self.name
 
-        No link is followed on either side, and nothing is shared with the original.
-        """
-        name, mode = self.inside.name, self.found.st_mode
+
+def find(root: Path, wanted: Iterable[str]) -> Iterator[Item]:
+    """Yield those of the paths that exist under `root`, and lie behind no link."""
+    by_folder = defaultdict(list)
+    for path in wanted:
+        folder, slash, name = path.rpartition("/")
+        if name not in ("", ".", ".."):
+            by_folder[folder + slash].append(name)
+    for folder, names in by_folder.items():
+        items = []
         with (
-            paths.explained(str(self.inside)),
-            paths.open_folder(target, self.inside.parent, create=True) as folder,
+            suppress(FileNotFoundError, NotADirectoryError),
+            paths.open_folder(root, PurePosixPath(folder)) as opened,
         ):
-            if stat.S_ISREG(mode):
-                self._copy_file(folder)
-            elif stat.S_ISDIR(mode):
-                os.mkdir(name, dir_fd=folder)
-            elif stat.S_ISLNK(mode):
-                with paths.open_folder(self.root, self.inside.parent) as origin:
-                    os.symlink(os.readlink(name, dir_fd=origin), name, dir_fd=folder)
+            for name in names:
+                try:
+                    found = os.stat(name, dir_fd=opened, follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                items.append(Item(root, folder, name, found))
+        yield from items
 
-    def _copy_file(self, folder: int) -> None:
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+def copy(
+    items: Iterable[Item], target: Path, report: Callable[[int], None] = lambda done: None
+) -> None:
+    """Copy files, links as links, and folders without their content. Skip anything else."""
+    done = 0
+    for (root, folder), group in groupby(items, key=lambda item: item[:2]):
         with (
-            paths.open_regular(self.root, self.inside) as original,
-            os.fdopen(os.open(self.inside.name, flags, 0o600, dir_fd=folder), "wb") as copy,
+            paths.explained(folder),
+            paths.open_folder(root, PurePosixPath(folder)) as origin,
+            paths.open_folder(target, PurePosixPath(folder), create=True) as destination,
         ):
-            shutil.copyfileobj(original, copy)
-            copy.flush()
-            os.fchmod(copy.fileno(), self.found.st_mode & 0o777)
-            # Build tools compare times to decide what is out of date.
-            os.utime(copy.fileno(), ns=(self.found.st_atime_ns, self.found.st_mtime_ns))
+            for item in group:
+                report(done)
+                try:
+                    _copy_one(item, origin, destination)
+                except OSError:
+                    with paths.explained(item.path):
+                        raise
+                done += 1
 
 
-def keep_folders_private(source: Path, target: Path, copied: Iterable[Item]) -> None:
+def _copy_one(item: Item, origin: int, destination: int) -> None:
+    if stat.S_ISREG(item.found.st_mode):
+        original = os.open(item.name, _READ, dir_fd=origin)
+        try:
+            _copy_file(item, original, destination)
+        finally:
+            os.close(original)
+    elif stat.S_ISDIR(item.found.st_mode):
+        os.mkdir(item.name, dir_fd=destination)
+    elif stat.S_ISLNK(item.found.st_mode):
+        os.symlink(os.readlink(item.name, dir_fd=origin), item.name, dir_fd=destination)
+
+
+def _copy_file(item: Item, original: int, destination: int) -> None:
+    paths.require_regular(now := os.fstat(original))
+    file = os.open(item.name, _CREATE, 0o600, dir_fd=destination)
+    try:
+        done, wanted = 0, min(now.st_size, _CHUNK_BYTES)
+        while done < now.st_size and (piece := os.pread(original, wanted, done)):
+            done += os.write(file, piece)
+        os.fchmod(file, item.found.st_mode & 0o777)
+        # Build tools compare times to decide what is out of date.
+        os.utime(file, ns=(item.found.st_atime_ns, item.found.st_mtime_ns))
+    finally:
+        os.close(file)
+
+
+def folders_of(items: Sequence[Item]) -> set[PurePosixPath]:
+    """Return every folder above any of the items, the top included."""
+    parents = map(PurePosixPath, {"", *(item.folder for item in items)})
+    return {each for parent in parents for each in (parent, *parent.parents)}
+
+
+def keep_private(source: Path, target: Path, folders: Iterable[PurePosixPath]) -> None:
     """Close the folders that are closed to others in the source. Apply goes by their modes."""
-    parents = {item.inside.parent for item in copied}
-    for folder in {each for parent in parents for each in (parent, *parent.parents) if each.parts}:
+    for folder in folders:
         with suppress(OSError):
-            if not (mode := paths.status(source, folder).st_mode) & stat.S_IROTH:
+            if folder.parts and not (mode := paths.status(source, folder).st_mode) & stat.S_IROTH:
                 with paths.open_folder(target, folder.parent) as parent:
                     os.chmod(folder.name, mode & 0o777 | 0o700, dir_fd=parent)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import Path, PurePosixPath
 
 from apps.workspaces import paths
@@ -19,17 +19,18 @@ _FILES = (
     *("secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"),
     *("*.tfstate", "*.tfstate.backup", "*.tfvars"),
 )
-_PATHS = (".docker/config.json", "gh/hosts.yml")
+_FILE = re.compile("|".join(map(translate, _FILES)))
+_PATHS = ("/.docker/config.json", "/gh/hosts.yml")
 _EXAMPLES = {"example", "sample", "template", "dist"}
 # The second is how a key in binary form begins.
 _PRIVATE_KEY = re.compile(rb"PRIVATE KEY|\A\x30[\x81\x82]")
 _PEM_BYTES = 2**20
 
 
-def is_credential(source: Path, inside: PurePosixPath) -> bool:
+def is_credential(source: Path, path: str) -> bool:
     """The source's own name counts too, since it may be .ssh."""
-    return _has_such_a_name(PurePosixPath(f"{source.name}/{inside}".lower())) or (
-        inside.suffix.lower() == ".pem" and _holds_a_private_key(source, inside)
+    return _has_such_a_name(f"/{source.name}/{path}".lower()) or (
+        path.lower().endswith(".pem") and _holds_a_private_key(source, PurePosixPath(path))
     )
 
 
@@ -40,10 +41,10 @@ def _holds_a_private_key(source: Path, inside: PurePosixPath) -> bool:
     return False
 
 
-def _has_such_a_name(path: PurePosixPath) -> bool:
+def _has_such_a_name(path: str) -> bool:
     """An example to fill in, such as .env.example, is not one."""
-    if _FOLDERS.intersection(path.parts[:-1]) or any(map(path.match, _PATHS)):
+    *folders, name = path.split("/")
+    if _FOLDERS.intersection(folders) or path.endswith(_PATHS):
         return True
-    is_example = _EXAMPLES.intersection(path.name.split("."))
-    is_match = any(fnmatchcase(path.name, pattern) for pattern in _FILES)
-    return is_match and not (is_example and "env" in path.name.split("."))
+    words = name.split(".")
+    return bool(_FILE.match(name)) and not ("env" in words and _EXAMPLES.intersection(words))

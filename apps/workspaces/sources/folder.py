@@ -11,8 +11,8 @@ from typing import NamedTuple
 from apps.text import clean
 from apps.workspaces import generated, git, paths
 from apps.workspaces.errors import Missing, WorkspaceError
-from apps.workspaces.sources import credentials, ignores
-from apps.workspaces.sources.copying import Item, keep_folders_private
+from apps.workspaces.sources import copying, credentials, ignores
+from apps.workspaces.sources.copying import Item
 from apps.workspaces.sources.history import History, OutOfBounds, Repository
 from apps.workspaces.sources.rules import Bounds, Progress, check_size, unquoted
 from apps.workspaces.workspace import Workspace
@@ -48,10 +48,12 @@ def copy_folder(
     bounds = Bounds(roots, private)
     withheld: list[str] = []
 
-    def withholds(path: Path) -> bool:
-        if include_credentials or not credentials.is_credential(source, PurePosixPath(path)):
+    def withholds(path: str) -> bool:
+        if include_credentials or not credentials.is_credential(source, path):
             return False
-        withheld.append(clean(str(path)))
+        if (source / path).is_dir():
+            return False
+        withheld.append(clean(path))
         return True
 
     workspace.create()
@@ -63,7 +65,9 @@ def copy_folder(
     except WorkspaceError:
         workspace.clear()
         raise
-    return Copied(source, _left_out(source, items, bounds), withheld)
+    folders = copying.folders_of(items)
+    copying.keep_private(source, workspace.root, folders)
+    return Copied(source, _left_out(source, items, folders, bounds), sorted(withheld))
 
 
 def locate(typed: str, bounds: Bounds) -> Path:
@@ -101,10 +105,10 @@ def _copy(
     max_bytes: int,
     progress: Progress,
 ) -> list[Item]:
-    histories: dict[PurePosixPath, History | None] = {}
+    histories: dict[str, History | None] = {}
     size = 0
     if repository := Repository.at(source):
-        histories[PurePosixPath()] = own = History.of(repository, bounds)
+        histories[""] = own = History.of(repository, bounds)
         size = own.size
     check_size(size, max_bytes)
     items: list[Item] = []
@@ -112,82 +116,79 @@ def _copy(
         progress(f"Found {len(items):,} files")
         if not stat.S_ISDIR(item.found.st_mode):
             size += item.found.st_size
-        elif nested := Repository.at(source / item.inside):
-            histories[item.inside] = None
+        elif nested := Repository.at(source / item.path):
+            histories[f"{item.path}/"] = None
             with suppress(OutOfBounds):
-                histories[item.inside] = inner = History.of(nested, bounds)
+                histories[f"{item.path}/"] = inner = History.of(nested, bounds)
                 size += inner.size
         check_size(size, max_bytes)
         items.append(item)
-    for done, item in enumerate(items):
-        progress(f"Copied {done:,} of {len(items):,} files")
-        item.copy_into(workspace.root)
-    keep_folders_private(source, workspace.root, items)
+    total = f"{len(items):,}"
+    copying.copy(items, workspace.root, lambda done: progress(f"Copied {done:,} of {total} files"))
     for inside, history in histories.items():
         top = workspace.root / inside
         if history:
             history.copy_into(top, _under(inside, items), progress)
+            if inside:  # `git_state` does the same for the top.
+                git.run(top / ".git", "update-index", "-q", "--refresh", cwd=top, check=False)
         else:
             # Even an empty repository keeps `git clean` in the outer one away from these files.
             git.run(top / ".git", "init", "--template=", cwd=top)
     return items
 
 
-def _under(folder: PurePosixPath, items: list[Item]) -> list[Item]:
+def _under(folder: str, items: list[Item]) -> list[Item]:
     """Return the items in a folder, with paths that start from it."""
-    if not folder.parts:
+    if not folder:
         return items
     return [
-        Item(item.root / folder, item.inside.relative_to(folder), item.found)
+        item._replace(root=item.root / folder, folder=item.folder.removeprefix(folder))
         for item in items
-        if str(item.inside).startswith(f"{folder}/")
+        if item.folder.startswith(folder)
     ]
 
 
-def _left_out(source: Path, items: list[Item], bounds: Bounds) -> list[str]:
-    copied = {str(item.inside) for item in items}
-    folders = {"."}
-    for folder in {item.inside.parent for item in items}:
-        folders.update(map(str, (folder, *folder.parents)))
+def _left_out(
+    source: Path, items: list[Item], folders: set[PurePosixPath], bounds: Bounds
+) -> list[str]:
+    copied = {item.path for item in items} | set(map(str, folders))
     found = []
-    for name in folders:
-        prefix = "" if name == "." else f"{name}/"
-        with suppress(OSError), paths.open_folder(source, PurePosixPath(name)) as opened:
+    for folder in folders:
+        prefix = f"{folder}/" if folder.parts else ""
+        with suppress(OSError), paths.open_folder(source, folder) as opened:
             for entry in list(os.scandir(opened)):
                 path = prefix + entry.name
-                is_known = path in copied or path in folders or entry.name in _LITTER
+                is_known = path in copied or entry.name in _LITTER
                 if not is_known and not bounds.is_private(source / path):
                     found.append(clean(path) + "/" * entry.is_dir(follow_symlinks=False))
     return sorted(found, key=lambda path: (path.count("/", 0, -1), path))
 
 
 def _items(
-    source: Path, bounds: Bounds, empty_git_dir: Path, withholds: Callable[[Path], bool]
+    source: Path, bounds: Bounds, empty_git_dir: Path, withholds: Callable[[str], bool]
 ) -> Iterator[Item]:
     """Yield what to copy. `withholds` is asked about each file that no repository looks after."""
-    is_private = cache(bounds.is_private)
+    is_private = cache(lambda inside: bounds.is_private(source / inside))
     # A folder that replaced a tracked file is named both as a whole and file by file.
     seen = set()
 
-    def is_withheld(path: Path) -> bool:
-        return not os.path.isdir(path) and withholds(path.relative_to(source))  # noqa: PTH112
-
-    def names_in(folder: Path) -> list[PurePosixPath]:
-        if is_private(folder) or (folder != source and not os.path.lexists(folder / ".git")):
-            return []
-        names, is_versioned = ignores.unignored(folder, empty_git_dir)
+    def under(top: str) -> Iterator[Item]:
+        names, is_versioned = ignores.unignored(source / top, empty_git_dir)
         # A virtualenv names its own path, so a copy of it would run the original's code.
-        marked = (name.parent for name in names if name.name == "pyvenv.cfg" and name.parent.parts)
-        virtualenvs = tuple(f"{top}/" for top in marked if generated.is_virtualenv(folder / top))
-        return [
-            name
-            for name in names
-            if not str(name).startswith(virtualenvs)
-            and not is_private((folder / name).parent)
-            and (is_versioned or not is_withheld(folder / name))
-        ]
+        marked = (top + n.removesuffix("pyvenv.cfg") for n in names if n.endswith("/pyvenv.cfg"))
+        virtualenvs = tuple(path for path in marked if generated.is_virtualenv(source / path))
+        # Git's names are only hints. One that is gone, behind a link or in a .git is dropped.
+        wanted = (top + name for name in names if "/.git/" not in f"/{name}/".casefold())
+        for item in copying.find(source, wanted):
+            path, is_folder = item.path, stat.S_ISDIR(item.found.st_mode)
+            if path in seen or path.startswith(virtualenvs):
+                continue
+            if is_private(path if is_folder else item.folder):
+                continue
+            seen.add(path)
+            if is_versioned or not withholds(path):
+                yield item
+            if is_folder and os.path.lexists(source / path / ".git"):
+                yield from under(f"{path}/")
 
-    for inside, found in git.walk(source, PurePosixPath(), names_in):
-        if inside not in seen and not (stat.S_ISDIR(found.st_mode) and is_private(source / inside)):
-            seen.add(inside)
-            yield Item(source, inside, found)
+    return under("")

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from apps.workspaces import git, paths
 from apps.workspaces.errors import WorkspaceError
-from apps.workspaces.sources import pruning
+from apps.workspaces.sources import copying, pruning
 from apps.workspaces.sources.copying import Item
 from apps.workspaces.sources.rules import Bounds, Progress
 
@@ -64,7 +64,7 @@ class History:
     def of(cls, repository: Repository, bounds: Bounds) -> "History":
         """Find the files to copy. Refuse a history that is kept out of bounds."""
         stores = _object_stores(repository, bounds)
-        objects = {item.inside: item for store in stores for item in _objects(store)}
+        objects = {item.path: item for store in stores for item in _objects(store)}
         shared_indexes = (path.name for path in repository.git_dir.glob("sharedindex.*"))
         state = [
             *_files(repository.git_dir, "index", *shared_indexes),
@@ -81,11 +81,11 @@ class History:
         original, git_dir = self.repository, top / ".git"
         object_format = original.run("rev-parse", "--show-object-format")
         git.run(git_dir, "init", "--template=", f"--object-format={object_format}", cwd=top)
-        for done, item in enumerate(self.objects):
-            progress(f"Copied {done:,} of {len(self.objects):,} files of git history")
-            item.copy_into(git_dir / "objects")
-        for item in self.state:
-            item.copy_into(git_dir)
+        of_total = f"of {len(self.objects):,} files of git history"
+        copying.copy(
+            self.objects, git_dir / "objects", lambda n: progress(f"Copied {n:,} {of_total}")
+        )
+        copying.copy(self.state, git_dir)
         refs = original.run("for-each-ref", "--format=%(objectname) %(refname)", *_REFS)
         (git_dir / "packed-refs").write_bytes(os.fsencode(f"{refs}\n" if refs else ""))
         branch = original.run("symbolic-ref", "--quiet", "HEAD", check=False)
@@ -97,8 +97,6 @@ class History:
         progress("Packing the git history")
         pruning.drop_unreachable(git_dir)
         pruning.mend_index(top, files)
-        # The index describes the original's inodes; left so, each `git status` rereads every file.
-        git.run(git_dir, "update-index", "-q", "--refresh", cwd=top, check=False)
 
 
 def _object_stores(repository: Repository, bounds: Bounds) -> list[Path]:
@@ -141,13 +139,7 @@ def _objects(store: Path) -> Iterator[Item]:
 
 def _files(root: Path, *names: str) -> Iterator[Item]:
     """Yield those of `names` that are regular files. A link here could lead to any file at all."""
-    for inside in map(PurePosixPath, names):
-        try:
-            found = paths.status(root, inside)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        if stat.S_ISREG(found.st_mode):
-            yield Item(root, inside, found)
+    return (item for item in copying.find(root, names) if stat.S_ISREG(item.found.st_mode))
 
 
 def _read(root: Path, name: str) -> str:

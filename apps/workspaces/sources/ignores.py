@@ -19,7 +19,7 @@ _NAMED_FOR_RULES = re.compile("ignore|exclude", re.IGNORECASE)
 
 
 class Listing(NamedTuple):
-    names: list[PurePosixPath]
+    names: list[str]
     is_versioned: bool
     """False outside a repository, and in a folder that its repository ignores."""
 

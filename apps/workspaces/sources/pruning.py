@@ -26,7 +26,9 @@ def drop_unreachable(git_dir: Path) -> None:
     # A window of 0 reuses the deltas that exist, and spends no time looking for more.
     options = ("--all", "--quiet", "--non-empty", "--window=0", "--delta-base-offset", *partial)
     prefix = (store / "pack/pack").absolute()
-    packs = git.run(git_dir, *settings, "pack-objects", *options, prefix).split()
+    packs = git.run(
+        git_dir, *settings, "-c", "core.fsync=none", "pack-objects", *options, prefix
+    ).split()
     for path in old:
         if path.stem.removeprefix("pack-") not in packs:
             path.unlink()
@@ -45,7 +47,7 @@ def mend_index(top: Path, files: Collection[Item]) -> None:
     ]
     if staged:
         names = {path for path, _ in staged}
-        _store(top, [item for item in files if str(item.inside) in names])
+        _store(top, [item for item in files if item.path in names])
         asked = "".join(f"{blob}\n" for _, blob in staged)
         answers = git.run(git_dir, "cat-file", "--batch-check", stdin=asked).splitlines()
         lost = {answer.split()[0] for answer in answers if answer.endswith(" missing")}
@@ -70,11 +72,11 @@ def _entries(listing: str, id_column: int) -> list[tuple[str, str, str]]:
 
 def _store(top: Path, files: list[Item]) -> None:
     git_dir = top / ".git"
-    links = (top / item.inside for item in files if stat.S_ISLNK(item.found.st_mode))
+    links = (top / item.path for item in files if stat.S_ISLNK(item.found.st_mode))
     # `git add --intent-to-add` stages empty content.
     for content in ("", *map(os.readlink, links)):
         git.run(git_dir, "hash-object", "-w", "--stdin", stdin=content)
-    regular = [str(item.inside) for item in files if stat.S_ISREG(item.found.st_mode)]
+    regular = [item.path for item in files if stat.S_ISREG(item.found.st_mode)]
     for start in range(0, len(regular), _PATHS_PER_COMMAND):
         batch = regular[start : start + _PATHS_PER_COMMAND]
         git.run(git_dir, "hash-object", "-w", "--", *batch, cwd=top, check=False)

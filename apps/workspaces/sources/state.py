@@ -14,7 +14,10 @@ def git_state(workspace: Workspace) -> str:
         return ""
     commit = git.run(git_dir, "log", "-1", "--format=%h “%<(100,trunc)%s", check=False).rstrip()
     options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules")
-    status = git.run(git_dir, "status", *options, cwd=workspace.root, check=False)
+    # A copied index describes the original's inodes, so git reads every file. Let it save the
+    # refreshed index, or each later `git status` would do the same.
+    env = git.environment() | {"GIT_OPTIONAL_LOCKS": "1"}
+    status = git.run(git_dir, "status", *options, cwd=workspace.root, check=False, env=env)
     changed = [entry[3:] for entry in status.split("\0") if entry]
     last = f"The last commit is {commit}”." if commit else "There is no commit."
     return clean(f"{last} Uncommitted: {listing(changed) or 'nothing'}.")

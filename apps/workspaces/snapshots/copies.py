@@ -1,14 +1,17 @@
-"""A snapshot as a zip. `git archive` would obey the tree's own .gitattributes."""
+"""A whole snapshot as a zip, or as a new workspace."""
 
 import os
 import re
+import shutil
 import tempfile
 import time
 import zipfile
 from contextlib import ExitStack
 from typing import BinaryIO
 
+from apps.workspaces import git
 from apps.workspaces.snapshots import objects, trees
+from apps.workspaces.snapshots.writing import write
 from apps.workspaces.workspace import Workspace
 
 _UNIX = 3
@@ -17,6 +20,7 @@ _RAW_BYTE = re.compile("[\udc80-\udcff]")
 
 def archive(workspace: Workspace, tree: str) -> BinaryIO:
     """Return a zip in a temporary file, to be closed. A name's bytes that aren't UTF-8 are %XX."""
+    # `git archive` would obey the tree's own .gitattributes.
     with objects.opened(workspace) as store, ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.TemporaryFile(dir=store.git_dir))
         with zipfile.ZipFile(file, "w") as zipped:
@@ -35,3 +39,25 @@ def archive(workspace: Workspace, tree: str) -> BinaryIO:
 def _spell(path: str) -> str:
     text = os.fsencode(path).decode(errors="surrogateescape")
     return _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+
+
+def fork(workspace: Workspace, tree: str, target: Workspace) -> None:
+    """Check out a snapshot in a new workspace, which can then use all the other's snapshots."""
+    deltas = trees.between(workspace, trees.EMPTY_TREE, tree)
+    with objects.opened(workspace) as ours:
+        target.create(fixed_paths=workspace.has_fixed_paths)
+        write(workspace, target.root, deltas)
+        shutil.copytree(
+            ours.git_dir / "objects",
+            git.own_repository(target) / "objects",
+            ignore=shutil.ignore_patterns("tmp_*"),
+            copy_function=_share,
+            dirs_exist_ok=True,
+        )
+
+
+def _share(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # not every file system has hard links
+        shutil.copyfile(source, target)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet, Subquery
 
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context, Message
@@ -15,12 +15,14 @@ from apps.workspaces.snapshots import Delta
 
 
 @dataclass
-class Work:
+class ChangeGroup:
+    """What a step changed in one turn, or what the turn changed outside its steps."""
+
     run_id: int
     request: str
-    """The user's last words before the turn's first change."""
+    """The user's last message before the turn began."""
     steps: list[Step] = field(default_factory=list)
-    """None outside a plan, and several where a command's change could be any of theirs."""
+    """Empty outside a plan. Several if their commands ran at once, and any may have made it."""
     changes: list[Change] = field(default_factory=list)
 
     @property
@@ -48,51 +50,52 @@ class Work:
         return paths_of(deltas_of(change for change in self.changes if change.ignored))
 
 
-def of(context: Context) -> list[Work]:
+def of(context: Context) -> list[ChangeGroup]:
     return _by_turn(context, Change.objects.made_in(context))
 
 
-def reverted(context: Context) -> list[Work]:
-    """The strays that were denied. They are no part of their steps' work."""
+def reverted(context: Context) -> list[ChangeGroup]:
+    """Return the out-of-scope changes that were denied, grouped apart from their steps' others."""
     denied = Change.objects.filter(run__context=context, stray=Change.Stray.REVERTED)
     return _by_turn(context, denied)
 
 
-def _by_turn(context: Context, found: QuerySet[Change]) -> list[Work]:
+def _by_turn(context: Context, found: QuerySet[Change]) -> list[ChangeGroup]:
     calls = ToolCall.objects.select_related("context__step").defer("result")
     changes = list(found.prefetch_related(Prefetch("calls", calls)))
     requests = _requests(context) if changes else {}
     return [
-        work
+        group
         for run_id, in_turn in groupby(changes, key=lambda change: change.run_id)
-        for work in _grouped(run_id, requests.get(run_id) or "", in_turn)
+        for group in _grouped(run_id, requests.get(run_id) or "", in_turn)
     ]
 
 
 def _requests(context: Context) -> dict[int, str]:
+    """Return the message that began each turn that has changes, by the id of its run."""
     said = context.messages.placed().filter(
         speaker=Message.Speaker.USER,
         type=Message.Type.TEXT,
         created_at__lte=OuterRef("created_at"),
     )
-    runs = Run.objects.filter(context=context, snapshots__isnull=False)
+    runs = Run.objects.filter(Exists(Change.objects.filter(run=OuterRef("pk"))), context=context)
     return dict(runs.values_list("pk", Subquery(said.reverse().values("text")[:1])))
 
 
-def _grouped(run_id: int, request: str, changes: Iterable[Change]) -> list[Work]:
-    works: list[Work] = []
+def _grouped(run_id: int, request: str, changes: Iterable[Change]) -> list[ChangeGroup]:
+    groups: list[ChangeGroup] = []
     for change in changes:
         steps = {call.context.step for call in change.calls.all() if hasattr(call.context, "step")}
-        linked = [w for w in works if steps.intersection(w.steps) or not (steps or w.steps)]
+        linked = [g for g in groups if steps.intersection(g.steps) or not (steps or g.steps)]
         if not linked:
-            works.append(first := Work(run_id, request))
+            groups.append(first := ChangeGroup(run_id, request))
             linked = [first]
         first, *others = linked
         for other in others:
-            works.remove(other)
-        first.steps = sorted(steps.union(*(w.steps for w in linked)), key=lambda step: step.pk)
-        first.changes = sorted([change, *(c for w in linked for c in w.changes)], key=_id)
-    return works
+            groups.remove(other)
+        first.steps = sorted(steps.union(*(g.steps for g in linked)), key=lambda step: step.pk)
+        first.changes = sorted([change, *(c for g in linked for c in g.changes)], key=_id)
+    return groups
 
 
 def _id(change: Change) -> int:
