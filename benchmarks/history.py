@@ -4,13 +4,6 @@ import random
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from apps.accounts.models import User
-from apps.calendars import services as calendars
-from apps.calendars.values import Change
-from apps.contexts.models import Context, Message, to_wire
-from apps.plans.models import Plan, Step
-from apps.runs.models import ModelCall, Question, Run, ToolCall
-from apps.tools.planning import PlannedStep
 from django.conf import settings
 from django.contrib.auth.models import Permission
 from django.db import connection, transaction
@@ -18,6 +11,13 @@ from django.db.models import BigIntegerField, Model
 from django.db.models.functions import Cast, Random
 from django.utils import timezone
 
+from apps.accounts.models import User
+from apps.calendars import services as calendars
+from apps.calendars.values import Change
+from apps.contexts.models import Context, Message, to_wire
+from apps.plans.models import Plan, Step
+from apps.runs.models import ModelCall, Question, Run, ToolCall
+from apps.tools.planning import PlannedStep
 from tests.support.history import TEXT, fill
 
 CONVERSATIONS, WAITING, EVENTS, OPEN_MESSAGES = 100, 10, 200, 100

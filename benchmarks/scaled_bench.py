@@ -6,7 +6,6 @@
 import argparse
 import asyncio
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -47,6 +46,7 @@ async def load(
 
     def clocks() -> dict[str, float]:
         own = {"wall": time.monotonic() * 1000, "machine": busy_ms()}
+        own["driver"] = time.process_time() * 1000
         return own | {name: cpu_ms(pid) for name, pid in pids.items()}
 
     before = clocks()
@@ -68,13 +68,13 @@ async def load(
 async def measure(started: dict[str, Any], home: str, conversations: int, rounds: int) -> None:
     with mock_model() as mock, ExitStack() as workers:
         async with agentchat.running(home, **started["settings"]) as server:
-            pids = {"serve": server.pid, **started["pids"], "mock": mock, "driver": os.getpid()}
+            pids = {"serve": server.pid, **started["pids"], "mock": mock}
             runs = []
             for count in (1, 2):
                 pids[f"worker {count}"] = workers.enter_context(worker(server))
                 await load(server, pids, conversations, rounds=2)  # to warm up
                 runs.append(await load(server, pids, conversations, rounds))
-    emit(workers=runs, cpu_count=len(os.sched_getaffinity(0)))
+    emit(workers=runs)
 
 
 def main() -> None:
