@@ -1,11 +1,10 @@
 """The SDK behind plain JSON, with each of its failures turned into a ModelError.
 
 Requests go through the SDK's `get` and `post`. Its typed methods would walk the whole history on
-every call, and build a model for every event only for it to be turned back into JSON. Streams are
-read as bytes over the SDK's aiohttp transport, at under half the CPU per event of its default.
+every call, and build a model for every event only for it to be turned back into JSON. Its event
+decoder is left out too, for its cost per event.
 """
 
-import asyncio
 import json
 import math
 import re
@@ -21,6 +20,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from .assembler import Assembler
 from .errors import TIMED_OUT, UNREADABLE, Complaint, ModelError, Transient, classify
+from .transport import Transport
 from .values import Json
 
 CONNECT_SECONDS = 10
@@ -62,16 +62,14 @@ class Service:
         """Feed each event, an error event included. However it ends, the response is closed."""
         headers = self._headers | {"anthropic-beta": beta} if beta else self._headers
         with self._translating():
-            # The SDK's aiohttp transport puts no time limit on sending the body.
-            async with asyncio.timeout(CONNECT_SECONDS + self._read_seconds):
-                stream = await self._connect().post(
-                    path,
-                    cast_to=object,
-                    content=_encode(body),
-                    options={"headers": headers},
-                    stream=True,
-                    stream_cls=anthropic.AsyncStream[Any],
-                )
+            stream = await self._connect().post(
+                path,
+                cast_to=object,
+                content=_encode(body),
+                options={"headers": headers},
+                stream=True,
+                stream_cls=anthropic.AsyncStream[Any],
+            )
             assembler.request_id = stream.response.headers.get("request-id", "")
             async with stream:
                 async for name, data in _events(stream.response.aiter_bytes()):
@@ -99,7 +97,7 @@ class Service:
                 base_url=self._base_url,
                 timeout=anthropic.Timeout(self._read_seconds, connect=CONNECT_SECONDS),
                 max_retries=0,
-                http_client=anthropic.DefaultAioHttpClient(event_hooks={"request": [_drop_login]}),
+                http_client=anthropic.DefaultAsyncHttpxClient(transport=Transport()),
             )
         return self._sdk
 
@@ -113,7 +111,7 @@ class Service:
             )
             # Not chained: the SDK's message quotes the server, which may have quoted the key.
             raise classify(self._masked(said, error.request_id)) from None
-        except (anthropic.APITimeoutError, TimeoutError) as error:
+        except anthropic.APITimeoutError as error:
             raise Transient(TIMED_OUT) from error
         except (anthropic.APIConnectionError, httpx2.RequestError) as error:
             raise Transient(
@@ -162,12 +160,6 @@ async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[tuple[bytes, by
                 if name and name != b"ping" and (whole := b"\n".join(data).strip()):
                     yield name, whole
                 name, data = b"", []
-
-
-async def _drop_login(request: httpx2.Request) -> None:
-    """A login in the address is in a header by now, and aiohttp refuses to be given it twice."""
-    if request.url.userinfo:
-        request.url = request.url.copy_with(userinfo=b"")
 
 
 def _decode(data: bytes) -> Any:

@@ -8,7 +8,6 @@ import sys
 import threading
 from pathlib import Path
 
-import anthropic
 import pytest
 import yaml
 from django.core.exceptions import ImproperlyConfigured
@@ -16,6 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from agentchat.environment import Environment
 from apps.workspaces.sources import clone
 from apps.workspaces.workspace import Workspace
+from tests.llm.talk import with_client
 from tests.support.gitserver import GitServer, put
 from tests.support.radicaleserver import Site
 
@@ -108,9 +108,7 @@ def test_model_s_client_takes_the_certificate_and_proxy_that_a_file_names(
         text = f"SSL_CERT_FILE=tls/certificate.pem\nHTTP_PROXY={proxy.url}"
         monkeypatch.setattr(os, "environ", {"PATH": os.environ["PATH"], **read(text)})
         for url in (secure.url("gateway"), plain.url):
-            client = anthropic.Anthropic(api_key="key", base_url=url, max_retries=0)
-            with client, pytest.raises(anthropic.NotFoundError):
-                client.models.list()
+            assert with_client(url, lambda client: client.window("model")) is None
 
     assert (len(secure.requests), proxy.requests, plain.requests) == (1, ["GET"], [])
 

@@ -15,11 +15,8 @@ from apps.runs.leases import Lease, LeaseLost
 from apps.runs.services import drafts
 
 FRAME_SECONDS = 0.015
-"""The least time between two frames of one draft: about one refresh of a screen."""
-MAX_FRAME_SECONDS = 0.5
-BUSY_DRAFTS = 380
-"""The time between frames is (drafts / BUSY_DRAFTS)² seconds. So a busier process sends fewer
-frames in all, which leaves it time for the requests and queries that come with the load."""
+"""The least time between two frames of a draft: about one refresh of a screen. Under load there
+are fewer, because llm/transport.py then reads the model's stream less often."""
 SAVE_SECONDS = 1.0
 SAVES_PER_SECOND = 15
 """For all of a process's drafts together."""
@@ -149,8 +146,7 @@ class _Publisher:
     async def _send_frames(self) -> None:
         while await self.send_new():
             self.save_soon()
-            pause = (len(_publishers) / BUSY_DRAFTS) ** 2
-            await asyncio.sleep(min(max(pause, FRAME_SECONDS), MAX_FRAME_SECONDS))
+            await asyncio.sleep(FRAME_SECONDS)
         self._sending = None
 
     async def _keep_saving(self) -> None:

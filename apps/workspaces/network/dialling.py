@@ -3,12 +3,11 @@
 import asyncio
 import base64
 import socket
-import urllib.request
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from apps.proxies import proxy_url
 from apps.workspaces.network.hosts import Host
 
 _SECONDS_PER_ADDRESS = 10
@@ -33,13 +32,10 @@ class Upstream(NamedTuple):
 
 
 def upstream(scheme: str, host: Host) -> Upstream | None:
-    """Return the proxy that HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY choose for a host."""
-    proxies = urllib.request.getproxies()
-    url = proxies.get(scheme) or proxies.get("all")
-    if not url or urllib.request.proxy_bypass(str(host)) or _in_range(host, proxies.get("no", "")):
+    if not (url := proxy_url(scheme, host.name, host.port)):
         return None
     try:
-        parts = urlsplit(url if "://" in url else f"http://{url}")
+        parts = urlsplit(url)
         port = parts.port
     except ValueError:
         raise OSError("the address of the server's own proxy is not a valid URL") from None
@@ -50,15 +46,6 @@ def upstream(scheme: str, host: Host) -> Upstream | None:
     uses_tls = parts.scheme == "https"
     port = port or (443 if uses_tls else 80)
     return Upstream(parts.hostname or "", port, uses_tls, [header] if parts.username else [])
-
-
-def _in_range(host: Host, no_proxy: str) -> bool:
-    """curl and Go take ranges such as 10.0.0.0/8 in NO_PROXY, which urllib doesn't."""
-    for entry in no_proxy.split(","):
-        with suppress(ValueError):
-            if ip_address(host.name) in ip_network(entry.strip(), strict=False):
-                return True
-    return False
 
 
 async def addresses(host: Host) -> list[str]:
