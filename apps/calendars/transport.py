@@ -1,6 +1,7 @@
 """The only way to a CalDAV server: its own hosts, one deadline, and a limit on each answer."""
 
 import time
+from io import BytesIO
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -40,14 +41,18 @@ class Transport(Session):
                 body += chunk
                 if len(body) > MAX_ANSWER_MB * 2**20:
                     raise Unavailable(f"The calendar server's answer is over {MAX_ANSWER_MB} MB.")
-            response._content = bytes(body)
         target = response.headers.get("Location", "") if response.is_redirect else ""
         if urlsplit(target).netloc and not hosts.belongs_to(self._server, target):
             raise Unavailable(ELSEWHERE)
         challenge = response.headers.get("WWW-Authenticate", "")
         if response.status_code == 401 and hosts.takes_no_password(url, challenge):
             raise Unavailable(NO_PASSWORDS)
-        return response
+        # A streamed response can be read only once, so caldav gets a copy.
+        copy = Response()
+        for name in ("status_code", "reason", "headers", "encoding", "url", "request"):
+            setattr(copy, name, getattr(response, name))
+        copy.raw = BytesIO(body)  # type: ignore[assignment]  # any file will do
+        return copy
 
     def _seconds_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

@@ -68,6 +68,7 @@ def _on_signal(handler: Callable[[], object]) -> None:
 
 
 def _tune_interpreter() -> None:
+    gc.collect()
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_ARENA_MAX, 1)  # a heap for each thread would keep what the thread has freed
