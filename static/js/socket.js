@@ -5,6 +5,7 @@ import { showTitle } from "./inbox.js";
 
 const socket = document.getElementById("socket");
 const note = document.getElementById("connection");
+const PLAN_STYLES = "styles-of-plans";
 const FETCH_MS = 10_000;
 const cursor = () => document.getElementById("cursor").dataset;
 const withCursor = (path) => `${path}?cursor=${cursor().revision}`;
@@ -12,7 +13,7 @@ let { status, revision, changed } = cursor();
 
 // A page that came without a plan lacks their styles and script. The first card waits for them.
 async function loadPlanFiles() {
-  const link = Object.assign(document.createElement("link"), { id: "plan-styles", rel: "stylesheet" });
+  const link = Object.assign(document.createElement("link"), { id: PLAN_STYLES, rel: "stylesheet" });
   link.href = new URL("../css/plan.css", import.meta.url);
   document.head.append(link);
   const styled = new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
@@ -20,7 +21,7 @@ async function loadPlanFiles() {
 }
 
 async function draw(html) {
-  if (!document.getElementById("plan-styles") && html.includes(" data-has-plans")) await loadPlanFiles();
+  if (html.includes(" data-has-plans") && !document.getElementById(PLAN_STYLES)) await loadPlanFiles();
   await apply(html, socket);
   showTitle(`${document.querySelector("#heading h1").textContent} · agentchat`);
   if (status !== cursor().status) document.dispatchEvent(new Event("status-changed"));

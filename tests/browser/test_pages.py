@@ -177,4 +177,4 @@ def test_scripts_and_styles_are_light(conversation):
 
     bodies = [page.request.get(url).body() for url in urls if url.endswith((".js", ".css"))]
 
-    assert 10_000 < sum(len(gzip.compress(body)) for body in bodies) < 60_000
+    assert 10_000 < sum(len(gzip.compress(body)) for body in bodies) < 46_500

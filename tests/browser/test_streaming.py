@@ -49,6 +49,18 @@ def test_text_appears_before_the_answer_ends(conversation, model, story):
     assert_told_once(conversation, story, drafts)
 
 
+def test_a_draft_keeps_its_spaces_and_formatting_as_words_are_appended(conversation, model):
+    text = "Steps:\n\n1. **Open** the file\n   - find `port` in it, and " + "look at it " * 500
+    model.say(reply := Unhurried(text, delta_size=4))
+
+    conversation.send("Tell me")
+
+    item = conversation.draft.locator("ol ul > li")
+    expect(item).to_contain_text("find port in it, and look at it look at it look at it")
+    expect(conversation.draft.locator("strong, code")).to_have_text(["Open", "port"])
+    reply.finish()
+
+
 def test_narration_never_flashes_up_and_is_revealed_in_place(conversation, model):
     text = "The port is wrong. Let me check the config."
     model.say(Reply(text, Call("list_dir"), delta_size=2, pace=0.02), Reply("It is 80."))

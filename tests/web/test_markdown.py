@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from apps.contexts import continued
 from apps.web.rendering import highlighting, markdown
 from apps.web.rendering.markdown import limits
+from apps.web.rendering.markdown.parser import PARSER
 from apps.web.socket.draft import DraftView
 
 PARTIAL = r'hx-target="(.*?)" hx-swap="(\w+)">(.*?)</hx-partial>'
@@ -468,3 +469,12 @@ def test_plain_words_are_sent_as_they_are(start):
 
     assert every[-1][0] == markdown.render("".join(chunks))
     assert not any("first" in frame for _, frame in every[1:])
+
+
+PROSE = ["word", "é", "注意", "12", "1.", " ", "  ", "\xa0", "\n", "\n\n", "-", "#", "=", '">', ":"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PROSE), max_size=12).map(lambda words: "A" + "".join(words)))
+def test_plain_prose_is_shown_as_the_parser_would(text):
+    assert markdown.render(text) == PARSER.render(text, limits.allowance(text))

@@ -3,7 +3,7 @@
 import pytest
 
 from apps.contexts.models import Message
-from apps.web.rendering.notes import revealed
+from apps.web.rendering.narration import revealed
 from tests.support import Call, Reply
 
 CARD = '```json\n{"goal": "Tidy", "steps": []}\n```'

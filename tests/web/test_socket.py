@@ -163,7 +163,6 @@ def test_a_page_without_a_socket_can_fetch_what_it_missed(chat, model, stranger)
 
 def test_an_update_shows_the_rows_of_one_moment(chat, monkeypatch):
     chat.ask("One")
-    since = Update.since
 
     def commit_meanwhile(cursor, context):
         def start():
@@ -173,9 +172,9 @@ def test_an_update_shows_the_rows_of_one_moment(chat, monkeypatch):
         writer = threading.Thread(target=start)
         writer.start()
         writer.join()
-        return since(cursor, context)
+        return Update(cursor, context)
 
-    monkeypatch.setattr(Update, "since", commit_meanwhile)
+    monkeypatch.setattr(updates, "Update", commit_meanwhile)
 
     _, html = updates.since(0, chat.person.user, chat.context.pk, {}, force=False)
 
@@ -245,7 +244,8 @@ def test_the_socket_ends_with_the_login(connect, chat, runner, end_login):
 
     end_login(chat.person)
     Context.objects.update(title="Secret", revision=100)
-    runner.run(live.send_changed(chat.id))
+    group = live.context_group(chat.id)
+    runner.run(live.layer().group_send(group, live.reminder(group)))
 
     assert socket.read_to_close() == ("", 4401)
 

@@ -110,7 +110,7 @@ class PlanCard:
 
 
 def questions(context: Context, cursor: int, *, instead: Q | None = None) -> list[Question]:
-    """Those that changed after the cursor, or those wanted `instead`, and the open ones."""
+    """Return the open ones, and those that changed after the cursor or that match `instead`."""
     found = Question.objects.shown_in(context).filter(
         (instead or Q(revision__gt=cursor)) | Q(status=Question.Status.OPEN),
         card__revision__lte=context.revision,
@@ -127,7 +127,7 @@ def plans(
     *,
     instead: Q | None = None,
 ) -> list[PlanCard]:
-    """Chosen as `questions` are, with the running one, whose steps may have changed."""
+    """Return the running one, and those that changed after the cursor or that match `instead`."""
     wanted = instead or Q(revision__gt=cursor)
     found = context.plans.filter(
         wanted | Q(status=Plan.Status.RUNNING), card__revision__lte=context.revision

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Model, Q, QuerySet
 
-from apps.contexts.models import Message, MessageQuerySet
+from apps.contexts.models import Context, Message, MessageQuerySet
 from apps.runs.models import Question
 
 SIZE = 50
@@ -39,12 +39,12 @@ class Page(Generic[Row]):
 
     @property
     def swap(self) -> str:
-        """Rows that don't follow on from those that a browser has take their place."""
+        """If rows are missing between these and those that a browser has, these replace them."""
         return "innerHTML" if self.has_earlier else "beforeend"
 
 
 def newest(ordered: QuerySet[Stored]) -> list[Stored]:
-    """Enough for a Page."""
+    """Return the last rows, as many as a Page needs."""
     return list(ordered.reverse()[: SIZE + 1])[::-1]
 
 
@@ -56,3 +56,10 @@ def messages_of(context_id: UUID, revision: int) -> MessageQuerySet:
         speaker=Message.Speaker.USER, raw_text__in=(Question.ALLOW, Question.DENY)
     )
     return found.defer("blocks_json").order_by("revision", "id")
+
+
+def messages_before(context: Context, name: str, row_id: str) -> Page[Message]:
+    placed = messages_of(context.pk, context.revision).placed()
+    last = placed.get(pk=row_id)
+    older = placed.filter(Q(revision__lt=last.revision) | Q(pk__lt=last.pk))
+    return Page(newest(older.filter(MESSAGE_LISTS[name], revision__lte=last.revision)))

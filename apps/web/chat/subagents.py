@@ -56,7 +56,7 @@ class SubAgent:
 
 
 def held_up_by(questions: Collection[Question], started: Collection[ToolCall] = ()) -> set[UUID]:
-    """Those who asked. A budget holds up every sub-agent too, once its tool call has ended."""
+    """Return who waits for these. A budget question also stops sub-agents that run no call."""
     held = {question.context_id for question in questions}
     if at_budget := [q.context_id for q in questions if q.about == Question.About.BUDGET]:
         at_work = Context.objects.filter(_AT_WORK, parent__in=at_budget)
@@ -67,15 +67,15 @@ def held_up_by(questions: Collection[Question], started: Collection[ToolCall] = 
 def changed(
     context: Context,
     cursor: int,
-    stirred: Collection[UUID],
+    touched: Collection[UUID],
     started: Collection[ToolCall],
     asking: Collection[UUID],
 ) -> list[SubAgent]:
-    """Those that moved after the cursor, but of the new ones only enough for a page.
+    """Return the sub-agents that changed after the cursor, but at most a page of new ones.
 
-    `stirred` are those whose calls or questions moved.
+    `touched` are the ids of those whose calls or questions changed.
     """
-    moved = Q(last_revision__gt=cursor) | Q(pk__in=stirred)
+    moved = Q(last_revision__gt=cursor) | Q(pk__in=touched)
     moved |= Q(task__revision__gt=cursor) | Q(step__revision__gt=cursor)
     found = _children(context).filter(moved)
     children = paging.newest(found)
@@ -118,7 +118,7 @@ def transcript(child: Context) -> list[Message | ToolCall]:
 
 
 def _children(context: Context) -> QuerySet[Context]:
-    """A sub-agent begins with its prompt. A step of exact calls has none, and isn't one."""
+    """A step of exact calls has a context too, but no messages, so it is left out."""
     revisions = Message.objects.filter(context=OuterRef("pk")).values("revision")
     found = context.children.annotate(
         first_revision=Subquery(revisions.order_by("revision")[:1]),
@@ -133,7 +133,7 @@ def _described(
     if not children:
         return []
     answered = ModelCall.objects.filter(context__in=children, error="").exclude(prefix=None)
-    # A resumed step counts anew, so its latest run has the last word.
+    # A resumed step counts from zero again, so only its latest run counts.
     by_run = answered.values_list("context", "run").annotate(Count("id")).order_by("run")
     rounds = {child_id: count for child_id, _, count in by_run}
     profiles, calls = Profile.objects.by_name(), {call.context_id: call for call in started}

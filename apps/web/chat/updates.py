@@ -1,13 +1,11 @@
-"""What a browser has yet to see. A fresh page is the case of having seen nothing.
+"""What a browser has yet to see of a conversation. A fresh page is the update from revision 0.
 
-However much that is, each list has at most a page of new rows.
+However much has happened, each list gets at most a page of new rows.
 """
 
 import math
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Self
 from uuid import UUID
 
 from django import template
@@ -28,7 +26,6 @@ from apps.sql import Prepared
 from apps.web.chat import cards, paging, spending, subagents
 from apps.web.chat.cards import PlanCard, StepRow
 from apps.web.chat.paging import Page
-from apps.web.chat.subagents import SubAgent
 
 PARTS = {
     "#todos": "activity/todos.html",
@@ -46,90 +43,71 @@ PARTS = {
 }
 """The elements that are no list of rows, and their templates. Each is sent when it has changed."""
 _MORPH = '<hx-partial hx-target="{}" hx-swap="innerMorph">{}</hx-partial>'
+_STARTED = Q(status=ToolCall.Status.STARTED)
 
 
-@dataclass(frozen=True)
 class Update:
-    cursor: int
-    context: Context
-    """Its revision is the browser's next cursor."""
-    run: Run | None
-    lists: dict[str, Page[Message]]
-    """The new messages, for each of `paging.MESSAGE_LISTS`."""
-    pinned: list[Message]
-    """Cards that are still in use, but older than the page of messages."""
-    queued: list[Message]
-    new_calls: Page[ToolCall]
-    changed_calls: list[ToolCall]
-    started: list[ToolCall]
-    plans: list[PlanCard]
-    questions: list[Question]
-    asking: list[Question]
-    """The questions that are open."""
-    new_agents: Page[SubAgent]
-    changed_agents: list[SubAgent]
-    stirred: set[UUID]
-    """The contexts whose calls or questions have changed."""
-    beginning: continued.Beginning
-    """Of the draft, if it continues a reply that was cut off."""
+    """The rows from the cursor up to `context.revision`, which is the browser's next cursor."""
 
-    @classmethod
-    def since(cls, cursor: int, context: Context) -> Self:
-        """`context` comes from `read`. Rows made after its revision wait for next time."""
-        known = vars(context)
-        lists, queued = _messages(context, cursor)
-        thread = lists["messages"]
-        calls = _calls(context, cursor) if known["call_count"] else []
-        started = [call for call in calls if call.status == ToolCall.Status.STARTED]
+    def __init__(self, cursor: int, context: Context) -> None:
+        """`context` must come from `read`."""
+        self.cursor, self.context, self._flags = cursor, context, vars(context)
+        self.run: Run | None = self._flags.get("latest_run")
+        self.lists, self.queued = _messages(context, cursor)
+        thread = self.lists["messages"]
+
+        calls = _calls(context, cursor) if self._flags["call_count"] else []
         changed = [call for call in calls if call.revision > cursor]
-        on_page = None
+        self.started = [call for call in calls if call.status == ToolCall.Status.STARTED]
+        self.new_calls = Page([call for call in changed if call.created_revision > cursor])
+        self.changed_calls = [call for call in changed if call.created_revision <= cursor]
+
+        # When the thread is replaced by its last page, the cards are those of that page.
+        on_page, asked, self.plans = None, [], []
         if thread.has_earlier:
             on_page = Q(card__in=thread.rows) | Q(status=Plan.Status.PROPOSED)
-        asked = []
-        if known["has_live_questions"] or on_page:
+        if self._flags["has_live_questions"] or on_page:
             asked = cards.questions(context, cursor, instead=on_page)
-        asking = [question for question in asked if question.status == Question.Status.OPEN]
-        questions = [q for q in asked if q.revision > cursor or thread.has_earlier]
-        askers = subagents.held_up_by(asking, started)
-        stirred = {call.context_id for call in changed} | subagents.held_up_by(questions)
-        plans = []
-        if known["has_live_plans"] or on_page:
-            plans = cards.plans(context, cursor, started, askers, instead=on_page)
-        new_calls = Page([call for call in changed if call.created_revision > cursor])
-        # A sub-agent works for a call or for a plan, and can't move while those rest.
-        has_agents = plans or questions or any(call.child_id for call in calls)
-        agents = []
-        if has_agents or thread.has_earlier or new_calls.has_earlier:
-            agents = subagents.changed(context, cursor, stirred, started, askers)
-        return cls(
-            cursor=cursor,
-            context=context,
-            run=known.get("latest_run"),
-            lists=lists,
-            pinned=_pinned(context, thread, plans, questions),
-            queued=queued,
-            new_calls=new_calls,
-            changed_calls=[call for call in changed if call.created_revision <= cursor],
-            started=started,
-            plans=plans,
-            questions=questions,
-            asking=asking,
-            new_agents=Page([agent for agent in agents if agent.first_revision > cursor]),
-            changed_agents=[agent for agent in agents if agent.first_revision <= cursor],
-            stirred=stirred,
-            beginning=_beginning(context, known.get("latest_run")),
-        )
+        self.asking = [question for question in asked if question.status == Question.Status.OPEN]
+        self.questions = [q for q in asked if q.revision > cursor or on_page]
+        self.askers = subagents.held_up_by(self.asking, self.started)
+        if self._flags["has_live_plans"] or on_page:
+            self.plans = cards.plans(context, cursor, self.started, self.askers, instead=on_page)
+        self.pinned = _pinned(context, thread, self.plans, self.questions)
+
+        # A sub-agent works for a call or for a plan, and can't change unless one of those does.
+        self._touched = {call.context_id for call in changed} | subagents.held_up_by(self.questions)
+        has_agents = self.plans or self.questions or any(call.child_id for call in calls)
+        self.agents = []
+        if has_agents or on_page or self.new_calls.has_earlier:
+            self.agents = subagents.changed(
+                context, cursor, self._touched, self.started, self.askers
+            )
+        self.new_agents = Page([agent for agent in self.agents if agent.first_revision > cursor])
+        self.changed_agents = [agent for agent in self.agents if agent.first_revision <= cursor]
+
+    def turn_back(self, name: str, row_id: str) -> None:
+        """Make the list of that name hold the page that comes before one of its rows."""
+        context, started, askers = self.context, self.started, self.askers
+        if name == "calls":
+            every = _every_call(context.pk, context.revision)
+            self.new_calls = Page(paging.newest(every.filter(pk__lt=every.get(pk=row_id).pk)))
+        elif name == "agents":
+            self.new_agents = Page(subagents.before(context, row_id, started, askers))
+        else:
+            self.lists = {name: paging.messages_before(context, name, row_id)}
+            shown = Q(card__in=self.lists[name].rows)
+            self.plans = cards.plans(context, 0, started, askers, instead=shown)
+            self.questions = cards.questions(context, 0, instead=shown)
 
     @cached_property
     def messages(self) -> list[Message]:
         """A continued reply stands where its last piece does. Pinned cards come last."""
         rows = self.lists["messages"].rows
         if cut_off := [message for message in rows if message.cut_off]:
-            later = Message.objects.filter(
-                continues__in=cut_off, revision__lte=self.context.revision
-            )
-            superseded = set(later.values_list("continues", flat=True))
-            rows = [message for message in rows if message.pk not in superseded]
+            every = paging.messages_of(self.context.pk, self.context.revision)
+            replaced = set(every.filter(continues__in=cut_off).values_list("continues", flat=True))
+            rows = [message for message in rows if message.pk not in replaced]
         return [*map(continued.whole, rows), *self.pinned]
 
     @property
@@ -140,16 +118,8 @@ class Update:
         return [pieces[-1] for pieces in seen if pieces]
 
     @property
-    def agents(self) -> list[SubAgent]:
-        return self.changed_agents + self.new_agents.rows
-
-    @property
     def current_call(self) -> ToolCall | None:
         return self.started[-1] if self.started else None
-
-    @property
-    def askers(self) -> set[UUID]:
-        return subagents.held_up_by(self.asking, self.started)
 
     @property
     def open_kinds(self) -> set[str]:
@@ -158,6 +128,12 @@ class Update:
     @property
     def draft_id(self) -> int | None:
         return self.run.draft_revision if self.run else None
+
+    @cached_property
+    def beginning(self) -> continued.Beginning:
+        """Of the draft, if it continues a reply that was cut off."""
+        cut_off_id = self.run.draft.get("continues_id") if self.run else None
+        return continued.Beginning(self.context.messages.get(pk=cut_off_id) if cut_off_id else None)
 
     @property
     def draft_text(self) -> str:
@@ -171,7 +147,8 @@ class Update:
 
     @property
     def changed_questions(self) -> list[Question]:
-        return [question for question in self.questions if question.card_id not in self._new_ids]
+        new = {message.pk for message in self.messages}
+        return [question for question in self.questions if question.card_id not in new]
 
     @cached_property
     def external_questions(self) -> set[UUID]:
@@ -179,7 +156,8 @@ class Update:
 
     @property
     def changed_plans(self) -> list[PlanCard]:
-        old = (card for card in self.plans if card.plan.card_id not in self._new_ids)
+        new = {message.pk for message in self.messages}
+        old = (card for card in self.plans if card.plan.card_id not in new)
         return [card for card in old if card.plan.revision > self.cursor]
 
     @property
@@ -188,14 +166,14 @@ class Update:
 
     @cached_property
     def changed_steps(self) -> list[StepRow]:
-        """Steps to draw on their own, as the rest of their card stands."""
+        """Steps to draw by themselves, because the rest of their card has not changed."""
         card = self.running_plan
         if not card or card.plan.revision > self.cursor:
             return []
         return [
             row
             for row in card.rows
-            if row.step.revision > self.cursor or row.step.context_id in self.stirred
+            if row.step.revision > self.cursor or row.step.context_id in self._touched
         ]
 
     @property
@@ -217,15 +195,13 @@ class Update:
 
     @cached_property
     def completion(self) -> spending.Completion | None:
-        if self.run and self.run.outcome == Outcome.COMPLETED:
-            return spending.completion(
-                self.run, may_have_waited=vars(self.context)["has_questions"]
-            )
-        return None
+        if not (self.run and self.run.outcome == Outcome.COMPLETED):
+            return None
+        return spending.completion(self.run, may_have_waited=self._flags["has_questions"])
 
     @cached_property
     def can_retry(self) -> bool:
-        """A plan that has come since the failure has taken its place."""
+        """There is no Retry once a plan has been proposed after the failure."""
         if not (self.run and self.run.can_retry):
             return False
         return not self.context.plans.filter(created_at__gt=self.run.finished_at).exists()
@@ -233,28 +209,16 @@ class Update:
     @cached_property
     def reads_report(self) -> bool:
         """Whether a plan has just ended, and the model has yet to say anything of it."""
-        if not vars(self.context)["has_plans"]:
+        if not self._flags["has_plans"]:
             return False
         last = self.context.messages.placed().values_list("topic", flat=True).last()
         return last == Message.Topic.REPORT
 
-    @cached_property
-    def _new_ids(self) -> set[int]:
-        return {message.pk for message in self.messages}
 
-
-def _beginning(context: Context, run: Run | None) -> continued.Beginning:
-    cut_off_id = run.draft.get("continues_id") if run else None
-    return continued.Beginning(context.messages.get(pk=cut_off_id) if cut_off_id else None)
-
-
-def calls_of(context_id: UUID, revision: int) -> QuerySet[ToolCall]:
+def _every_call(context_id: UUID, revision: int) -> QuerySet[ToolCall]:
     found = ToolCall.objects.filter(run__context=context_id, created_revision__lte=revision)
     origin = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
     return found.annotate(**origin).order_by("id")
-
-
-_STARTED = Q(status=ToolCall.Status.STARTED)
 
 
 def _calls(context: Context, cursor: int) -> list[ToolCall]:
@@ -262,13 +226,13 @@ def _calls(context: Context, cursor: int) -> list[ToolCall]:
     calls = _newest_calls(context.pk, context.revision, cursor)[::-1]
     if len(calls) > paging.SIZE:
         changed = Q(created_revision__lte=cursor, revision__gt=cursor) | _STARTED
-        calls[:0] = calls_of(context.pk, context.revision).filter(changed, pk__lt=calls[0].pk)
+        calls[:0] = _every_call(context.pk, context.revision).filter(changed, pk__lt=calls[0].pk)
     return calls
 
 
 @Prepared
 def _newest_calls(context_id: UUID, revision: int, cursor: int) -> QuerySet[ToolCall]:
-    found = calls_of(context_id, revision).filter(Q(revision__gt=cursor) | _STARTED)
+    found = _every_call(context_id, revision).filter(Q(revision__gt=cursor) | _STARTED)
     return found.reverse()[: paging.SIZE + 1]
 
 
@@ -296,6 +260,7 @@ def _newest_messages(context_id: UUID, revision: int, cursor: int) -> QuerySet[M
 def _pinned(
     context: Context, thread: Page[Message], plans: list[PlanCard], questions: list[Question]
 ) -> list[Message]:
+    """Return the cards that are still in use, but older than the page of messages."""
     if not thread.has_earlier:
         return []
     ids = {card.plan.card_id for card in plans} | {question.card_id for question in questions}
@@ -334,7 +299,7 @@ def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> Quer
         files_revision=Subquery(changes.values("revision")[:1]),
         owner_spent=Subquery(Spend.objects.filter(user=user_id, month=month).values("usd")),
     )
-    return found.select_related("latest_run", "project", "set_up")
+    return found.select_related("latest_run", "project", "set_up")  # type: ignore[misc]
 
 
 def since(
@@ -348,10 +313,10 @@ def since(
         context = read(user, context_id, cursor)
         if context.revision == cursor and not force:
             return None
-        update = Update.since(cursor, context)
+        update = Update(cursor, context)
         values = template.Context({"update": update, "context": context})
         load = template.Engine.get_default().get_template
-        html = [load("chat/update.html").render(values)]
+        html: list[str] = [load("chat/update.html").render(values)]
         for target, name in PARTS.items():
             if (part := load(name).render(values)) != shown.get(target):
                 shown[target] = part

@@ -11,7 +11,7 @@ from apps.plans.placeholders import schemas
 from apps.plans.placeholders.fields import Field
 from apps.plans.placeholders.marks import MARK
 from apps.plans.wording import label
-from apps.web.rendering.exact import reveal
+from apps.web.rendering.invisible import reveal
 
 _UNITS = {1: "second", 60: "minute", 3600: "hour"}
 

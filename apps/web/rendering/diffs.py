@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from django.utils.safestring import SafeString
 
-from apps.web.rendering.exact import reveal
 from apps.web.rendering.highlighting import MAX_CHARACTERS, exact_lines
+from apps.web.rendering.invisible import reveal
 from apps.workspaces.comparing import LineMatcher
 from apps.workspaces.snapshots import FileDiff
 

@@ -3,8 +3,8 @@
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
-from apps.web.rendering import lexing
-from apps.web.rendering.exact import reveal
+from apps.web.rendering import lexer_process
+from apps.web.rendering.invisible import reveal
 
 MAX_CHARACTERS = 50_000
 MAX_CHARACTERS_IN_ALL = 200_000
@@ -46,7 +46,7 @@ def _runs(code: str, name: str, allowance: Allowance) -> list[tuple[str, str]]:
     if name and is_short and allowance.seconds > 0 and max(map(len, code.split("\n"))) <= MAX_LINE:
         allowance.characters -= len(code)
         allowance.seconds += SECONDS_PER_CHARACTER * len(code)
-        runs, spent = lexing.lex(code, name[-100:], allowance.seconds)
+        runs, spent = lexer_process.lex(code, name[-100:], allowance.seconds)
         allowance.seconds -= spent
         # A few lexers drop or add text.
         if "".join(text for _, text in runs) == code:

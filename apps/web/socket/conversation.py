@@ -41,11 +41,13 @@ class ConversationSocket(UserSocket):
         self._user_id = access.context(self._user(), self._context_id).owner_id
         return [live.context_group(self._context_id), live.user_group(self._user_id)]
 
-    def _work(self, channel: str) -> list[Any]:
-        return [self._listen(channel), self._keep_redrawing()]
+    async def _follow(self, channel: str) -> None:
+        await self._catch_up(force=True)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_redrawing())
+            await self._listen(channel)
 
     async def _listen(self, channel: str) -> None:
-        await self._catch_up(force=True)
         receive = live.layer().receive
         while not self._has_ended:
             message: Any = await receive(channel)

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from autobahn.exception import Disconnected
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import Error as DatabaseError
 from django.template.loader import render_to_string
@@ -23,7 +22,7 @@ PONG = "pong"
 MORE, LAST = "+", "="
 """One of these begins each part of a long update. A whole one begins with a tag or a space."""
 PART_CHARACTERS = 100_000
-"""Far below the limit of 1 MiB a message. On a slow line, each part shows that the socket lives."""
+"""Proxies limit a message's size. On a slow line, each part also shows that the socket lives."""
 
 
 class UserSocket:
@@ -40,36 +39,26 @@ class UserSocket:
         try:
             groups = await threads.read(self._admit)
         except (LoggedOut, Missing, DatabaseError):
-            await self._end(TRY_AGAIN)
+            await self._emit("close", code=TRY_AGAIN)
             return
-        layer = live.layer()
-        channel = await layer.new_channel()
-        try:
-            # Join before reading any rows: whatever happens later is then announced on the channel.
-            for group in groups:
-                await layer.group_add(group, channel)
-            await self._send_event({"type": "websocket.accept"})
-            async with asyncio.TaskGroup() as tasks:
-                workers = [tasks.create_task(work) for work in self._work(channel)]
-                # A page sends only pings. They are answered at once, even during a slow update.
-                while (await receive())["type"] == "websocket.receive":
-                    await self._send_message(PONG)
-                for worker in workers:
-                    worker.cancel()
-        finally:
-            for group in groups:
-                await layer.group_discard(group, channel)
+        # Join before reading any rows, so that whatever happens later is announced on the channel.
+        channel = await live.layer().new_channel()
+        for group in groups:
+            await live.layer().group_add(group, channel)
+        await self._emit("accept")
+        async with asyncio.TaskGroup() as tasks:
+            worker = tasks.create_task(self._follow(channel))
+            # A page sends only pings. They are answered at once, even during a slow update.
+            while (await receive())["type"] == "websocket.receive":
+                await self._emit("send", text=PONG)
+            worker.cancel()
 
     def _admit(self) -> list[str]:
         """Check who is asking, and return the groups whose messages the socket gets."""
         self._user_id = self._user().pk
         return [live.user_group(self._user_id)]
 
-    def _work(self, channel: str) -> list[Any]:
-        """Return the coroutines that run for as long as the socket is open."""
-        return [self._keep_counting(channel)]
-
-    async def _keep_counting(self, channel: str) -> None:
+    async def _follow(self, channel: str) -> None:
         while not self._has_ended:
             async with self._closing_on_error():
                 html = await threads.draw(self._user_id, lambda: draw_count(self._user()))
@@ -86,31 +75,27 @@ class UserSocket:
         try:
             yield
         except LoggedOut:
-            await self._end(LOGGED_OUT)
+            await self._emit("close", code=LOGGED_OUT)
         except (Missing, ObjectDoesNotExist):
-            await self._end(GONE)
+            await self._emit("close", code=GONE)
         except DatabaseError:
-            await self._end(TRY_AGAIN)
-
-    async def _end(self, code: int) -> None:
-        if not self._has_ended:
-            self._has_ended = True
-            await self._send_event({"type": "websocket.close", "code": code})
+            await self._emit("close", code=TRY_AGAIN)
 
     async def _send(self, html: str) -> None:
         """Two tasks must not call this at once, or the parts of their updates would mix."""
         if len(html) > PART_CHARACTERS:
             for start in range(0, len(html), PART_CHARACTERS):
                 end = start + PART_CHARACTERS
-                await self._send_message((MORE if end < len(html) else LAST) + html[start:end])
+                await self._emit("send", text=(MORE if end < len(html) else LAST) + html[start:end])
         elif html:
-            await self._send_message(html)
+            await self._emit("send", text=html)
 
-    async def _send_message(self, text: str) -> None:
+    async def _emit(self, kind: str, **fields: object) -> None:
         try:
             if not self._has_ended:
-                await self._send_event({"type": "websocket.send", "text": text})
-        except Disconnected:  # the page has begun to close, and the server has yet to say so
+                self._has_ended = kind == "close"
+                await self._send_event({"type": f"websocket.{kind}", **fields})
+        except OSError:  # the page has gone, and the server has yet to say so
             self._has_ended = True
 
 

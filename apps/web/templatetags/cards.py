@@ -21,7 +21,7 @@ from apps.text import clean
 from apps.tools.planning import CREATE_PLAN, PlannedCall
 from apps.web.details import words
 from apps.web.rendering import diffs
-from apps.web.rendering.exact import reveal
+from apps.web.rendering.invisible import reveal
 from apps.web.templatetags.ui import as_text
 
 register = template.Library()

@@ -27,18 +27,17 @@ from apps.projects.models import Project
 from apps.runs.services import allowances
 from apps.text import dollars, shorten
 from apps.web import sidebar
-from apps.web.rendering import diffs, exact, highlighting, markdown, notes
+from apps.web.rendering import diffs, highlighting, invisible, markdown, narration
 
 register = template.Library()
 register.simple_tag(items.count, name="inbox_count")
 register.filter("dollars", dollars)
 register.filter("project_of", access.project_of)
 register.filter("markdown", markdown.render_stored)
-register.filter("with_notes", notes.revealed)
+register.filter("with_notes", narration.revealed)
 register.filter("highlight", highlighting.highlight)
 register.filter("shorten", shorten)
-register.filter("reveal", exact.reveal)
-register.filter("diff", diffs.parse)
+register.filter("reveal", invisible.reveal)
 register.filter("diffs", diffs.parse_files)
 register.filter("diff_to", diffs.between)
 register.filter("file_diff", diffs.of_file)

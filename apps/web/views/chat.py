@@ -6,6 +6,7 @@ from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.http import HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -22,7 +23,7 @@ from apps.errors import Missing, Refusal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import requests
 from apps.text import clean
-from apps.web.chat import earlier, updates
+from apps.web.chat import updates
 from apps.web.chat.updates import Update
 from apps.web.http import Request, done, typed
 from apps.web.modes import MODES
@@ -31,13 +32,21 @@ from apps.web.socket.draft import CLEAR, DraftView
 from apps.workspaces import snapshots
 from apps.workspaces.workspace import Workspace
 
+_LISTS = {
+    "messages": "chat/thread.html",
+    "thoughts": "activity/thoughts.html",
+    "narration": "activity/narration.html",
+    "calls": "activity/calls.html",
+    "agents": "subagents/list.html",
+}
+
 
 @require_GET
 @never_cache
 @ensure_csrf_cookie
 def page(request: Request, context_id: UUID) -> HttpResponse:
     context = updates.read(request.user, context_id)
-    values = {"update": Update.since(0, context), "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
+    values = {"update": Update(0, context), "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
     return render(request, "chat/page.html", values | MODES | {"context": context})
 
 
@@ -56,9 +65,16 @@ def update(request: Request, context_id: UUID) -> HttpResponse:
 @require_GET
 @never_cache
 def earlier_rows(request: Request, context_id: UUID, name: str, row_id: str) -> HttpResponse:
+    """The page of a list that comes before a row which the browser has."""
     context = updates.read(request.user, context_id)
-    values = {"update": earlier.before(context, name, row_id), "context": context}
-    return render(request, earlier.TEMPLATES[name], values)
+    if name not in _LISTS:
+        raise Missing(f"There is no such list. There are: {', '.join(_LISTS)}.")
+    found = Update(context.revision, context)
+    try:
+        found.turn_back(name, row_id)
+    except (ObjectDoesNotExist, ValidationError, ValueError):
+        raise Missing("That row is not in this conversation.") from None
+    return render(request, _LISTS[name], {"update": found, "context": context})
 
 
 @require_POST

@@ -10,6 +10,7 @@ from markdown_it.token import Token
 
 from apps.web.rendering.markdown import limits
 from apps.web.rendering.markdown.parser import PARSER
+from apps.web.rendering.markdown.streaming import as_prose
 
 # Both count as punctuation, so emphasis next to them still opens and closes.
 MARK_START, MARK_END = "⸢", "⸣"
@@ -24,7 +25,8 @@ _PLAIN = (
 def render(text: str, unfinished: bool = False) -> SafeString:
     """If more text is to come, a code block that holds an open fence is taken to go on."""
     try:
-        return SafeString(PARSER.render(text, {**limits.allowance(text), "unfinished": unfinished}))
+        env = {**limits.allowance(text), "unfinished": unfinished}
+        return SafeString(PARSER.render(text, env) if (html := as_prose(text)) is None else html)
     except limits.TooComplex:
         return format_html(_PLAIN, text)
 

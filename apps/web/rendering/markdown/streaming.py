@@ -1,4 +1,4 @@
-"""What more text can change in a reply that is still being written, and what it can't."""
+"""Shortcuts for a reply that is still being written, which would be parsed at every frame."""
 
 import re
 
@@ -9,7 +9,9 @@ from apps.web.rendering.markdown import limits
 from apps.web.rendering.markdown.adapting import RIGHT_TO_LEFT
 from apps.web.rendering.markdown.parser import PARSER
 
-_SYNTAX = re.compile(rf"[\x00-\x1f\\`*_~\[\]<&$|]|://|www\.|{RIGHT_TO_LEFT.pattern}")
+_INLINE_SYNTAX = rf"[\x00-\t\v-\x1f\\`*_~\[\]<&$|]|://|www\.|{RIGHT_TO_LEFT.pattern}"
+_SYNTAX = re.compile(rf"\n|{_INLINE_SYNTAX}")
+_NOT_PROSE = re.compile(rf"{_INLINE_SYNTAX}|^(?:[^\w\n]|\d+[.)])", re.MULTILINE)
 _LOOKAHEAD = 8
 """The rules for emphasis read this many characters past a marker, or to the end of its word."""
 _WORD_BREAKS = " \n，。"
@@ -19,8 +21,19 @@ _UNSETTLED = re.compile(rf"\\|{RIGHT_TO_LEFT.pattern}|\]:|\]\((?![^\s()]*\))")
 _CLOSING_TAGS = re.compile(r"(?:</(?:p|li|ul|ol|blockquote)>\n)+")
 
 
+def as_prose(text: str) -> str | None:
+    """Return the parser's HTML for a text that is only paragraphs of plain words, or else None."""
+    if _NOT_PROSE.search(text):
+        return None
+    lines = "\n".join(line.rstrip(" ") for line in escapeHtml(text).split("\n"))
+    paragraphs = (each.strip("\n").replace("\n", "<br />\n") for each in lines.split("\n\n"))
+    return "".join(f"<p>{paragraph}</p>\n" for paragraph in paragraphs if paragraph)
+
+
 def finished_length(text: str) -> int:
     """Return how much of this text is whole blocks, which nothing appended to it can change."""
+    if not _NOT_PROSE.search(text):
+        return text.rfind("\n\n") + 1
     whole_lines = text.split("\n")[:-1]
     tokens: list[Token] = []
     try:

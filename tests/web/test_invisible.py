@@ -6,7 +6,7 @@ from django.utils.html import strip_tags
 from apps.text import shorten
 from apps.tools.diffs import unified
 from apps.web.rendering import diffs
-from apps.web.rendering.exact import reveal
+from apps.web.rendering.invisible import reveal
 
 
 @pytest.mark.parametrize("code", [0x1B, 0x0D, 0xA0, 0x200B, 0x202E, 0x2066, 0x3164, 0xE0041])
