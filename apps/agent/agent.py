@@ -19,7 +19,9 @@ from apps.runs.models import Ending, Reservation
 
 
 class Waiting(Exception):
-    """Only a person can move this work on. Its rows say where to take it up again."""
+    """The work needs a person's answer. The run gives up its lease, and later resumes from its
+    rows.
+    """
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Payment:
     plan_id: UUID | None = None
     reservation: Reservation | None = None
     call_ended: asyncio.Condition = field(default_factory=asyncio.Condition)
-    """On the conversation's own agent: a model call of this run has given up its reservation."""
+    """Notified when a call gives up its reservation. Sub-agents use their parent's."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Agent:
     world: World
     checkpoints: Checkpoints
     work: Callable[["Agent"], Awaitable[Ending]]
-    """The loop. It is handed down, since the loop is what starts sub-agents."""
+    """`loop.work`, for starting sub-agents. Importing it there would make an import circle."""
     parent: "Agent | None" = None
     missing_models: set[str] = field(default_factory=set)
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
@@ -85,7 +87,7 @@ class Agent:
 
     @property
     def model(self) -> str:
-        """The main model stands in for any that the service lacks."""
+        """The model to call. If the service lacks the wanted one, that is the main model."""
         is_complex = self.step and self.step.spec.complex
         wanted = settings.AGENTCHAT_STRONG_MODEL if is_complex else self.rights.profile.model_id
         return str(settings.AGENTCHAT_MODEL if wanted in self.missing_models else wanted)

@@ -28,7 +28,7 @@ _uncounted: list[WriteRetry] = []
 
 
 class DatabaseAway(OperationalError):
-    """The connection broke, so only the rows can say how far the call came."""
+    """The connection broke. `untouched` says that no statement had run, so a retry is safe."""
 
     def __init__(self, *, untouched: bool) -> None:
         super().__init__("The connection to the database was lost.")
@@ -74,7 +74,10 @@ def _on_thread(function: Callable[[], T], charged: Plan | Step | None) -> T:
 
 
 class _Statements:
-    """Repeats a BEGIN or a lone statement that met a lock: only those leave nothing half done."""
+    """Wraps each statement. If the database is locked, it retries a BEGIN or a lone statement.
+
+    Only those can be repeated without leaving a transaction half done.
+    """
 
     wrote = succeeded = False
 

@@ -88,7 +88,7 @@ def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
     if agent.store.has_questions and _overtaken(call):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
-    # A plan's own calls were filled at Execute, so any such text in them is a person's.
+    # Execute filled in the plan's own calls. Text like a placeholder there is a person's value.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
     if unfilled and not agent.parent and call.name in rights.plannable:
         return FillIn()  # in Planner too, since it only proposes
@@ -114,7 +114,7 @@ def _for_effect(
     network: bool,
     unfilled: bool,
 ) -> Verdict:
-    # A plan that has been approved is not held back by what the user has typed since.
+    # "Plan this" forbids effects until a plan runs. It doesn't bind a running plan's steps.
     if not agent.step and (agent.parent or agent).history.intent:
         return Refuse(prompts.text("plan_first"))
     if network and not rights.network:
@@ -127,7 +127,7 @@ def _for_effect(
     if unfilled:
         reason = "The text has what looks like a placeholder. Allow keeps it as written."
         return _also(risk, Ask(tool, reason))
-    # With no proxy there is only the whole network, which nothing but a card can give.
+    # Without the proxy a command would get the whole network, so that always needs approval.
     waived = risk if risk and network and not rights.has_proxy else Allow(tool)
     approved = bool(agent.step and agent.step.plan.approver_id)
     if approved and call.is_planned:
@@ -164,7 +164,7 @@ def _not_reviewed(agent: Agent, call: ToolCall) -> str:
 
 
 def _in_scope(agent: Agent, step: Step, call: ToolCall) -> bool | None:
-    """None where the step names no scope for such a call."""
+    """Whether the call stays in its step's scope. None if the step sets no scope for such calls."""
     scope = Scope.of(step)
     if call.name == EXECUTE_COMMAND.name:
         return None if scope.commands is None else scope.may_run(call.arguments["command"])
@@ -185,12 +185,12 @@ def _follows_a_plan(call: ToolCall) -> bool:
 
 
 def _also(risk: Ask | None, ask: Ask) -> Ask:
-    """One card gives both reasons."""
+    """Combine two reasons to ask into one card."""
     return replace(risk, reason=f"{ask.reason} {risk.reason}", about=ask.about) if risk else ask
 
 
 def _overtaken(call: ToolCall) -> bool:
-    """Whether the user passed over a card of this call's reply, and did something else."""
+    """Whether a card of this call's reply was withdrawn because the user sent something else."""
     return bool(call.reply_id and _withdrawn(call.reply_id))
 
 
@@ -201,7 +201,7 @@ def _withdrawn(reply_id: int) -> QuerySet[Question, tuple[UUID]]:
 
 
 def _risk(rights: Rights, tool: Signature[Any], network: bool) -> Ask | None:
-    """What no scope waives, since no snapshot can take it back."""
+    """Return the approval that an effect needs, in scope or not, if Undo can't take it back."""
     if Permission.EXECUTE_COMMANDS in tool.permissions and not rights.sandboxed:
         reason = "This command has no sandbox: it can reach all that the server's account can."
         return Ask(tool, reason, Question.Severity.CRITICAL)

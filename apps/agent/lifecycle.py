@@ -68,7 +68,7 @@ async def _check_run(agent: Agent) -> None:
 
 
 async def drain(seconds: float) -> None:
-    """Begin nothing more, for good, and wait at most this long for the effects under way."""
+    """Stop starting new work, and wait at most this long for running effects to finish."""
     global _draining
     _draining = True
     deadline = time.monotonic() + seconds
@@ -79,7 +79,7 @@ async def drain(seconds: float) -> None:
 
 
 async def hold_if_draining() -> None:
-    """Once the process drains, wait here to be cancelled. The next holder goes on from the rows."""
+    """During shutdown, wait here until cancelled. The next process resumes the run."""
     if _draining:
         await asyncio.Future()
 

@@ -114,7 +114,7 @@ def _finish(lease: Lease, ending: Ending) -> None:
     with lease.changing() as revision:
         if has_plans := _any_plan(lease.context_id):
             execute.interrupt(lease)
-            # A plan's report lists what was asked for after it.
+            # Redraw the plan's card: its report lists effects that were asked for after it.
             Plan.objects.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)
         # Execute may have been pressed just as the run was ending.
@@ -133,7 +133,7 @@ def _any_plan(context_id: UUID) -> QuerySet[Plan, tuple[UUID]]:
 async def _ending(
     run: Run, agent: Agent, next_nudge: Callable[[], Awaitable[object]]
 ) -> Ending | None:
-    """Work, and turn whatever cuts that short into an ending. None is a wait for a person."""
+    """Run the loop, and return how the run ends, or None if it has to wait for a person."""
     try:
         await layering.begin_run(agent)
         if run.takeovers:

@@ -1,4 +1,4 @@
-"""What steers the loop besides the conversation itself. It may differ by the time of a replay."""
+"""Journalling the settings and rights that steer a run, so that a replay can restore them."""
 
 import json
 from functools import partial
@@ -29,7 +29,7 @@ SETTINGS = (
     "AGENTCHAT_RESULT_CHARACTERS",
     "AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM",
 )
-# A profile's prompt is the operator's own, and steers only the model.
+# A profile's prompt is left out: it is private to the operator, and a replay doesn't need it.
 _OF_A_PROFILE = ("name", "model", "tools", "read_only", "max_iterations", "patterns")
 
 

@@ -33,7 +33,7 @@ _WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS)
 
 @dataclass(frozen=True)
 class Rights:
-    """As the rows stood when it was read. A sub-agent's follow its conversation's."""
+    """What an agent may do, as of the store's last load. A sub-agent has at most its parent's."""
 
     conversation: Context
     tools: Tools
@@ -94,7 +94,10 @@ class Rights:
         return tool in _NEED_SANDBOX and not self.sandbox
 
     def bar(self, tool: Signature[Any], *, planned: bool = False, role: str = "") -> str:
-        """Return why the tool can't be used at all, or "". A plan's own calls need no listing."""
+        """Return why the tool can't be used at all, or "".
+
+        A `planned` call is spelled out in the plan, so its step's list of tools doesn't limit it.
+        """
         role = role or self.role
         if lacking := tool.permissions - PERMISSIONS[role]:
             return (

@@ -73,7 +73,7 @@ class Store:
             await db(self.load)
 
     def load(self) -> None:
-        """Don't call this inside `lease.changing()`, whose later writes would then be missed."""
+        """Read the rows. Inside `lease.changing()` this would miss that block's later writes."""
         lease, child = self.lease, self._child
         context_id = child.pk if child else lease.context_id
         # The annotations are unknown to the type checker.

@@ -36,7 +36,7 @@ class World:
         return await _client(key).window(model)
 
     async def has_turn(self, context_id: UUID) -> bool | None:
-        """Whether this agent gets the next share of a budget. None leaves it to who comes first."""
+        """Whether this agent may reserve budget next. None is first come, first served."""
         return None
 
     async def stream(
@@ -57,7 +57,7 @@ class World:
         await asyncio.sleep(seconds)
 
     async def before_reply(self) -> None:
-        """The last moment at which a person's message gets into the conversation's next request."""
+        """Called just before a request is put together. A replay delivers messages here."""
 
 
 LIVE = World()

@@ -30,8 +30,9 @@ class Lease:
     context_id: UUID
     generation: int
     revision: int | None = None
-    """The conversation's, when it was last read or written. All that people do raises it, and so
-    does a takeover. So while a write finds it unchanged, the next two fields are still true."""
+    """The conversation's revision when we last read or wrote it. Every action of a person raises
+    it, and so does a takeover. While it is unchanged, the next two fields are still true.
+    """
     is_stopped: bool = False
     wants_summary: bool = False
     _deferred: list[Callable[[int], None]] = field(default_factory=list)
@@ -105,7 +106,7 @@ class Lease:
             journal.note(self.context_id, revision, journal.Kind.SHUTDOWN)
 
     def check_not_stopped(self) -> None:
-        """As of the last write or refresh."""
+        """Raise StopRequested if Stop had been pressed by the last write or refresh."""
         if self.is_stopped:
             raise StopRequested
 
@@ -157,7 +158,7 @@ def _take(run: Run, **fields: object) -> bool:
 
 
 def _take_over(run: Run) -> bool:
-    """It raises the revision, which is how the last holder finds out at its next write."""
+    """Take an expired lease. Raising the revision makes the old holder's next write fail."""
     with revisions.changing(run.context_id) as revision:
         finished = _finished_calls(run)
         run.stalls = 1 if run.calls_at_takeover < finished else run.stalls + 1

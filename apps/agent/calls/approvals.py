@@ -22,7 +22,9 @@ _TITLES = {
 
 
 def ask_user(agent: Agent, call: ToolCall) -> None:
-    """The call comes here twice: to put its question, and to fetch the answer."""
+    """Ask the call's question. When the loop comes back to the call, store the answer as its
+    result.
+    """
     with agent.lease.changing() as revision:
         if asked := call.questions.last():
             result = f"The user answered: {asked.answer_in_full}"
@@ -33,7 +35,7 @@ def ask_user(agent: Agent, call: ToolCall) -> None:
 
 
 async def request_approval(agent: Agent, call: ToolCall, verdict: gate.Ask) -> None:
-    """Show what the call would do. Nobody is asked about a call that could only fail."""
+    """Ask the user, with a preview of the change. If the preview fails, fail the call instead."""
     assert isinstance(verdict.tool, Tool), "only tools with effects need approval"
     preview = await _preview(agent, call, verdict.tool)
     if preview.is_error:
@@ -60,7 +62,10 @@ def _put_approval(agent: Agent, call: ToolCall, verdict: gate.Ask, diff: str) ->
 
 
 async def still_as_approved(agent: Agent, call: ToolCall, tool: Tool[Any], approved: str) -> bool:
-    """A file may change while its card waits. Other edits may move the change, but not alter it."""
+    """Whether the call would still add and remove the lines that the user approved.
+
+    The file may have changed while the card waited.
+    """
     now = await _preview(agent, call, tool)
     return now.is_error or _changed_lines(now.text) == _changed_lines(approved)
 

@@ -20,7 +20,10 @@ from apps.workspaces.threads import to_the_end
 
 
 def layer_for(agent: Agent, call: ToolCall) -> Layer | None:
-    """A check gets a layer of its own, so it sees only what the step has delivered."""
+    """Return the layer that a command runs in, if any.
+
+    A step's check gets an empty layer, so it sees only what the step merged into the workspace.
+    """
     if call.name != EXECUTE_COMMAND.name:
         return None
     return Layer(agent.context.workspace) if call.is_check else _of_step(agent)
@@ -58,7 +61,7 @@ async def end_step(agent: Agent) -> None:
 
 
 async def begin_run(agent: Agent) -> None:
-    """After a crash, a layer's copy may still stand in for the workspace, or be half merged."""
+    """Repair what a crash left: a layer's copy in the workspace's place, or a half-done merge."""
     if (workspace := agent.context.workspace).set_aside.exists():
         await to_the_end(layers.swap_back, workspace)
     if layers.exist(workspace):
@@ -69,7 +72,7 @@ async def begin_run(agent: Agent) -> None:
 
 
 async def end_run(agent: Agent) -> None:
-    """The steps that were cut short have ended with it."""
+    """Remove the layers of steps that the end of the run cut short."""
     if layers.exist(workspace := agent.context.workspace):
         await asyncio.to_thread(layers.remove_all, workspace)
 

@@ -21,7 +21,7 @@ from apps.text import listing, shorten
 
 @Prepared
 def _unsettled(context_id: UUID) -> QuerySet[Change]:
-    """The first that a step's ended commands have made."""
+    """The oldest out-of-scope change of the step's finished commands that is not yet decided."""
     ended = ToolCall.objects.filter(context=context_id).exclude(status__in=ToolCall.OPEN)
     return Change.objects.undecided().filter(calls__in=ended).order_by("id")[:1]
 
@@ -31,7 +31,7 @@ async def are_unsettled(agent: Agent) -> bool:
 
 
 async def settle(agent: Agent) -> None:
-    """Act on the answer about the step's first strays, or ask about them and raise Waiting."""
+    """Apply or drop an out-of-scope change, as the user answered. Until then, raise Waiting."""
     change, call, card = await db(_first, agent.context)
     if not card:
         await db(_ask, agent, call, await agent.checkpoints.diff([change]))
@@ -85,7 +85,7 @@ def _record(agent: Agent, card: Question, change: Change, fate: Change.Stray, no
 
 
 def _move_to_the_end(change: Change, run_id: int) -> None:
-    """It is made only now, and Undo takes changes back in the order of their rows."""
+    """Give an allowed change a new, latest row, since Undo takes changes back in row order."""
     calls = list(change.calls.all())
     change.delete()
     change.run_id = run_id

@@ -15,13 +15,13 @@ _LONGEST_PAUSE_SECONDS = 0.5
 
 
 def holds_up(rights: Rights, calls: list[ToolCall]) -> bool:
-    """Reads and model calls go on meanwhile."""
+    """Whether these calls must wait for the environment. Only commands and file changes do."""
     is_preparing = rights.conversation.environment == Readiness.PREPARING
     return is_preparing and any(call.name in TOOLS and not call.read_only for call in calls)
 
 
 async def before_run(agent: Agent) -> None:
-    """A set-up that runs in the workspace itself holds up everything."""
+    """Wait for a set-up that runs in the workspace itself: even reads would see it half done."""
     if agent.context.environment == Readiness.PREPARING:
         in_place = Context.objects.filter(pk=agent.context.pk, set_up__in_place=True)
         if await db(in_place.exists):

@@ -43,7 +43,7 @@ OUTPUT_CHARACTERS = 4000
 
 
 def next_batch(open_calls: list[ToolCall]) -> list[ToolCall]:
-    """The leading reads, or else one call alone. So effects keep their order."""
+    """Return the calls to run next: all leading reads together, or else one effect alone."""
     return list(takewhile(_is_plain_read, open_calls[:MAX_AT_ONCE])) or open_calls[:1]
 
 
@@ -103,14 +103,15 @@ def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs | None:
             if isinstance(verdict, gate.Allow):
                 agent.store.start_call(call, revision)
                 if agent.rights.offers_plans and call.name in TOOLS and not call.read_only:
-                    # The plan that this call belongs to is running, and so is left as it is.
+                    # An effect changes the workspace, so colleagues must approve waiting plans
+                    # again.
                     reviews.outdate(Plan.objects.filter(context=agent.lease.context_id))
             jobs[call.pk] = partial(_follow, agent, call, verdict)
     return jobs
 
 
 def _can_move(call: ToolCall) -> bool:
-    """A sub-agent's call waits while a question of that sub-agent, or about the budget, is open."""
+    """Whether a call can go on: neither it nor its sub-agent has an open question."""
     if call.status != ToolCall.Status.WAITING:
         return call.status in ToolCall.OPEN
     if not call.child_id:

@@ -25,7 +25,7 @@ def kinds() -> dict[str, Profile]:
 
 
 async def on_call(parent: Agent, call: ToolCall) -> None:
-    """Close the call with the sub-agent's answer or failure, unless it comes to wait."""
+    """Run a `task` call's sub-agent, and store its answer, unless it has to wait for a person."""
     if not (child := await db(_child, parent, call)):
         return
     with suppress(Waiting):
@@ -55,7 +55,7 @@ def _child(parent: Agent, call: ToolCall) -> Context | None:
 
 
 async def answer(agent: Agent) -> Result:
-    """Work to the end. A failure is a result like any other, and stops nothing else."""
+    """Run a sub-agent to its end. If it fails, return an error result: the others go on."""
     try:
         ending = await agent.work(agent)
     except llm.ModelError as error:
@@ -63,14 +63,15 @@ async def answer(agent: Agent) -> Result:
     words = await db(_last_words, agent.context)
     text = f"{words}\n\n{ending.notice}".strip()
     gave_up = text.lstrip("*#_ ").startswith(_GAVE_UP)
-    # Findings are of use even if unfinished. A step's work is not: later steps count on all of it.
+    # At the limit on model calls, partial findings still count as an answer. A plan's step fails,
+    # since later steps need all of its work.
     delivered = ending.outcome == Outcome.MAX_ITERATIONS and words.strip() and not agent.step
     is_done = ending.outcome == Outcome.COMPLETED or delivered
     return Result(text or "(no answer)", is_error=gave_up or not is_done)
 
 
 def _last_words(child: Context) -> str:
-    """What it said since it was last given anything. A cut-off may have split that."""
+    """Return the sub-agent's replies since its last input, and what the user answered it."""
     messages = child.messages.placed()
     given = messages.filter(speaker=Message.Speaker.USER).latest("revision")
     said = messages.filter(
@@ -78,5 +79,5 @@ def _last_words(child: Context) -> str:
     )
     texts = (continued.whole(message).text for message in said.filter(continuation=None))
     answered = child.questions.filter(kind=Question.Kind.CLARIFY, status=Question.Status.ANSWERED)
-    # What the user told it may bind the parent too.
+    # The parent needs to know the user's answers too.
     return "\n\n".join(["".join(texts), *(q.exchange for q in answered)])

@@ -61,7 +61,7 @@ async def aside(agent: Agent, phase: ModelCall.Phase, name: str, system: str, ta
 async def ask_aside(
     agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str
 ) -> llm.Reply:
-    """The main model stands in if need be."""
+    """Make one call outside the conversation. If the service lacks that model, use the main one."""
     await budgets.hold(agent)
     request = llm.Request(name, system, [], [{"role": "user", "content": task}], is_last=True)
     try:
@@ -81,7 +81,10 @@ async def attempt(
     listener: llm.Listener | None = None,
     appended: str = "",
 ) -> llm.Reply:
-    """Make one call, and record it however it ends. `appended` is in no stored message."""
+    """Make one call, and record it however it ends.
+
+    `appended` is text at the request's end that no stored message holds.
+    """
     key = _key(agent)
     request = replace(request, max_tokens=_output_limit(agent, request), effort=_effort(request))
     async with budgets.reserving(agent, request):
@@ -90,14 +93,14 @@ async def attempt(
 
 
 def _prompt_size(agent: Agent, request: llm.Request) -> int:
-    """Estimate the tokens. Of a conversation, the service has counted all up to the last reply."""
+    """Estimate the request's tokens, from the service's own count up to the last reply if known."""
     if agent.history.has_replies and agent.context.tokens and len(request.messages) > 1:
         return agent.context.tokens + sizes.of_blocks(agent.history.since_last_reply())
     return sizes.of_request(request)
 
 
 def _output_limit(agent: Agent, request: llm.Request) -> int:
-    """Some servers refuse a request whose prompt and `max_tokens` together pass the window."""
+    """Return a `max_tokens` that fits into the window beside the prompt, as some servers demand."""
     limit: int = settings.AGENTCHAT_MAX_OUTPUT_TOKENS
     limit = min(limit, budgets.SUB_AGENT_MAX_TOKENS) if agent.parent else limit
     if not (window := agent.context.window):
@@ -107,7 +110,7 @@ def _output_limit(agent: Agent, request: llm.Request) -> int:
 
 
 def _effort(request: llm.Request) -> str:
-    """The fast model is chosen for its speed, so it keeps its own default."""
+    """Return the effort to ask for. The fast model keeps its default, as it is there for speed."""
     is_fast = request.model == settings.AGENTCHAT_FAST_MODEL != settings.AGENTCHAT_MODEL
     return "" if is_fast else str(settings.AGENTCHAT_EFFORT)
 
@@ -174,7 +177,11 @@ def _measure(agent: Agent, record: ModelCall, assembler: llm.Assembler) -> None:
 
 
 async def _save(agent: Agent, record: ModelCall, failure: llm.ModelError | None) -> None:
-    """A round's record is committed together with its reply, unless others wait for its money."""
+    """Record the call and charge for it.
+
+    The record of a successful round is committed with its reply. One that holds a reservation is
+    committed at once, since other calls may be waiting for that money.
+    """
     payment = replace(agent.payment)
     agent.payment.reservation = None
 

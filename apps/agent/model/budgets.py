@@ -1,4 +1,4 @@
-"""No model call begins once its plan's budget or its user's cap is spent, or may be.
+"""Holding model calls back when a plan's budget or a user's monthly cap is spent.
 
 Each call reserves the most that it can cost, so a limit is passed by one call's cost at most.
 """
@@ -28,7 +28,7 @@ _LOOK_SECONDS = 0.5
 
 
 async def hold(agent: Agent) -> None:
-    """Raise Waiting at the budget of the last plan that a person set going in this run.
+    """Choose the plan that pays for the next call, and raise Waiting if its budget is spent.
 
     It binds all of the run's agents, and any plan that the model starts by itself afterwards.
     """
@@ -47,7 +47,7 @@ async def reserving(agent: Agent, request: llm.Request) -> AsyncIterator[None]:
     ended = (agent.parent or agent).payment.call_ended
     async with ended:
         while not await _may_begin(agent, usd):
-            # Another run's call may be what holds the cap, and it tells nobody here when it ends.
+            # Look again now and then: calls of the user's other runs end without notifying us.
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LOOK_SECONDS):
                     await ended.wait()
@@ -85,7 +85,7 @@ def _reserve(agent: Agent, usd: Decimal) -> bool:
 
 def _payer(agent: Agent) -> Plan | None:
     executed = Plan.objects.filter(run=agent.lease.run_id).exclude(approver=None)
-    # An Undo raises a finished plan's revision too, so one that is running outranks it.
+    # Prefer the running plan. Undo can give a finished plan a later revision.
     latest = executed.alias(is_on=Q(status=Plan.Status.RUNNING)).order_by("is_on", "revision")
     if not ((plan := latest.last()) and plan.allowed_usd):
         return None
@@ -97,7 +97,10 @@ def _payer(agent: Agent) -> Plan | None:
 
 
 def _granted_more(agent: Agent, plan: Plan) -> bool:
-    """Calls under way may pass the budget, so more is counted from what has been spent."""
+    """Raise the plan's allowance if the user has allowed more, or else ask them.
+
+    The extra is added to what has been spent, as calls under way may have passed the budget.
+    """
     assert plan.budget_usd, "only a plan with a budget has an allowance"
     with agent.lease.changing() as revision:
         agent.lease.check_not_stopped()
@@ -121,7 +124,7 @@ def _granted_more(agent: Agent, plan: Plan) -> bool:
 
 
 async def check_cap(agent: Agent) -> None:
-    """It fails the call as the service could, so the run can be retried and replayed."""
+    """Raise ModelError past the user's cap, so that the run can be retried like any failed call."""
     if agent.rights.owner.monthly_cap_usd is not None:
         try:
             await db(allowances.check_cap, agent.rights.owner)

@@ -13,7 +13,7 @@ def is_last_call(agent: Agent) -> bool:
 
 
 def note(agent: Agent) -> dict[Message.Topic, str]:
-    """A new run takes back what an earlier one was told, which stays in the history."""
+    """Return the warning that the limit is near. In a new run, withdraw an earlier warning."""
     limit = agent.rights.profile.limit
     if is_last_call(agent):
         name = "limit_last"

@@ -32,7 +32,7 @@ Suspect = tuple[frozenset[str], str]
 
 
 class Trials:
-    """The attempts at one request. No suspect is tried twice, so they come to an end."""
+    """The search for what makes one request fail. No suspect is tried twice, so it ends."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
@@ -54,7 +54,7 @@ class Trials:
         return await self._next(_suspect(group, str(error)) for group in _groups(shown, error))
 
     async def without_unread_media(self, error: llm.ModelError) -> bool:
-        """For a server that keeps failing. What it has answered before can't be the cause."""
+        """After repeated server errors, leave out pictures and PDFs that were never answered."""
         unread = [each for each in self._agent.history.media() if each.is_unread]
         return await self._next([_suspect(unread, str(error))])
 
@@ -89,7 +89,7 @@ class Trials:
         return repeats
 
     async def confirm(self) -> None:
-        """The request has succeeded, so what it lacked stays out."""
+        """The request has succeeded, so leave out for good what was left out on trial."""
         if keys := self._agent.history.on_trial:
             await db(_leave_out, self._agent, keys, self._notice)
 
@@ -122,7 +122,7 @@ async def after_refusal(agent: Agent) -> str:
 
 
 async def after_rejection(agent: Agent) -> None:
-    """Note the failure, so that another one starts a search."""
+    """Record the failure. If the next request fails too, the past is searched for a cause."""
     await db(_store, agent, {"failed": True})
 
 

@@ -120,7 +120,7 @@ async def _ask(agent: Agent) -> _Answer:
 
 
 def _learn_window(agent: Agent, error: llm.WindowExceeded) -> bool:
-    """Keep to a window that the service names. Return whether a lower `max_tokens` may do."""
+    """Adopt a smaller window that the error names. Return if a lower `max_tokens` may help."""
     context = agent.context
     if not (error.maximum and error.maximum < context.window):
         return False
@@ -155,7 +155,10 @@ def _phase(agent: Agent) -> ModelCall.Phase:
 
 
 def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
-    """Settle all that this request will hold. What is typed from now on waits for the next."""
+    """Commit all that the request will hold: queued messages, the prefix and new notes.
+
+    A message that is sent after this waits for the next round.
+    """
     store = agent.store
     with store.commit() as revision:
         store.take_queued_messages(revision)
@@ -173,7 +176,7 @@ def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
 
 
 def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> bool:
-    """Store it in one transaction, so that no `tool_use` is ever without a call to answer it.
+    """Store the reply and its calls in one transaction, so no `tool_use` lacks its call.
 
     Return whether its text ends in a plan or a question.
     """
@@ -241,7 +244,7 @@ def _add_reply(
 
 
 def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
-    """Some compatible servers number calls from zero in every reply."""
+    """Replace repeated call ids. Some compatible servers number calls from zero in every reply."""
     seen, unique = set(), []
     for block in blocks:
         if block["type"] == "tool_use":
@@ -253,7 +256,7 @@ def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
 
 
 def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:
-    """The API takes no request that ends in a reply, except one that it paused itself."""
+    """Add a user turn after a cut-off reply. The API needs one, unless it paused the reply."""
     if not (reply.stop is llm.Stop.PAUSE and agent.history.paused):
         with agent.lease.changing() as revision:
             note = prompts.text("go_on")

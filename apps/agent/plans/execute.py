@@ -54,13 +54,13 @@ async def carry_out(agent: Agent, plan_id: UUID) -> None:
 
 
 def _owes_a_reply(agent: Agent, plan: Plan) -> bool:
-    """Whether the plan cut in on the model's work, which has to go on after it."""
+    """Whether Execute interrupted a turn of the model, which must be finished after the plan."""
     cut_in = Run.objects.filter(pk=agent.lease.run_id, created_at__lt=plan.starts.latest("id").at)
     return agent.history.wants_reply() and cut_in.exists()
 
 
 async def _synthesis(agent: Agent, plan: Plan) -> str:
-    """The report is complete without it, so its failure fails nothing."""
+    """Have the model sum up the steps' results, if that is switched on. Return "" on failure."""
     if settings.AGENTIC_CHAT_ENABLE_PLAN_SYNTHESIS_LLM:
         phase, system = ModelCall.Phase.SYNTHESIS, prompts.text("synthesis")
         with suppress(llm.ModelError):
@@ -72,7 +72,7 @@ async def _synthesis(agent: Agent, plan: Plan) -> str:
 def _close(
     lease: Lease, plan: Plan, synthesis: str = "", *, stopped: bool = False, waits: bool = False
 ) -> None:
-    """If it `waits`, the model reads the report only when it is next asked something."""
+    """End the plan and add its report. With `waits`, the report does not prompt a reply."""
     with lease.changing() as revision:
         progress.end_plan(plan, revision, stopped=stopped)
         topic, report = Message.Topic.REPORT, reports.for_the_model(plan, synthesis)
@@ -82,7 +82,7 @@ def _close(
 
 
 def interrupt(lease: Lease) -> None:
-    """End the plan that an ending run had taken up, or that was waiting for it at the Stop."""
+    """As a run ends, end its plan too, and any plan that was executed before Stop was pressed."""
     stop = Run.objects.get(pk=lease.run_id).stop_revision
     running = Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING)
     for plan in running.filter(Q(run=lease.run_id) | Q(revision__lt=stop or 0)):
@@ -106,7 +106,7 @@ async def _run_step(parent: Agent, step: Step) -> None:
 
 
 async def _until_checked(agent: Agent, step: Step) -> Result:
-    """Only the check says that a step is done. A sub-agent gets its output, and tries again."""
+    """Do the step, and then its check. A sub-agent gets a failed check's output to try again."""
     while True:
         result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
         if result.is_error or not step.spec.check:
@@ -159,7 +159,7 @@ async def _delegated(agent: Agent, step: Step) -> Result:
 
 
 def _last_effect_if_refused(agent: Agent, step: Step) -> ToolCall | None:
-    """Later steps count on this one's work, whatever its sub-agent says of it."""
+    """Return the step's last effect if it was denied. The step then fails, whatever it reports."""
     effects = agent.context.tool_calls.filter(
         read_only=False, name__in=step.spec.tool_names, created_revision__gte=step.started_revision
     )
@@ -168,7 +168,7 @@ def _last_effect_if_refused(agent: Agent, step: Step) -> ToolCall | None:
 
 
 def _brief(agent: Agent, step: Step) -> None:
-    """A resumed step keeps its sub-agent, which knows what has been done already."""
+    """Give the sub-agent its task. After Resume it keeps its history, and is told to go on."""
     messages = agent.context.messages
     if messages.filter(revision__gte=step.started_revision).exists():
         return

@@ -28,7 +28,7 @@ def use(context: Context, template: Template) -> Plan:
 
 
 def use_in_new(owner: User, template: Template, **options: Any) -> Plan:
-    """A template that can't be used leaves no conversation behind."""
+    """Start a conversation with a template. It is checked first, so a refusal creates nothing."""
     proposal = _checked(owner, template)
     return put(projects.start(owner, **options), template.name, proposal)
 
@@ -43,7 +43,7 @@ def obstacle(user: User, template: Template) -> str:
 
 
 def _checked(user: User, template: Template) -> Proposal:
-    """Hold it to this user's tools and rights, as if the model had proposed it."""
+    """Validate the template against this user's tools and rights, like a plan from the model."""
     rights = Rights(
         Context(owner=user),
         toolbox.of(user.pk),

@@ -26,14 +26,14 @@ _LOOK_BACK = 40
 class Card(NamedTuple):
     prose: str
     content: AskUser | Proposal | ToolError
-    """An error is what is wrong with a plan."""
+    """A ToolError says why the plan is invalid."""
 
 
 def find(agent: Agent, text: str) -> Card | None:
     if not (found := trailing_json(text)):
         return None
     if found.value.get("type") == "question":
-        # The model is not told of a slip here, so a question goes without what it got wrong.
+        # The model can't be asked to correct this, so drop optional fields that are invalid.
         for slips in ((), ("severity",), ("default",), ("severity", "default")):
             with suppress(ToolError):
                 fields = found.value | dict.fromkeys(slips)

@@ -25,7 +25,7 @@ _GOAL_CHARACTERS = 200
 
 
 def goal_of(agent: Agent) -> str:
-    """For a plan that names none: the request, cut to a heading."""
+    """Return the user's request, shortened, as the goal of a plan that names none."""
     return shorten(agent.history.request, _GOAL_CHARACTERS)
 
 
@@ -78,7 +78,7 @@ def _in_our_shape(written: Json, tools: Tools) -> Json:
     """Models also write {"plan": [{"id", "intent", "tool", "arguments", "requiredParams"}]}."""
     if "steps" in written or not isinstance(items := written.get("plan"), list):
         return written
-    # The same name is the same field, so with several steps each one's fields are numbered.
+    # Placeholders of one name share a form field, so each step's names get its number.
     suffixes = [f"_{n}" for n in range(1, len(items) + 1)] if len(items) > 1 else [""]
     steps = [_step(item, tools, suffix) for item, suffix in zip(items, suffixes, strict=False)]
     return written | {"steps": steps}

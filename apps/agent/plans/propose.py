@@ -38,7 +38,7 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
 
 
 async def on_request(agent: Agent) -> None:
-    """Write a plan without a round first. If that fails, the model takes the request as usual."""
+    """After Plan this, write a plan in one call. If that fails, fall back to an ordinary round."""
     await agent.store.place_queued_messages()
     try:
         proposal = await generate.write(agent, generate.THE_REQUEST)
@@ -67,7 +67,7 @@ def on_placeholders(agent: Agent, call: ToolCall) -> None:
 
 
 def put_unasked(agent: Agent, proposal: Proposal, *, may_run: bool) -> None:
-    """Show a plan that no call asked for. In the history, the card stands as the model's words."""
+    """Show a plan that came from no tool call. The history holds it as the model's own message."""
     with agent.store.commit(exact=True), agent.lease.changing() as revision:
         calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
         plan = _propose(agent, revision, proposal, may_run=may_run)
@@ -115,7 +115,7 @@ def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) 
     is_auto = rights.conversation.autonomy == Autonomy.AUTO and not rights.needs_review
     free = is_auto or validation.only_reads(proposal, rights.tools)
     waits = plan.previous_id or plan.placeholders or rights.role == Role.PLANNER
-    # What the user has typed meanwhile may be an objection.
+    # Don't start if the user has sent a message meanwhile: it may be an objection.
     if may_run and free and not waits and agent.store.queued_intent is None:
         proposals.start_without_approval(plan)
     return plan

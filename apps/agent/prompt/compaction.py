@@ -26,12 +26,12 @@ _PHASE = ModelCall.Phase.COMPACTION
 _FULL = 0.8
 _MAX_IN_A_ROW = 4
 _MEDIA_AT_MOST = 0.7
-"""Of the window, when judging whether it is full. A summary makes no room in an unread PDF."""
+"""Unread PDFs count for at most this share of the window, since a summary can't shrink them."""
 _APPENDS_UP_TO = 0.9
 _WORTH_THE_CACHE = 50_000
 _TRANSCRIPT_SHARE = 0.7
 _SHRINKS_TO = 0.4
-"""For a text that takes far more tokens than its length suggests, or a window that is smaller."""
+"""After "too long", the transcript is cut to this share of its size and sent again."""
 _TRANSCRIPT_SIZES = 4
 _CUT = "The last message is too long for the model, which was given its start and its end."
 # Shares of the window. What is left over is the room that the work goes on in.
@@ -40,7 +40,7 @@ _ALL = 0.55
 _PLAN = 0.1
 _KEPT_MEDIA_AT_MOST = 0.9
 _OWN_WORDS_AT_LEAST = 0.25
-"""Of the room that is left for them and the last results."""
+"""The user's earlier messages get at least this share of what they split with the last results."""
 
 
 async def if_full(agent: Agent) -> None:
@@ -62,7 +62,7 @@ async def if_full(agent: Agent) -> None:
 
 
 async def on_request(agent: Agent) -> None:
-    """A summary that was asked for by hand starts no work, though it lets work go on."""
+    """Write the summary that the user asked for. Unfinished work goes on afterwards."""
     run = await db(Run.objects.get, pk=agent.lease.run_id)
     try:
         waits = run.only_summary or not agent.history.wants_reply()
@@ -102,7 +102,7 @@ async def compact(
 
 
 async def _appended(agent: Agent, window: int) -> str:
-    """Ask at the end of the conversation's own request, which the service has in its cache.
+    """Ask for the summary at the end of the usual request, so that the prompt cache is used.
 
     Return "" if that can't be done, or gives no summary.
     """
@@ -119,7 +119,7 @@ async def _appended(agent: Agent, window: int) -> str:
         prefix.system,
         json.loads(prefix.tools_json),
         blocks.ending_in(history.turns(prefix.pk), task),
-        # Forbidding tools is surer than asking, but the service then reads the messages anew.
+        # Forbidding tools is more reliable than asking, but it invalidates the cached messages.
         may_use_tools=size > _WORTH_THE_CACHE,
         is_last=True,
     )
@@ -205,7 +205,10 @@ class Handover(NamedTuple):
 
 
 def _handover(agent: Agent, summary: str, window: int, fixed: int) -> Handover:
-    """`fixed` is the size of the prefix. Each part gets what the parts before it leave."""
+    """Return what replaces the history: the summary, the state, and the user's own words.
+
+    `fixed` is the size of the prefix. Each part gets the room that the parts before it leave.
+    """
     state = "\n\n".join(_state(agent, window))
     used = fixed + sizes.of_text(
         prompts.text("summary", summary=summary, state=state, own_words="")
@@ -249,7 +252,7 @@ def _state(agent: Agent, window: int) -> Iterator[str]:
 
 
 def _progress(plan: Plan) -> str:
-    """Statuses first, so that they outlast a cut."""
+    """Describe a started plan. The statuses come first, so that shortening doesn't remove them."""
     steps = list(plan.steps.all())
     return to_wire(
         {

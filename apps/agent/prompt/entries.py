@@ -27,7 +27,7 @@ class Entry:
     blocks: list[Json]
     prefix_id: int | None
     waits: bool
-    """It asks for no reply, although it is the user's turn."""
+    """Set on a note that should not prompt a reply."""
     topic: str
     created_at: datetime
     stands_for: tuple[int, ...] = ()
@@ -98,7 +98,7 @@ def media(entries: list[Entry]) -> Iterator[Shown]:
 
 
 def _name(holder: Json, before: Json, reply: list[Json]) -> str:
-    """An attachment follows the line that names it, and a tool's is named by its call."""
+    """Return a picture's or PDF's path, from its tool call or from the line before it."""
     for call in reply:
         if call["type"] == "tool_use" and call["id"] == holder.get("tool_use_id"):
             return str(call["input"].get("path") or f"a file from {call['name']}")[:200]

@@ -14,7 +14,7 @@ _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
 class History:
-    """It only grows, until a summary starts it afresh or the service refuses a part of it."""
+    """An agent's messages. It only grows, until a summary replaces it or a part is left out."""
 
     def __init__(self) -> None:
         self.revision = 0
@@ -29,13 +29,13 @@ class History:
         """Set while their last message asks for a plan, and no plan has run since."""
         self.awaits_results = False
         self._resting = False
-        """A plan's card ends the turn, although the last word is its call's result."""
+        """Set after a plan's card: the turn is over, although the history ends in a tool result."""
         self.cut_off: Message | None = None
         """The reply that the next one continues."""
         self.has_replies = False
         """Whether the model has said anything since the start, or the last summary."""
         self.failed_at = 0
-        """The message that notes a refused request, until the model next replies."""
+        """The id of the message that records a refused request. 0 after the next reply."""
         self.on_trial: frozenset[str] = frozenset()
         """The keys of what is left out to see whether the service then takes the request."""
         self.left_out_messages: set[int] = set()
@@ -53,8 +53,9 @@ class History:
         """Calls of the service's own tools that have no result yet."""
         self._has_media = False
         self._settled: tuple[object, int, list[Json]] = (None, 0, [])
-        """The last request's turns that no new message can change, so that a round costs the same
-        however long the past is: what they were made for, and from how many entries."""
+        """Caches the finished turns of the last request, so that a round doesn't rebuild them all:
+        the arguments that they were built for, the number of entries in them, and the turns.
+        """
 
     def extend(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -83,7 +84,7 @@ class History:
                 self.intent = ""
 
     def _start_afresh(self, summary: Message, blocks: list[Json]) -> None:
-        """What a summary carries over unread is an entry of its own, to be left out by itself."""
+        """Replace the history by a summary. Unread input in it gets its own entry and key."""
         unanswered = self.unanswered_ids()
         earlier = tuple(id for id in self._person_ids if id not in unanswered)
         head = replace(_entry(summary, blocks[:1]), stands_for=earlier)
@@ -110,7 +111,7 @@ class History:
         self._rebuild()
 
     def _rebuild(self) -> None:
-        """A note that is left out counts as never given, so it is given again if it still holds."""
+        """Apply what is left out. A note among that is forgotten, and so will be given again."""
         stored = _unsigned_from(self._stored, self.on_trial)
         self._entries = entries.remaining(stored, self._left_out | self.on_trial)
         self.notes, self.noted_at, self._settled = {}, {}, (None, 0, [])
@@ -155,7 +156,7 @@ class History:
         ]
 
     def unread_keys(self, *, with_messages: bool) -> tuple[frozenset[str], bool]:
-        """The person's unanswered messages, or else the unread results, and whether the former."""
+        """Return the unanswered messages' keys and True, or the unread results' and False."""
         unread = [entry for entry in self._latest() if entry.key not in self._left_out]
         said = {entry.key for entry in unread if _is_said(entry)}
         if said and with_messages:
@@ -199,7 +200,7 @@ class History:
         return found
 
     def brief_keys(self) -> set[str]:
-        """The first message, or the parts of a summary that carry it."""
+        """The keys of a sub-agent's task: its first message, or the summary that quotes it."""
         first = set(self._person_ids[:1])
         return {e.key for e in self._stored if first & {e.message_id, *e.stands_for}}
 
@@ -215,7 +216,7 @@ class History:
         return self._entries[-1].role == "user" or self.paused
 
     def wants_plan(self) -> bool:
-        """Whether the last word is a press of Plan this."""
+        """Whether the latest message was sent with Plan this."""
         asked = self.intent == Message.Intent.PLAN
         return asked and bool(self._entries) and self._entries[-1].rank == PERSON
 

@@ -59,7 +59,7 @@ def new_notes(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
 
 
 def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
-    """Of the providers whose tools the agent can call or plan with."""
+    """Return the instructions of the providers whose tools the agent can call or plan with."""
     tools = rights.offered if rights.sub_profile else rights.plannable.values()
     said = {
         tool.provider: tool.instructions
@@ -72,7 +72,7 @@ def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
 
 
 def _may_miss_an_undo(agent: Agent) -> bool:
-    """Nothing is undone while a run goes on, but a summary drops all notes."""
+    """Whether to check for undone work: at a run's first request, or after a summary."""
     return not agent.counts.requests or Message.Topic.SITUATION not in agent.history.notes
 
 
@@ -91,14 +91,18 @@ def _undone(agent: Agent) -> str:
 
 
 def _concerns(work: groups.ChangeGroup, step: Step) -> bool:
-    """It is of the step's own plan, or was undone or redone after the step began."""
+    """Whether a step should hear of an Undo: of its own plan's work, or since it began."""
     return any(other.plan_id == step.plan_id for other in work.steps) or any(
         change.revision > step.started_revision for change in work.changes
     )
 
 
 def _situation(agent: Agent, rights: Rights) -> str:
-    """The clock alone makes a new note only for a new message, and once it is well out."""
+    """Return the note on date, branch and role.
+
+    If only the time has changed, keep the old note unless it is ten minutes old and the user has
+    just written.
+    """
     note = clean(facts(agent, rights))
     told = agent.history.notes.get(Message.Topic.SITUATION, "")
     if _CLOCK.sub("", note, count=1) != _CLOCK.sub("", told, count=1):
@@ -132,7 +136,7 @@ def _network(rights: Rights) -> str:
 
 
 def _surroundings(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
-    """The workspace is described once, and again after a summary. The project, as it is now."""
+    """Describe the project as it is now, and the workspace if the history has no note on it."""
     found = {}
     if Message.Topic.WORKSPACE not in agent.history.notes:
         found[Message.Topic.WORKSPACE] = _workspace(rights)

@@ -74,7 +74,7 @@ def _definitions(tools: Tools) -> str:
 
 
 def _system(agent: Agent, rights: Rights) -> str:
-    """It holds nothing of one conversation's own, so that all share the service's cache of it."""
+    """Build the system prompt. It names no conversation, so all share the service's cache of it."""
     held = tuple(rights.offered)
     plannable = tuple(filter(rights.is_loaded, rights.plannable.values()))
     if agent.parent:
@@ -92,7 +92,7 @@ def _system(agent: Agent, rights: Rights) -> str:
 
 
 def _advice(held: Tools) -> str:
-    """Each line of the prompt is about the tool that it names first."""
+    """Return the lines of `tools.md` whose first-named tool the agent has."""
     names = {tool.name for tool in held}
     lines = prompts.text("tools").splitlines()
     return "\n".join(line for line in lines if line.split("`")[1] in names)
@@ -137,7 +137,7 @@ def _in_short(tools: Iterable[Signature[Any]]) -> str:
 
 
 def tools_for_planning(tools: Iterable[Signature[Any]]) -> str:
-    """All of the guardrails of a tool that writes; of the rest, only what a call must have."""
+    """Describe tools to the plan writer: effects in full, and reads by their required arguments."""
     return "\n".join(
         f"- {_heading(tool, optional=False)}" if tool.read_only else _whole(tool) for tool in tools
     )

@@ -73,7 +73,7 @@ def on_call(agent: Agent, call: ToolCall) -> None:
 
 
 def _load(agent: Agent, categories: Set[str]) -> None:
-    """Call this inside a commit. It is for good, as each change of the tools costs the cache."""
+    """Add categories for good, as changing the tools loses the prompt cache. Call in a commit."""
     if not categories <= set(loaded := agent.rights.conversation.categories):
         row = Context.objects.filter(pk=agent.lease.context_id)
         row.update(categories=sorted({*loaded, *categories}))

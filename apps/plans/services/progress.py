@@ -74,7 +74,7 @@ def _held_up(lease: Lease) -> set[UUID]:
 
 
 def _taking_turns(new: list[Step], steps: list[Step]) -> list[Step]:
-    """Hold back each step whose writes may overlap those of one that runs, or that goes first."""
+    """Return the new steps whose `writes` can't overlap those of a running or an earlier step."""
     held = {step.number for step in steps if step.status == Status.RUNNING}
     free, clashing = [], clashes(steps) if new else {}
     for step in new:
@@ -103,7 +103,7 @@ def skip_dependants(steps: list[Step], revision: int) -> None:
 
 
 def pause_step(lease: Lease, step: Step) -> None:
-    """The step is read afresh after a person's answer, so what it has measured is stored now."""
+    """Store the step's timing before it waits, since it is loaded anew after the answer."""
     with lease.changing():
         step.save(update_fields=["write_seconds"])
 

@@ -17,11 +17,11 @@ class QuestionQuerySet(models.QuerySet["Question"]):
         return self.filter(about=about, acted_on=False).exclude(status=Question.Status.WITHDRAWN)
 
     def holding_up(self, run_id: int) -> Self:
-        """The card for which all of a run's agents wait."""
+        """The open budget question, which pauses all of the run's agents."""
         return self.open().filter(run=run_id, about=Question.About.BUDGET)
 
     def shown_in(self, conversation: Context) -> Self:
-        """Its own, and its sub-agents'."""
+        """The conversation's questions, with those of its sub-agents."""
         return self.filter(run__context=conversation)
 
 
@@ -34,7 +34,7 @@ class Question(models.Model):
         RECOVER = "recover"
 
     class About(models.TextChoices):
-        """What an approval is for, if not for a call that the autonomy holds back."""
+        """Why approval is needed. If blank, the conversation's autonomy asks for it."""
 
         SCOPE = "scope", "A call outside its step's scope"
         STRAYS = "strays", "What a command has changed outside its step's scope"

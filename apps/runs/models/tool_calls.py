@@ -88,7 +88,7 @@ class ToolCall(QuickModel):
 
     @property
     def was_cut_off(self) -> bool:
-        """Of a call that is not running: whether it is an effect that a crash interrupted."""
+        """Whether a crash interrupted this effect. Ask only of a call that isn't running."""
         return bool(self.started_at) and not self.read_only
 
     @property

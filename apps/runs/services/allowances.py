@@ -49,7 +49,7 @@ def is_cap_reserved(user: User) -> bool:
     if (cap := user.monthly_cap_usd) is None:
         return False
     User.objects.select_for_update(no_key=True).get(pk=user.pk)
-    # In this order: a call that ends in between is then counted twice, and never missed.
+    # Read reservations first: a call that ends in between is then counted twice, never missed.
     held, used = reserved(run__context__owner=user), spent(user)
     return used < cap <= used + held
 

@@ -32,7 +32,7 @@ _DID_IT_HAPPEN = AskUser.model_validate(
         ],
     }
 )
-# Only its exit code can pass a check, and that is lost.
+# A check that a crash cut off can be run again or stopped. Nobody can mark it as passed.
 _CHECK_AGAIN = _DID_IT_HAPPEN.model_copy(
     update={"question": "Run this check again?", "options": _DID_IT_HAPPEN.options[1:]}
 )

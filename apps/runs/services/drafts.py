@@ -22,7 +22,7 @@ def begin(lease: Lease, revision: int, continues_id: int | None = None) -> None:
 
 
 def save(lease: Lease, written: Written, *, show: bool) -> None:
-    """Text reaches pages as frames. `show` is for what only reaches them by revision."""
+    """Store the draft. Pages get its text as frames; `show` redraws them too, as thinking needs."""
     if show:
         with lease.changing():
             lease.update(draft=written, note="")

@@ -45,7 +45,7 @@ def wake_or_start(context_id: UUID) -> None:
 
 
 def park(lease: Lease) -> None:
-    """Give the lease up until a person acts. If one may have already, look again at once."""
+    """Give up the lease until a person acts. If one has acted meanwhile, queue the run again."""
     with lease.changing():
         lease.update(status=Run.Status.WAITING, lease_expires_at=None)
         if (run := unfinished(lease.context_id)) and run.woken:

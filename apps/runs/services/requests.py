@@ -108,7 +108,10 @@ def deliver(
     question_id: UUID | None = None,
     warnings: Sequence[str] = (),
 ) -> None:
-    """Store a checked message, whose blocks so far are its attachments', inside `changing`."""
+    """Store a message and start or wake the run. Call this inside `changing`.
+
+    The message's text has been checked, and its blocks hold only its attachments.
+    """
     context, text, intent = message.context, message.text, message.intent
     question = _addressed(context, question_id) if question_id or (run and not intent) else None
     if question:
@@ -122,7 +125,7 @@ def deliver(
         allowances.check_waking(run, context.owner)
     if text:
         message.blocks = [*message.blocks, {"type": "text", "text": text}]
-    # The reply that is being written was asked for without this message, so it goes first.
+    # During a run the message is queued, so that the reply being written comes before it.
     message.queued = bool(message.blocks and run)
     if message.queued and not intent and _is_shaping_a_plan(context):
         message.intent = Message.Intent.REFINE
@@ -156,7 +159,7 @@ def _addressed(context: Context, question_id: UUID | None) -> Question | None:
 
 
 def _answer(question: Question, message: Message, revision: int, *, on_card: bool) -> str:
-    """Return what the message itself tells the model. A call's answer goes as its result."""
+    """Answer a question. Return text for the model, or "" if it gets it as a tool result."""
     attached = "".join(f"\nAttached: {path}" for path in message.attachments)
     questions.answer(question, revision, message.text + attached, on_card=on_card)
     if on_card and not attached:
