@@ -1,8 +1,9 @@
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple, cast
 from uuid import UUID
 
+from django.db.models import Prefetch, prefetch_related_objects
 from ninja import Body, Field, Query, Router, Schema, Status
 from pydantic import BeforeValidator, ConfigDict
 
@@ -12,7 +13,7 @@ from apps.api.schemas import Strict, Text
 from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access
-from apps.plans.models import Plan, Review, Step
+from apps.plans.models import Comment, Plan, Review, Step
 from apps.plans.services import decisions
 from apps.plans.terms import Terms, default_budget
 
@@ -114,13 +115,41 @@ class PlanOut(Schema):
 
     @staticmethod
     def resolve_reviews(plan: Plan) -> list[Review]:
-        return list(plan.reviews.standing().select_related("reviewer"))
+        return _details(plan).reviews
 
     @staticmethod
     def resolve_steps(plan: Plan, context: dict[str, ApiRequest]) -> list[Json]:
-        steps = [_described(done) for done in report.of(plan).steps]
+        steps = [_described(done) for done in _details(plan).steps]
         is_own = context["request"].auth.pk == plan.context.owner_id
         return steps if is_own else [step | _FROM_THE_WORKSPACE for step in steps]
+
+
+class _Details(NamedTuple):
+    steps: list[report.StepReport]
+    reviews: list[Review]
+
+
+def _add_details(plans: list[Plan]) -> None:
+    """Fetch what PlanOut needs from other tables, in a fixed number of queries."""
+    prefetch_related_objects(
+        plans,
+        "context",
+        Prefetch("steps", Step.objects.select_related("check_call")),
+        Prefetch("comments", Comment.objects.select_related("author", "step")),
+    )
+    details = {plan.pk: _Details([], []) for plan in plans}
+    for done in report.of_steps([step for plan in plans for step in plan.steps.all()]):
+        details[done.step.plan_id].steps.append(done)
+    for review in Review.objects.standing().filter(plan__in=plans).select_related("reviewer"):
+        details[review.plan_id].reviews.append(review)
+    for plan in plans:
+        vars(plan)["details"] = details[plan.pk]
+
+
+def _details(plan: Plan) -> _Details:
+    if "details" not in vars(plan):
+        _add_details([plan])
+    return cast(_Details, vars(plan)["details"])
 
 
 def _described(done: report.StepReport) -> Json:
@@ -143,8 +172,7 @@ def _described(done: report.StepReport) -> Json:
 
 @router.get("", response=Page[PlanOut])
 def list_plans(request: ApiRequest, position: Query[Position]) -> object:
-    plans = access.plans(request.auth).prefetch_related("steps")
-    return page(request, plans.order_by("card_id"), position)
+    return page(request, access.plans(request.auth).order_by("card_id"), position, _add_details)
 
 
 @router.get("/{plan_id}", response=PlanOut)

@@ -1,16 +1,20 @@
 """How a plan's run differed from the plan. It is worked out from the rows, not by the model."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.calendars import calls as calendar
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.plans.models import Plan, Step
 from apps.runs.models import Question, ToolCall
 from apps.text import listing, shorten
+
+T = TypeVar("T")
 
 _OUTCOMES: dict[str, str] = {
     Change.Stray.KEPT: "allowed",
@@ -40,29 +44,37 @@ class Report:
 
 
 def of(plan: Plan) -> Report:
-    steps = list(plan.steps.select_related("check_call"))
+    extra = _approvals().filter(
+        about=Question.About.EXTRA, run__worked_on=plan, card__revision__gt=plan.card.revision
+    )
+    steps = of_steps(list(plan.steps.select_related("check_call")))
+    return Report(steps, [f"{question.call}: {_answer(question)}." for question in extra])
+
+
+def of_steps(steps: Sequence[Step]) -> list[StepReport]:
+    """Report on all the steps of any number of plans, in a fixed number of queries."""
     contexts = [step.context_id for step in steps if step.context_id]
     links = Change.calls.through.objects.filter(toolcall__context__in=contexts)
     links = links.select_related("change", "toolcall").order_by("change")
-    made = [(link.toolcall.context_id, link.change) for link in links]
+    made = _grouped((link.toolcall.context_id, link.change) for link in links)
     redone = {link.change for link in links if link.toolcall.is_void}
-    approvals = Question.objects.filter(kind=Question.Kind.APPROVE).select_related("call")
-    asked = list(approvals.filter(context__in=contexts).exclude(about=Question.About.STRAYS))
-    refused_or_cut_off = list(
-        ToolCall.objects.filter(context__in=contexts).filter(
-            Q(status=ToolCall.Status.DENIED, questions=None) | Q(status=ToolCall.Status.UNKNOWN)
-        )
+    approvals = _approvals().filter(context__in=contexts).exclude(about=Question.About.STRAYS)
+    asked = _grouped((question.context_id, question) for question in approvals)
+    calls = ToolCall.objects.filter(context__in=contexts)
+    refused_or_cut_off = calls.filter(
+        Q(status=ToolCall.Status.DENIED, questions=None) | Q(status=ToolCall.Status.UNKNOWN)
     )
-    unsent = _unsent(contexts)
+    of_calls = _grouped((call.context_id, _of_call(call)) for call in refused_or_cut_off)
+    unsent = _grouped(_unsent(calls, steps))
     reports = []
     for step in steps:
         own = step.context_id
-        changes = list(dict.fromkeys(change for context, change in made if context == own))
+        changes = list(dict.fromkeys(made[own]))
         deviations = [
             *_of_status(step),
-            *_of_approvals([question for question in asked if question.context_id == own]),
-            *(_of_call(call) for call in refused_or_cut_off if call.context_id == own),
-            *(sentence for context, sentence in unsent if context == own),
+            *_of_approvals(asked[own]),
+            *of_calls[own],
+            *unsent[own],
             *_of_out_of_scope(changes),
             *_of_dropped(step),
             *_of_undone([change for change in changes if change not in redone]),
@@ -73,18 +85,29 @@ def of(plan: Plan) -> Report:
             if change.stray not in _NOT_MADE and change.status != Change.Status.UNDONE
         )
         reports.append(StepReport(step, paths_of(deltas_of(standing)), deviations))
-    extra = approvals.filter(
-        about=Question.About.EXTRA, run__worked_on=plan, card__revision__gt=plan.card.revision
-    )
-    return Report(reports, [f"{question.call}: {_answer(question)}." for question in extra])
+    return reports
 
 
-def _unsent(contexts: Sequence[UUID]) -> list[tuple[UUID, str]]:
+def _approvals() -> QuerySet[Question]:
+    return Question.objects.filter(kind=Question.Kind.APPROVE).select_related("call")
+
+
+def _grouped(pairs: Iterable[tuple[UUID, T]]) -> defaultdict[UUID | None, list[T]]:
+    groups: defaultdict[UUID | None, list[T]] = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
+def _unsent(calls: QuerySet[ToolCall], steps: Sequence[Step]) -> Iterator[tuple[UUID, str]]:
     """Describe the invitations that were not sent. Their calls succeed all the same."""
-    calls = list(ToolCall.objects.filter(context__in=contexts, name__in=calendar.WRITING))
-    recoveries = Question.objects.filter(kind=Question.Kind.RECOVER, call__in=calls)
+    writes = list(calls.filter(name__in=calendar.WRITING))
+    recoveries = Question.objects.filter(kind=Question.Kind.RECOVER, call__in=writes)
     interrupted = set(recoveries.values_list("call", flat=True))
-    return [(call.context_id, sentence) for call, sentence in calendar.unsent(calls, interrupted)]
+    plan_of = {step.context_id: step.plan_id for step in steps}
+    for of_one_plan in _grouped((plan_of[call.context_id], call) for call in writes).values():
+        for call, sentence in calendar.unsent(of_one_plan, interrupted):
+            yield call.context_id, sentence
 
 
 def _of_status(step: Step) -> Iterator[str]:

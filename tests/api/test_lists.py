@@ -4,6 +4,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.support import Call, Reply
+from tests.support.plans import exact, plan_call
+from tests.support.team import act, ask
 
 
 def listed(person, path):
@@ -31,3 +33,26 @@ def test_conversations(owner, model):
     received = [item["usage"]["output_tokens"] for item in items]
     calls = [chat.context.model_calls.all() for chat in (unused, answered, *asking)]
     assert received == [sum(call.output_tokens for call in own) for own in calls]
+
+
+def test_plans(owner, stranger, model):
+    def proposed(name):
+        steps = [exact(n, "create_file", path=f"{name}-{n}", content="x") for n in "ab"]
+        model.say(Reply(plan_call(*steps)))
+        (chat := owner.chat(role="planner")).ask("Plan it")
+        return chat.plan()
+
+    (first := proposed("first")).press("execute")
+    _, for_one = listed(owner, "/v1/plans")
+    (second := proposed("second")).press("execute", skip=["a"])
+    ask(third := proposed("third"), stranger)
+    act(stranger, third, "comments", text="Why?", step_id="b")
+
+    items, for_three = listed(owner, "/v1/plans")
+
+    assert for_three == for_one
+    assert items == [plan.state() for plan in (first, second, third)]
+    changed = [[step["files_changed"] for step in item["steps"]] for item in items]
+    assert changed == [[["first-a"], ["first-b"]], [[], ["second-b"]], [[], []]]
+    assert [len(item["reviews"]) for item in items] == [0, 0, 1]
+    assert [[c["step_id"] for c in item["comments"]] for item in items] == [[], [], ["b"]]
