@@ -199,18 +199,15 @@ def beside_turns(context: Context, pending: Pending) -> BesideTurns:
     written = {path for path, delta in made.items() if delta.after}
     written.update(context.uploads.exclude(blob="").values_list("path", flat=True))
     written.update(outside.beside_deletions(context.workspace, pending.tree, pending.deltas))
-    ignored = (path for path in sorted(written - listed) if _is_left_behind(context, pending, path))
+    written -= listed
+    written -= snapshots.versions_in(context.workspace, pending.tree, written).keys()
+    ignored = (path for path in sorted(written) if os.path.lexists(context.workspace.root / path))
     return BesideTurns(
         [replace(file, too_large=False) for file in files[:MAX_FILES]],
         len(files[MAX_FILES:]),
         [clean(delta.path) for delta in pending.attached[:MAX_FILES]],
         list(map(clean, islice(ignored, MAX_FILES))),
     )
-
-
-def _is_left_behind(context: Context, pending: Pending, path: str) -> bool:
-    is_there = os.path.lexists(context.workspace.root / path)
-    return is_there and not snapshots.holds(context.workspace, pending.tree, path)
 
 
 def _works(context: Context) -> list[ChangeGroup]:

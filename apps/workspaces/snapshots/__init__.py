@@ -20,7 +20,7 @@ from apps.workspaces.snapshots.objects import blob_id, opened
 from apps.workspaces.snapshots.omitting import Omissions
 from apps.workspaces.snapshots.resolving import Conflict, capture, resolve
 from apps.workspaces.snapshots.taking import Snapshot, take, take_source
-from apps.workspaces.snapshots.trees import EMPTY_TREE, between, changed, holds, version_in
+from apps.workspaces.snapshots.trees import EMPTY_TREE, between, changed, version_in, versions_in
 from apps.workspaces.snapshots.writing import apply, write
 
 __all__ = [
@@ -41,7 +41,6 @@ __all__ = [
     "describe",
     "dumps",
     "fork",
-    "holds",
     "loads",
     "net",
     "opened",
@@ -50,5 +49,6 @@ __all__ = [
     "take",
     "take_source",
     "version_in",
+    "versions_in",
     "write",
 ]

@@ -3,7 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 
 from apps.workspaces.snapshots import objects
 from apps.workspaces.snapshots.deltas import Delta, Version
@@ -36,18 +37,23 @@ def split(path: str) -> tuple[str, str]:
     return path[:cut], path[cut:]
 
 
-def holds(workspace: Workspace, tree: str, path: str) -> bool:
-    return version_in(workspace, tree, path) is not None
-
-
 def version_in(workspace: Workspace, tree: str, path: str) -> Version | None:
-    *folders, name = path.split("/")
+    return versions_in(workspace, tree, [path]).get(path)
+
+
+def versions_in(workspace: Workspace, tree: str, paths: Iterable[str]) -> dict[str, Version]:
+    """Return those of these files that the tree has. Each folder is read once."""
     with objects.opened(workspace) as store:
-        for folder in folders:
-            if not (found := entries(store, tree).get(f"{folder}/")):
-                return None
-            tree = found.blob
-        return entries(store, tree).get(name)
+        read = cache(partial(entries, store))
+
+        def find(path: str) -> Version | None:
+            *folders, name = path.split("/")
+            listed = read(tree)
+            for folder in folders:
+                listed = read(inner.blob) if (inner := listed.get(f"{folder}/")) else {}
+            return listed.get(name)
+
+        return {path: version for path in paths if (version := find(path))}
 
 
 def between(workspace: Workspace, before_tree: str, after_tree: str) -> list[Delta]:
