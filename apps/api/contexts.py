@@ -16,7 +16,7 @@ from apps.api.schemas import (
     RoleChanged,
     Usage,
 )
-from apps.contexts import access, services
+from apps.contexts import access, search, services
 from apps.contexts.models import Context, Json, Message
 from apps.plans import status
 from apps.projects import services as projects
@@ -62,7 +62,7 @@ def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -
 
 @router.get("", response=Page[ContextOut])
 def list_contexts(request: ApiRequest, position: Query[Position], q: str = "") -> object:
-    found = status.with_status(Context.objects.owned_by(request.auth).matching(q))
+    found = status.with_status(search.matching(request.auth.pk, q))
     return page(request, found.order_by("created_at", "id"), position, _add_details)
 
 

@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.contexts import search
 from apps.contexts.models import Context
 from apps.plans.status import with_status
 from apps.sql import Prepared
@@ -22,7 +23,7 @@ def listing(user: User, query: str = "") -> dict[str, object]:
 
 
 def _matching(user_id: int, query: str) -> QuerySet[Context]:
-    found = with_status(Context.objects.owned_by(user_id).matching(query))
+    found = with_status(search.matching(user_id, query))
     return found.only("title", "updated_at").order_by("-updated_at")[: MAX_LISTED + 1]
 
 
