@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.contexts import copying, quota
 from apps.contexts.models import Context, Readiness
 from apps.contexts.revisions import changing
-from apps.errors import Missing, Refusal, Stale
+from apps.errors import Refusal, Stale
 from apps.installation import sandboxing
 from apps.plans.services import reviews
 from apps.projects import access, set_ups
@@ -26,7 +26,7 @@ def join(context: Context, project: Project) -> None:
 
 
 def retry(context: Context, *, anew: bool = False) -> None:
-    """Get the project's present environment. With `anew`, not the one that it was given."""
+    """Get the project's present environment. With `anew`, run the set-up again for it."""
     if not ((project := access.project_of(context)) and project.setup):
         raise Refusal("This conversation has no project with a set-up command.")
     copying.check(context.owner, project.source, project.branch)
@@ -38,7 +38,8 @@ def retry(context: Context, *, anew: bool = False) -> None:
 def _prepare(context: Context, project: Project) -> None:
     if not project.fits(context):
         raise Refusal("This conversation has another source or branch than the project has.")
-    in_place = _is_in_place(context)
+    sandbox = sandboxing.sandbox()
+    in_place = bool(sandbox and not sandbox.uses_fixed_paths(context.workspace))
     lock_files = manifests.fingerprint(context.workspace, project.setup) if project.setup else ""
     key = set_ups.key(project, set_ups.hidden_from(context.owner, project), lock_files)
     with changing(context.pk):
@@ -46,8 +47,7 @@ def _prepare(context: Context, project: Project) -> None:
             raise Stale("The environment is being prepared already.")
         reviews.before_workspace_change(context.pk)
         # Locked, or two conversations that start at once would each run the set-up.
-        if not Project.objects.select_for_update(no_key=True).filter(pk=project.pk).first():
-            raise Missing("This project has been deleted.")
+        project.locked()
         context.project = project
         context.save(update_fields=["project"])
         if project.setup:
@@ -102,11 +102,6 @@ def settle(context: Context, state: Readiness, problem: str, size: int) -> None:
     with changing(context.pk):
         waiting = Context.objects.filter(pk=context.pk, environment=Readiness.PREPARING)
         waiting.update(environment=state, environment_problem=problem, disk_bytes=size)
-
-
-def _is_in_place(context: Context) -> bool:
-    sandbox = sandboxing.sandbox()
-    return bool(sandbox and not sandbox.uses_fixed_paths(context.workspace))
 
 
 def _reuse(project: Project, key: str) -> SetUp | None:

@@ -8,6 +8,7 @@ from django.urls import reverse
 from apps.accounts.encryption import decrypt
 from apps.accounts.models import User
 from apps.contexts.models import Context, is_url
+from apps.errors import Missing
 from apps.workspaces.workspace import Workspace
 
 
@@ -56,8 +57,14 @@ class Project(models.Model):
         """The real path of its source, unless that is a URL."""
         return None if is_url(self.source) else str(Path(self.source).expanduser().resolve())
 
+    def locked(self) -> "Project":
+        """Read the row again, and lock it until the transaction ends."""
+        if found := Project.objects.select_for_update(no_key=True).filter(pk=self.pk).first():
+            return found
+        raise Missing("This project has been deleted.")
+
     def latest_set_up(self) -> "SetUp | None":
-        """Of those whose result conversations share."""
+        """Return the newest of the set-ups whose result conversations share."""
         return self.set_ups.filter(in_place=False).order_by("created_at").last()
 
 

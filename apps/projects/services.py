@@ -26,8 +26,8 @@ from apps.workspaces.network import Policy
 from apps.workspaces.sources.rules import unquoted
 
 MAX_PROJECTS = 500
-_START_INTENT = "start"
 """For each owner."""
+_START_INTENT = "start"
 
 
 class Fields(TypedDict, total=False):
@@ -51,9 +51,9 @@ def create(owner: User, **fields: Unpack[Fields]) -> Project:
 
 
 def change(user: User, project: Project, **fields: Unpack[Fields]) -> Project:
-    """Change the given fields. Environments that were made under other terms are given up."""
+    """Change the given fields. Environments that the old values made are retired."""
     with transaction.atomic():
-        current = _locked(project)
+        current = project.locked()
         terms, effects = set_ups.terms(current), _effects(current)
         was_shared = current.shared
         _save(user, current, fields)
@@ -73,7 +73,10 @@ def _effects(project: Project) -> object:
 
 
 def _outdate_approvals(user: User, contexts: QuerySet[Context]) -> None:
-    """A colleague's running plan holds up only someone whose own work needs review."""
+    """End the approvals of these conversations' plans, since their project has changed.
+
+    If an approved plan is running, refuse the change, but only to a user who needs review.
+    """
     reviewed = Plan.objects.filter(context__in=contexts).exclude(terms_digest="")
     live = reviewed.filter(status__in=[*Plan.STARTABLE, Plan.Status.RUNNING])
     for context_id in sorted(set(live.values_list("context", flat=True))):
@@ -88,7 +91,7 @@ def allow_hosts(user: User, project: Project, hosts: Sequence[str]) -> Project:
     if not hosts:
         raise Refusal("No host is chosen. Tick at least one.")
     with transaction.atomic():
-        return change(user, project, hosts=[*_locked(project).hosts, *hosts])
+        return change(user, project, hosts=[*project.locked().hosts, *hosts])
 
 
 def create_from(context: Context, **fields: Unpack[Fields]) -> Project:
@@ -147,12 +150,6 @@ def _remove_unjoined(intent: intents.Facts) -> None:
 def policy(project: Project | None) -> Policy:
     """Return the hosts that a project's commands, or those of no project, may reach."""
     return Policy(settings.AGENTCHAT_NETWORK_HOSTS, project.hosts if project else ())
-
-
-def _locked(project: Project) -> Project:
-    if not (found := Project.objects.select_for_update(no_key=True).filter(pk=project.pk).first()):
-        raise Missing("This project has been deleted.")
-    return found
 
 
 def _save(user: User, project: Project, fields: Fields) -> Project:

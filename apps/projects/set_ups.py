@@ -42,7 +42,7 @@ def hidden_from(user: User, project: Project) -> list[str]:
 
 
 def key(project: Project, hidden: list[str], lock_files: str) -> str:
-    """Return what two set-ups have in common if one can stand for the other."""
+    """Return a digest of a set-up's inputs. Set-ups with the same one are interchangeable."""
     parts = [terms(project), hidden, lock_files]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
@@ -63,7 +63,7 @@ def rebuild(user: User, project: Project) -> SetUp:
         raise Refusal("In this server's sandbox the set-up runs in each conversation. Start one.")
     copying.check(user, project.source, project.branch)
     with transaction.atomic():
-        Project.objects.select_for_update(no_key=True).filter(pk=project.pk).first()
+        project.locked()
         if project.set_ups.filter(status__in=SetUp.UNFINISHED, in_place=False).exists():
             raise Stale("The set-up is running already. Wait for it, or cancel it.")
         retire(project.set_ups.all())
@@ -117,13 +117,13 @@ def claim(set_up_id: UUID) -> SetUp | None:
 
 
 def note_inputs(set_up: SetUp, hidden: list[str], lock_files: str) -> None:
-    """The source may have changed since the set-up was queued."""
+    """Store the key again, since the source may have changed while the set-up was queued."""
     set_up.key = key(set_up.project, hidden, lock_files)
     _running(set_up).update(key=set_up.key, lock_files=lock_files)
 
 
 def report(set_up: SetUp, log: str) -> bool:
-    """Show that the worker lives, and how far it is. Return whether it is to go on."""
+    """Store the worker's heartbeat and log. Return whether the set-up should continue."""
     news = {"log": log} if log != set_up.log else {}
     if not _running(set_up).update(active_at=timezone.now(), **news):
         return False
@@ -131,7 +131,7 @@ def report(set_up: SetUp, log: str) -> bool:
     waiters = set_up.contexts.filter(environment=Readiness.PREPARING)
     for context_id in waiters.values_list("pk", flat=True) if news else []:
         with suppress(Missing), changing(context_id):
-            pass
+            pass  # the new revision makes its page draw the log again
     return not set_up.in_place or waiters.exists()
 
 
