@@ -42,7 +42,7 @@ class User(AbstractUser):
         super().save(**options)
         if not is_new and "is_active" in (options.get("update_fields") or ["is_active"]):
             # Named and not imported, because that app builds on this one.
-            import_string("apps.team.leaving.apply_active_flag")(self)
+            import_string("apps.team.people.apply_active_flag")(self)
 
     def get_session_auth_hash(self) -> str:
         return super().get_session_auth_hash() + self.login_salt

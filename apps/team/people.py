@@ -1,15 +1,25 @@
-"""What administrators do to accounts. `leaving` has what follows from a deactivation."""
+"""What administrators do to accounts, and what ends when one is deactivated."""
 
+from contextlib import suppress
 from decimal import Decimal
+from functools import partial
+from itertools import chain
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from apps.accounts import alerts
 from apps.accounts.models import User
+from apps.accounts.services import end_logins
 from apps.audit import trail
+from apps.calendars import feeds
+from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale
-from apps.runs.models import Spend
-from apps.runs.services import allowances
+from apps.plans.models import Plan, Review
+from apps.plans.services import reviews
+from apps.runs.models import Run, Spend
+from apps.runs.services import allowances, requests
+from apps.team.models import Invitation
 from apps.text import dollars
 
 
@@ -49,3 +59,37 @@ def set_limits(by: User, user: User, monthly_cap_usd: Decimal | None, max_runs: 
     cap = "none" if monthly_cap_usd is None else dollars(monthly_cap_usd)
     details = f"Monthly cap: {cap}\nRuns at once: {max_runs or 'the default'}"
     trail.record(by, trail.Action.LIMITED, None, user.username, details)
+
+
+def apply_active_flag(user: User) -> None:
+    """`User.save` calls this when it saves `is_active`, so the admin and scripts get it too."""
+    if not user.is_active:
+        end_logins(user)
+        feeds.reset(user)
+        unused = user.invitations.filter(status=Invitation.Status.OPEN)
+        unused.update(status=Invitation.Status.REVOKED)
+        # Starting a run locks its conversation and then its user, so release the user first.
+        transaction.on_commit(partial(_stop_runs, user))
+        transaction.on_commit(partial(_end_approvals, user))
+    # The inboxes of both sides of a review depend on whether this user is active.
+    shared = Review.objects.awaited().filter(Q(reviewer=user) | Q(plan__context__owner=user))
+    alerts.on_commit(*chain(*shared.values_list("reviewer", "plan__context__owner")))
+
+
+def _end_approvals(user: User) -> None:
+    """End the approvals that the user gave. They stay ended if the account is reactivated."""
+    given = user.reviews.filter(status=Review.Status.APPROVED).select_related("plan__context")
+    for review in list(given.filter(plan__status__in=[*Plan.STARTABLE, Plan.Status.RUNNING])):
+        with suppress(Missing):
+            with changing(review.plan.context_id):
+                reviews.outdate(Plan.objects.filter(pk=review.plan_id), reviewer=user)
+                # `outdate` skips running plans, so an approval that is left belongs to one.
+                is_running = given.filter(pk=review.pk).update(status=Review.Status.LAPSED)
+            if is_running:
+                requests.stop(review.plan.context)
+
+
+def _stop_runs(user: User) -> None:
+    for run in list(Run.objects.unfinished().filter(context__owner=user).select_related("context")):
+        with suppress(Missing):
+            requests.stop(run.context)
