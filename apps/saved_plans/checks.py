@@ -34,7 +34,13 @@ def name(typed: str) -> str:
 
 def proposal(given: Json) -> Proposal:
     """Return the plan with its defaults filled in, or refuse with its faults."""
-    parsed = _parsed(given)
+    try:
+        parsed = Proposal.model_validate(CREATE_PLAN.coerced(llm.clean_json(given)))
+    except ValidationError as error:
+        faults = shorten(schema.faults(error, Proposal), _FAULT_CHARACTERS)
+        raise Refusal(f"The plan was not accepted. {faults}") from None
+    except ValueError as error:
+        raise Refusal(f"The plan was not accepted. {error}") from None
     names = (name for step in parsed.steps for name in step.tool_names)
     provided = {name: Signature(name, _Anything, frozenset()) for name in names if "__" in name}
     try:
@@ -42,16 +48,6 @@ def proposal(given: Json) -> Proposal:
         return validation.checked(validation.coerced(parsed, tools), tools, network=True)
     except ToolError as error:
         raise Refusal(in_a_line(error)) from None
-
-
-def _parsed(given: Json) -> Proposal:
-    try:
-        return Proposal.model_validate(CREATE_PLAN.coerced(llm.clean_json(given)))
-    except ValidationError as error:
-        faults = shorten(schema.faults(error, Proposal), _FAULT_CHARACTERS)
-        raise Refusal(f"The plan was not accepted. {faults}") from None
-    except ValueError as error:
-        raise Refusal(f"The plan was not accepted. {error}") from None
 
 
 def as_stored(plan: Proposal) -> str:

@@ -16,7 +16,7 @@ MAX_BYTES = MAX_MB * 2**20
 
 
 def dump(template: Template) -> bytes:
-    """It says nothing of who owns it."""
+    """Return the file's bytes. They don't name the owner."""
     plan = json.loads(template.proposal_json)
     data = {"format": FORMAT, "version": VERSION, "name": template.name, "plan": plan}
     return f"{json.dumps(data, ensure_ascii=False, indent=2)}\n".encode()
@@ -24,15 +24,9 @@ def dump(template: Template) -> bytes:
 
 def load(content: bytes) -> Template:
     """Return a template that has no owner yet."""
-    data = _envelope(_json(content))
-    if not isinstance(name := data.get("name"), str):
-        raise Refusal("The file needs a “name”, as text.")
-    if not isinstance(plan := data.get("plan"), dict):
-        raise Refusal("The file needs a “plan”, as an object with a goal and steps.")
-    return Template(name=checks.name(name), proposal_json=checks.as_stored(checks.proposal(plan)))
-
-
-def _envelope(data: object) -> Json:
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_MB} MB, the limit for a template.")
+    data = json_files.parse(content, "The file", _without_repeats)
     if not (isinstance(data, dict) and data.get("format") == FORMAT):
         raise Refusal(f'The file is not a template: it lacks "format": "{FORMAT}".')
     if not (version := re.fullmatch(r"([1-9][0-9]{0,8})(\.0)?", str(data.get("version")))):
@@ -42,17 +36,15 @@ def _envelope(data: object) -> Json:
             f"The file has a later format than version {VERSION}, which this agentchat reads. "
             "Upgrade agentchat."
         )
-    return data
-
-
-def _json(content: bytes) -> object:
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"The file is larger than {MAX_MB} MB, the limit for a template.")
-    return json_files.parse(content, "The file", _without_repeats)
+    if not isinstance(name := data.get("name"), str):
+        raise Refusal("The file needs a “name”, as text.")
+    if not isinstance(plan := data.get("plan"), dict):
+        raise Refusal("The file needs a “plan”, as an object with a goal and steps.")
+    return Template(name=checks.name(name), proposal_json=checks.as_stored(checks.proposal(plan)))
 
 
 def _without_repeats(pairs: json_files.Pairs) -> Json:
-    """Whoever reads the file would see the first, and the last would run."""
+    """Refuse a repeated key: a person would read the first value, and the last would run."""
     found: Json = {}
     for key, value in pairs:
         if key in found:

@@ -1,4 +1,4 @@
-"""Keeping templates. Using one is in `agent/from_template.py`, beside the rights that it needs."""
+"""Saving and changing templates. `agent/plans/from_template.py` makes a plan from one."""
 
 from collections.abc import Sequence
 

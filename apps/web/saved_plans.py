@@ -12,9 +12,8 @@ from apps import toolbox
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders.marks import MARK
 from apps.saved_plans import checks
-from apps.saved_plans.choices import Choice
+from apps.saved_plans.choices import Choice, Offer
 from apps.saved_plans.models import Template
-from apps.saved_plans.offers import Offer
 from apps.text import clean
 from apps.web.chat.cards import StepRow, has_external
 

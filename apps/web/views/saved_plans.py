@@ -19,7 +19,7 @@ from apps.contexts.models import Context
 from apps.errors import Missing, Refusal
 from apps.installation import roots
 from apps.plans import access as plans
-from apps.saved_plans import access, checks, files, offers, services, shipped
+from apps.saved_plans import access, checks, choices, files, services, shipped
 from apps.saved_plans.models import Template
 from apps.web.http import Request, go_to
 from apps.web.saved_plans import Preview, chosen
@@ -82,7 +82,7 @@ def _conversation(request: Request) -> Context | None:
 @require_http_methods(["GET", "POST"])
 def save(request: Request, plan_id: UUID) -> HttpResponse:
     plan = plans.plan(request.user, plan_id)
-    on_offer = offers.of(plan.as_proposed())
+    on_offer = choices.offers(plan.as_proposed())
     if request.method == "GET":
         values = {
             "context": plan.context,
