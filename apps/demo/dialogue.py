@@ -50,6 +50,11 @@ class Result:
     text: str
     failed: bool
 
+    @property
+    def lines(self) -> list[str]:
+        """The file that `read_file` showed, without its line numbers."""
+        return [] if self.failed else re.findall(r"^\d+\t(.*)$", self.text, re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Replied:
@@ -92,6 +97,10 @@ class Dialogue:
         since = takewhile(lambda event: not isinstance(event, Said), self.events)
         results = (e for e in since if isinstance(e, Result) and e.call.tool == tool)
         return next((r for r in results if arguments.items() <= r.call.arguments.items()), None)
+
+
+def reads(*paths: str) -> Reply:
+    return [Call("read_file", {"path": path}) for path in paths]
 
 
 def same_words(one: str, other: str) -> bool:

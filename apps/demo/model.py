@@ -1,4 +1,4 @@
-"""A loopback server that speaks the streaming Messages API, with the script for a mind."""
+"""A loopback server that speaks the streaming Messages API, and answers from the script."""
 
 import json
 import secrets

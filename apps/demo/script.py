@@ -1,24 +1,15 @@
 """Choosing the scene that answers a request."""
 
-from collections.abc import Callable
-
 from apps.agent.prompt import prompts
 from apps.demo.dialogue import Dialogue, Reply, Said, same_words
 from apps.demo.scenes import answer, closing, meeting, planning, readme_step
 
-Scene = Callable[[Dialogue], Reply]
-
-SCENES: dict[str, Scene] = {
+SCENES = {
     answer.PROMPT: answer.play,
     planning.PROMPT: planning.play,
     meeting.PROMPT: meeting.play,
 }
-"""By the message that starts each."""
-
-STEPS: dict[str, Scene] = {
-    readme_step.ACTION: readme_step.play,
-}
-"""Sub-agents, by how their step's action starts."""
+"""Each scene, by the message that starts it."""
 
 OFF_SCRIPT = (
     "I am a script, not a model, and I have no lines for that. "
@@ -30,7 +21,7 @@ def reply(dialogue: Dialogue) -> Reply:
     if not dialogue.tools:
         return planning.write(dialogue) or [OFF_SCRIPT]
     if prompts.text("role_step") in dialogue.system:
-        return _step(dialogue)
+        return readme_step.play(dialogue) if readme_step.ACTION in dialogue.said else [OFF_SCRIPT]
     if not (summary := closing.play(dialogue)):
         return _turn(dialogue)
     # A message that was typed while the plan ran comes together with its report.
@@ -46,8 +37,3 @@ def _turn(dialogue: Dialogue) -> Reply:
         if same_words(dialogue.said, prompt):
             return scene(dialogue)
     return planning.refine(dialogue) or [OFF_SCRIPT]
-
-
-def _step(dialogue: Dialogue) -> Reply:
-    scenes = (scene for action, scene in STEPS.items() if action in dialogue.said)
-    return scene(dialogue) if (scene := next(scenes, None)) else [OFF_SCRIPT]

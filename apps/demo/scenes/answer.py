@@ -1,9 +1,9 @@
 """A question about the code, answered from reads."""
 
-from apps.demo.dialogue import Call, Dialogue, Reply
-from apps.demo.scenes import source
+from apps.demo.dialogue import Call, Dialogue, Reply, Result, reads
 
 PROMPT = "Why does 100.00 split three ways add up to 99.99?"
+FAULTY_LINE = "return [total // people] * people"
 
 _ANSWER = """\
 **`shares()` rounds each share down and drops the remainder**, at `split.py` line {number}:
@@ -21,10 +21,21 @@ def play(dialogue: Dialogue) -> Reply:
         search = Call("search", {"pattern": r"shares\("})
         return ["Let me look at how the project is laid out.", Call("list_dir", {}), search]
     if not (split_py := dialogue.result("read_file", path="split.py")):
-        reads = source.read("split.py", "money.py", "receipt.py")
-        return ["Now I'll read the code that does the sums.", *reads]
-    if surprise := source.surprise(split_py):
-        return [surprise]
-    lines = source.lines(split_py)
-    number = next(n for n, line in enumerate(lines, 1) if source.FAULTY_LINE in line)
+        calls = reads("split.py", "money.py", "receipt.py")
+        return ["Now I'll read the code that does the sums.", *calls]
+    if excuse := surprise(split_py):
+        return [excuse]
+    lines = split_py.lines
+    number = next(n for n, line in enumerate(lines, 1) if FAULTY_LINE in line)
     return [_ANSWER.format(number=number, code="\n".join(lines[max(number - 5, 0) : number]))]
+
+
+def surprise(split_py: Result) -> str:
+    """Return why the script can't go on with this `split.py`, or ""."""
+    if any(FAULTY_LINE in line for line in split_py.lines):
+        return ""
+    found = "can't be read" if split_py.failed else "no longer has the line that lost the cent"
+    return (
+        f"`split.py` {found}. I am a script, and know only the sample project as it starts out. "
+        "**Start over** gives you a fresh copy."
+    )

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 
 from apps.contexts.models import Json
-from apps.demo.scenes import readme_step, source
+from apps.demo.scenes import answer, readme_step
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,37 @@ class LeftoverTest(unittest.TestCase):
 
 
 def plan(rule: Rule, *, commands: bool) -> Json:
-    steps = [_code(rule), _tests(rule), _readme(rule)]
+    fixed = f"share, left = divmod(total, people)\n    return {rule.code}"
+    tests = _TESTS.format(example=rule.example)
+    steps: list[Json] = [
+        {
+            "id": "code",
+            "action": "Hand out the remainder",
+            "rationale": "Floor division drops it.",
+            "estimated_time": "1 s",
+            "depends_on": [],
+            "calls": _exact(
+                "update_file", path="split.py", old_text=answer.FAULTY_LINE, new_text=fixed
+            ),
+        },
+        {
+            "id": "tests",
+            "action": "Add tests for uneven bills",
+            "rationale": "They fail on the old code.",
+            "estimated_time": "1 s",
+            "depends_on": [],
+            "calls": _exact("create_file", path="test_leftover.py", content=tests),
+        },
+        {
+            "id": "readme",
+            "action": f"{readme_step.ACTION}{rule.sentence}",
+            "rationale": "A sub-agent finds the place for it.",
+            "estimated_time": "3 s",
+            "depends_on": ["code"],
+            "tools": ["read_file", "update_file"],
+            "writes": ["README.md"],
+        },
+    ]
     risks = ["Uneven bills get other shares than before, so a reprinted receipt may differ."]
     if commands:
         steps[-1]["check"] = f"grep -F {shlex.quote(rule.sentence)} README.md"
@@ -77,44 +107,6 @@ def plan(rule: Rule, *, commands: bool) -> Json:
 
 def _exact(tool: str, **arguments: str) -> list[Json]:
     return [{"tool": tool, "arguments": arguments}]
-
-
-def _code(rule: Rule) -> Json:
-    fixed = f"share, left = divmod(total, people)\n    return {rule.code}"
-    return {
-        "id": "code",
-        "action": "Hand out the remainder",
-        "rationale": "Floor division drops it.",
-        "estimated_time": "1 s",
-        "depends_on": [],
-        "calls": _exact(
-            "update_file", path="split.py", old_text=source.FAULTY_LINE, new_text=fixed
-        ),
-    }
-
-
-def _tests(rule: Rule) -> Json:
-    content = _TESTS.format(example=rule.example)
-    return {
-        "id": "tests",
-        "action": "Add tests for uneven bills",
-        "rationale": "They fail on the old code.",
-        "estimated_time": "1 s",
-        "depends_on": [],
-        "calls": _exact("create_file", path="test_leftover.py", content=content),
-    }
-
-
-def _readme(rule: Rule) -> Json:
-    return {
-        "id": "readme",
-        "action": f"{readme_step.ACTION}{rule.sentence}",
-        "rationale": "A sub-agent finds the place for it.",
-        "estimated_time": "3 s",
-        "depends_on": ["code"],
-        "tools": ["read_file", "update_file"],
-        "writes": ["README.md"],
-    }
 
 
 _RUN: Json = {

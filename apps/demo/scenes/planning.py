@@ -3,8 +3,9 @@
 import json
 
 from apps.contexts.models import Json
-from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result, same_words
-from apps.demo.scenes import fix, meeting, source
+from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result, reads, same_words
+from apps.demo.scenes import fix, meeting
+from apps.demo.scenes.answer import surprise
 
 # The word "plan" also gets an Actor the plan tool.
 PROMPT = "Plan a fix for the lost cent."
@@ -34,10 +35,10 @@ _ONE_REFINEMENT = f"I am a script, and know one refinement: “{REFINEMENT}”"
 
 def play(dialogue: Dialogue) -> Reply:
     if not (split_py := dialogue.result("read_file", path="split.py")):
-        reads = source.read("split.py", "test_tabsplit.py", "README.md")
-        return ["Let me check the tests and the README first.", *reads]
-    if surprise := source.surprise(split_py):
-        return [surprise]
+        calls = reads("split.py", "test_tabsplit.py", "README.md")
+        return ["Let me check the tests and the README first.", *calls]
+    if excuse := surprise(split_py):
+        return [excuse]
     if not (answer := dialogue.result("ask_user")):
         return [Call("ask_user", _QUESTION)]
     rule = _chosen(answer.text)

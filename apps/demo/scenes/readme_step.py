@@ -1,7 +1,6 @@
 """The sub-agent that adds a rule to the README, and first tries a file outside its scope."""
 
-from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result
-from apps.demo.scenes import source
+from apps.demo.dialogue import Call, Dialogue, Note, Reply, Result, reads
 
 ACTION = "Add a rule to the README: "
 _DOCSTRING = "Dividing a bill."
@@ -11,7 +10,7 @@ def play(dialogue: Dialogue) -> Reply:
     readme = dialogue.result("read_file")
     # A note opens the step, and another one a resumed step, whose earlier read may be stale.
     if not readme or any(isinstance(event, Note) for event in dialogue.news):
-        return [*source.read("README.md")]
+        return reads("README.md")
     sentence = dialogue.said.partition(ACTION)[2].splitlines()[0]
     if not (aside := dialogue.result("update_file", path="split.py")):
         change = {"old_text": _DOCSTRING, "new_text": f"{_DOCSTRING} {sentence}"}
@@ -20,7 +19,7 @@ def play(dialogue: Dialogue) -> Reply:
     if edit and edit in dialogue.news:
         return [_outcome(edit, aside)]
     rule = f"- {sentence}"
-    rules = [line for line in source.lines(readme) if line.startswith("- ")]
+    rules = [line for line in readme.lines if line.startswith("- ")]
     if not rules:
         return ["The README was not changed: I found no list of rules."]
     if rule in rules:
