@@ -3,7 +3,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from apps.api.root import api
-from apps.metrics.views import metrics
+from apps.metrics.prometheus import metrics
 from apps.workers.views import readyz
 
 admin.site.site_header = admin.site.site_title = "agentchat"

@@ -1,7 +1,14 @@
 """Every error is `{"error": "…"}`."""
 
 from django.core.exceptions import RequestDataTooBig
-from django.http import HttpRequest, HttpResponse, JsonResponse, RawPostDataException
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    JsonResponse,
+    RawPostDataException,
+)
+from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
@@ -49,3 +56,17 @@ def _invalid(problem: ValidationError) -> HttpResponse:
 def _field(location: tuple[str | int, ...]) -> str:
     """Ninja's locations start with the part of the request and the view's name for it."""
     return ".".join(map(str, location[2:] or location[-1:]))
+
+
+class JsonErrors(MiddlewareMixin):
+    """Give the API's shape to errors that no route wrote, such as a wrong method or a crash."""
+
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        failed = response.status_code >= 400 and request.path_info.startswith("/v1/")
+        if not failed or response.get("Content-Type") == "application/json":
+            return response
+        if allowed := response.get("Allow"):
+            return error(405, f"Use one of these methods: {allowed}.", {"Allow": allowed})
+        return error(response.status_code, f"{response.reason_phrase}. The server's log has more.")

@@ -1,10 +1,20 @@
-from ninja import Field, Router, Schema
+"""A user's own settings, inbox and calendar."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Field, Query, Router, Schema
 from pydantic import StrictBool
 
 from apps.accounts import services
 from apps.api.auth import ApiRequest
+from apps.api.pages import Page, Position, page
 from apps.api.schemas import Strict, Text
+from apps.calendars import feeds
+from apps.inbox import items
 
+_ICALENDAR = {"content": {"text/calendar": {"schema": {"type": "string"}}}}
 router = Router(tags=["me"])
 
 
@@ -32,3 +42,23 @@ def change_me(request: ApiRequest, change: MeChange) -> Me:
     if change.shows_narration is not None:
         services.show_narration(request.auth, change.shows_narration)
     return get_me(request)
+
+
+class ItemOut(Schema):
+    kind: items.Kind
+    context_id: UUID
+    question_id: UUID | None
+    plan_id: UUID | None
+    text: str
+    detail: str
+    since: datetime
+
+
+@router.get("/inbox", tags=["inbox"], response=Page[ItemOut])
+def list_inbox(request: ApiRequest, position: Query[Position]) -> dict[str, object]:
+    return page(request, items.of(request.auth), position)
+
+
+@router.get("/calendar.ics", tags=["calendar"], openapi_extra={"responses": {200: _ICALENDAR}})
+def get_calendar(request: ApiRequest) -> HttpResponse:
+    return feeds.response(request.auth)

@@ -7,13 +7,11 @@ from ninja import NinjaAPI
 from ninja.parser import Parser
 
 from apps.api import (
-    calendar,
     changes,
     contexts,
     delivery,
     errors,
     files,
-    inbox,
     me,
     plans,
     projects,
@@ -46,8 +44,6 @@ api.add_router("/plans", plans.router)
 api.add_router("/plans", reviews.router)
 api.add_router("", projects.router)
 api.add_router("", saved_plans.router)
-api.add_router("", inbox.router)
 api.add_router("", delivery.router)
 api.add_router("", me.router)
-api.add_router("", calendar.router)
 errors.handle(api)

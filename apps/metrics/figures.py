@@ -1,9 +1,20 @@
 """The shapes in which measurements are summed up."""
 
+import re
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple, Self
+
+from apps.errors import Refusal
+from apps.text import parsing
+
+_HEDGE = re.compile(
+    r"^(~|<|about|approx(imately|\.)?|around|less than|roughly|under|up to)\s*", re.IGNORECASE
+)
+_RANGE_START = re.compile(r"^[\d.]+\s*[a-z]{0,7}\s*(-|–|to )\s*")
+_ONE = re.compile(r"^an? ")
 
 
 class Spread(NamedTuple):
@@ -30,3 +41,36 @@ class Share(NamedTuple):
     @property
     def ratio(self) -> float | None:
         return self.part / self.whole if self.whole else None
+
+
+class Estimates(NamedTuple):
+    """The model's estimates of time, against what the work took."""
+
+    estimated: Spread
+    actual: Spread
+    overran: int
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[str, timedelta]]) -> Self:
+        """Work whose estimate can't be read is left out of both sides."""
+        read = ((estimated_seconds(text), took.total_seconds()) for text, took in rows)
+        pairs = [(given, took) for given, took in read if given]
+        return cls(
+            Spread.of(given for given, _ in pairs),
+            Spread.of(took for _, took in pairs),
+            sum(took > given for given, took in pairs),
+        )
+
+
+@lru_cache(maxsize=1024)
+def estimated_seconds(estimate: str) -> float | None:
+    """A range counts as its upper end. A number with no unit could mean anything."""
+    text = _RANGE_START.sub("", _ONE.sub("1 ", _HEDGE.sub("", estimate.strip())))
+    try:
+        return (
+            float(parsing.length(text, timedelta(seconds=1)))
+            if re.search("[a-zA-Z]", text)
+            else None
+        )
+    except Refusal:
+        return None

@@ -1,4 +1,4 @@
-"""A report in Prometheus's terms.
+"""`/metrics`: a report in Prometheus's terms.
 
 Its figures are gauges: they fall as the period moves on, and when a conversation is deleted.
 """
@@ -6,13 +6,24 @@ Its figures are gauges: they fall as the period moves on, and when a conversatio
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
 
+from django.contrib.auth.decorators import login_not_required
 from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from apps.accounts.services import token_user
+from apps.errors import Refusal
 from apps.metrics.figures import Share, Spread
 from apps.metrics.report import Report
 from apps.runs.models import Run, WriteRetry
+
+_EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"
 
 
 @dataclass(frozen=True)
@@ -32,22 +43,15 @@ class Collector:
 
 
 def _model_calls(report: Report) -> Iterator[Metric]:
-    phases = report.phases.items()
-    duration = {name: phase.duration for name, phase in phases}
-    first_token = {name: phase.first_token for name, phase in phases}
-    yield _spreads("model_call_seconds", "Time to a whole reply.", "phase", duration)
-    yield _spreads("first_token_seconds", "Time to the first token.", "phase", first_token)
-    yield _gauge(
-        "model_replies",
-        "Calls that gave a reply.",
-        "phase",
-        {n: p.duration.samples for n, p in phases},
-    )
-    yield _gauge("model_failures", "Calls that failed.", "phase", {n: p.failed for n, p in phases})
-    yield _gauge(
-        "model_retries", "Calls that were retries.", "phase", {n: p.retries for n, p in phases}
-    )
-    yield _gauge("prompt_tokens", "Tokens sent.", "phase", {n: p.prompt_tokens for n, p in phases})
+    def each(figure: str) -> dict[str, Any]:
+        return {name: attrgetter(figure)(phase) for name, phase in report.phases.items()}
+
+    yield _spreads("model_call_seconds", "Time to a whole reply.", "phase", each("duration"))
+    yield _spreads("first_token_seconds", "Time to the first token.", "phase", each("first_token"))
+    yield _gauge("model_replies", "Calls that gave a reply.", "phase", each("duration.samples"))
+    yield _gauge("model_failures", "Calls that failed.", "phase", each("failed"))
+    yield _gauge("model_retries", "Calls that were retries.", "phase", each("retries"))
+    yield _gauge("prompt_tokens", "Tokens sent.", "phase", each("prompt_tokens"))
     yield _gauge("tokens", "Tokens sent and received.", "kind", report.tokens)
     yield _ratio("cache_hit", "Prompt tokens read from the cache.", report.cache_hits)
     usd: dict[str, float] = {}
@@ -91,3 +95,18 @@ def _spreads(name: str, about: str, label: str, spreads: Mapping[str, Spread]) -
             if seconds is not None:
                 family.add_metric([key, percentile], seconds)
     return family
+
+
+@login_not_required
+@require_safe
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    user = token_user(secret) if scheme.lower() == "bearer" else None
+    if not (user and user.is_staff):
+        return HttpResponse("This needs a staff member's API token.", "text/plain", 403)
+    try:
+        report = Report.of_days(request.GET.get("days", "1"))
+    except Refusal as error:
+        return HttpResponse(str(error), "text/plain", error.status)
+    return HttpResponse(generate_latest(Collector(report)), _EXPOSITION)

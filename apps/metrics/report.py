@@ -13,8 +13,7 @@ from django.utils import timezone
 from apps.contexts.models import Context, Message
 from apps.errors import Refusal
 from apps.metrics import costs
-from apps.metrics.estimates import Estimates
-from apps.metrics.figures import Share, Spread
+from apps.metrics.figures import Estimates, Share, Spread
 from apps.plans.models import Plan, Step
 from apps.plans.services.progress import CUT_SHORT
 from apps.runs.models import ModelCall, Outcome, WriteRetry

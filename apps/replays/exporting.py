@@ -4,21 +4,29 @@ import json
 from collections.abc import Iterator
 from uuid import UUID
 
+from django.conf import settings
 from django.db import OperationalError, ProgrammingError
 
+from apps.accounts.encryption import decrypt
+from apps.accounts.models import GitToken
 from apps.agent.prompt import prompts
+from apps.connectors.models import Connection
 from apps.contexts.journal import Kind
 from apps.contexts.models import Context, Entry, Json
 from apps.contexts.revisions import snapshot
 from apps.errors import Missing, Refusal
+from apps.installation.keys import api_key
 from apps.media import without_data
 from apps.plans.models import Plan
 from apps.replays import names, transcripts
-from apps.replays.masking import masked
 from apps.replays.record import Record, Strays
 from apps.runs.models import ModelCall, Question, Run, ToolCall
+from apps.text.redaction import Redactor
 from apps.tools import SIGNATURES, TOOLS
 
+_MASK = "[secret]"
+# Local model servers take any key, and masking one such as "x" would only garble the text.
+_SHORTEST = 8
 # The loop carries these out itself, so a replay does too.
 _THE_LOOPS_OWN = SIGNATURES.keys() - TOOLS.keys()
 _NOT_EVENTS = (Kind.CREATE, Kind.WINDOW, Kind.MODEL_ERROR)
@@ -147,3 +155,18 @@ def _noted(
 
 def _about(call: ToolCall, agents: dict[UUID, str]) -> Json:
     return {"agent": agents[call.context_id], "name": call.name, "arguments": call.arguments}
+
+
+def masked(text: str, conversation: Context) -> str:
+    """Hide the secrets that this server knows. A file or a message may have held one."""
+    owner = conversation.owner_id
+    stored = [
+        *Connection.objects.filter(user=owner).values_list("encrypted_credential", flat=True),
+        *GitToken.objects.filter(user=owner).values_list("encrypted_token", flat=True),
+    ]
+    credentials = map(decrypt, stored)
+    for secret in (api_key(), settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, *credentials):
+        if len(secret) >= _SHORTEST:
+            text = text.replace(json.dumps(secret)[1:-1], _MASK).replace(secret, _MASK)
+    secrets = conversation.project.secrets().values() if conversation.project else ()
+    return Redactor(*secrets, mark=_MASK).text(text) if secrets else text

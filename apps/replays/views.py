@@ -12,7 +12,6 @@ from apps.accounts.models import User
 from apps.contexts import access, downloads
 from apps.contexts.models import Context
 from apps.replays import exporting, files, printing, transcripts
-from apps.replays.masking import masked
 
 
 class Request(HttpRequest):
@@ -29,7 +28,7 @@ def export(request: Request, context_id: UUID) -> StreamingHttpResponse:
 def transcript(request: Request, context_id: UUID) -> StreamingHttpResponse:
     context = access.context(request.user, context_id)
     text = printing.markdown(str(context), transcripts.of(context))
-    return _download(context, "md", masked(text, context))
+    return _download(context, "md", exporting.masked(text, context))
 
 
 def _download(context: Context, suffix: str, text: str) -> StreamingHttpResponse:

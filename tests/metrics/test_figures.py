@@ -17,8 +17,7 @@ from apps.accounts.models import User
 from apps.agent import database
 from apps.agent.database import WRITE_RETRIES
 from apps.contexts.models import Context
-from apps.metrics import estimates
-from apps.metrics.figures import Spread
+from apps.metrics.figures import Spread, estimated_seconds
 from apps.metrics.report import Report
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, WriteRetry
@@ -164,7 +163,7 @@ def test_estimates_are_read_as_models_write_them():
         "approx. 5 min": 300,
         "2 to 3 h": 10800,
     }
-    assert {text: estimates.seconds(text) for text in read} == read
+    assert {text: estimated_seconds(text) for text in read} == read
 
 
 def test_prices_are_read_or_refused_by_name(monkeypatch):
