@@ -14,7 +14,7 @@ from apps.accounts.models import User
 from apps.contexts.models import Context
 from apps.errors import TooLarge
 from apps.sql import Prepared
-from apps.workspaces import git, reserve
+from apps.workspaces import reserve
 from apps.workspaces.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ def _sizes(owner_id: int) -> QuerySet[User, tuple[int | None, ...]]:
     user = User.objects.filter(pk=owner_id)
     fields = ("contexts__disk_bytes", "projects__set_ups__disk_bytes")
     sums = (user.values("pk").annotate(size=Sum(field)).values("size") for field in fields)
-    return user.values_list(*map(Subquery, sums))
+    return user.values_list(*(Subquery(each) for each in sums))
 
 
 def check(owner_id: int, adding: int = 0) -> None:
@@ -54,14 +54,19 @@ def size(workspace: Workspace) -> int:
     return _disk_usage(workspace.base)
 
 
-def snapshots_size(workspace: Workspace) -> int:
-    return _disk_usage(git.own_repository(workspace))
+def size_of_files(workspace: Workspace) -> int:
+    return _disk_usage(workspace.root)
 
 
-def _disk_usage(folder: Path) -> int:
+def size_besides_files(workspace: Workspace) -> int:
+    others = set(workspace.base.iterdir()) - {workspace.root}
+    return workspace.base.stat().st_blocks * 512 + _disk_usage(*others)
+
+
+def _disk_usage(*places: Path) -> int:
     # Unlike os.walk, du copes with any depth. It gives a total even if files vanish meanwhile.
-    done = subprocess.run(["du", "-sk", folder.absolute()], capture_output=True)
-    return int(done.stdout.split()[0]) * 1024 if done.stdout else 0
+    done = subprocess.run(["du", "-skc", *map(Path.absolute, places)], capture_output=True)
+    return int(done.stdout.splitlines()[-1].split()[0]) * 1024 if done.stdout else 0
 
 
 def record(context_id: UUID, size: int) -> None:

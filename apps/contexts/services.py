@@ -46,20 +46,22 @@ def create(
     quota.check(owner.pk)
     copying.check(owner, source, branch := clean(branch).strip())
     announce(context.pk)
-    context.workspace.create()
+    (workspace := context.workspace).create()
     try:
         if source:
             fill = copying.copier(owner, source, branch, include_credentials)
-            for field, value in fill(context.workspace, progress)._asdict().items():
+            for field, value in fill(workspace, progress)._asdict().items():
                 setattr(context, field, value)
-            # Both read every file, and git can do so on another core.
+            # Both read every file, so git's part is done on another core.
             with ThreadPoolExecutor(1) as pool:
-                git_state = pool.submit(sources.git_state, context.workspace)
+                git_state = pool.submit(sources.git_state, workspace)
+                files_size = pool.submit(quota.size_of_files, workspace)
                 on_copied(context)
-            context.git_state = git_state.result()
-        context.disk_bytes = quota.size(context.workspace)
-        # The snapshot counts from now on, but only the source itself has to fit.
-        needed = context.disk_bytes - (quota.snapshots_size(context.workspace) if source else 0)
+            context.git_state, needed = git_state.result(), files_size.result()
+            # The snapshot counts from now on, but only the source itself has to fit.
+            context.disk_bytes = needed + quota.size_besides_files(workspace)
+        else:
+            context.disk_bytes = needed = quota.size(workspace)
         with transaction.atomic():
             # Locked, or two at once could each find room for itself.
             User.objects.select_for_update(no_key=True).get(pk=owner.pk)
@@ -67,7 +69,7 @@ def create(
             context.save(force_insert=True)
             journal.note(context.pk, 0, journal.Kind.CREATE, role=role, autonomy=autonomy)
     except BaseException:
-        context.workspace.delete()
+        workspace.delete()
         raise
     return context
 

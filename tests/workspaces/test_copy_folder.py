@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from apps.workspaces.errors import Missing, TooLarge, WorkspaceError
-from apps.workspaces.sources import copy_folder
+from apps.workspaces.sources import copy_folder, copying
 from tests.support.gitserver import commit, git, put
 
 
@@ -42,6 +42,27 @@ def state(folder):
 
 def fingerprint(folder):
     return {path: (path.lstat().st_mtime_ns, path.lstat().st_nlink) for path in folder.rglob("*")}
+
+
+def test_two_processes_make_the_same_copy_as_one(copy, shop, monkeypatch):
+    commit(shop, {f"d{number % 2}/{number}": str(number) for number in range(9)})
+    (shop / "z-link").symlink_to("kept.log")
+    commit(shop / "z-nested", {"inner": "1"})
+    monkeypatch.setattr(copying, "MANY_FILES", 8)
+
+    made = copy(shop)
+
+    assert state(made) == state(shop)
+    assert (made / "z-link").is_symlink() and state(made / "z-nested") == state(shop / "z-nested")
+
+
+def test_the_second_process_says_what_it_could_not_copy(sources, tmp_path, monkeypatch):
+    items = list(copying.find(put(sources, dict.fromkeys("abcd", "")), "abcd"))
+    (sources / "d").unlink()
+    monkeypatch.setattr(copying, "MANY_FILES", 2)
+
+    with pytest.raises(WorkspaceError, match=r"^d does not exist"):
+        copying.copy(items, put(tmp_path / "copy", {"other": ""}))
 
 
 def test_a_copy_is_in_the_same_state_as_its_untouched_original(copy, shop):

@@ -154,9 +154,10 @@ def test_what_cannot_be_read_keeps_its_last_version(workspace, monkeypatch, cach
 
 def test_folders_past_the_depth_limit_are_left_out(workspace):
     deepest = "d/" * disk.MAX_DEPTH
-    put(workspace.root, {f"{deepest}a": "", f"{deepest}d/b": ""})
+    put(workspace.root, {f"{deepest}a": "", f"{deepest}d/b": "", f"{deepest}a.log": ""})
+    put(workspace.root, {".gitignore": "*.log"})
 
-    assert set(contents(workspace)) == {f"{deepest}a"}
+    assert set(contents(workspace)) == {".gitignore", f"{deepest}a"}
 
 
 def test_snapshots_survive_each_other_and_a_tree_that_keeps_changing(workspace, outside):

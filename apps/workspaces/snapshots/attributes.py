@@ -22,7 +22,6 @@ from apps.workspaces.workspace import Workspace
 _FILE = ".gitattributes"
 _CONVERSIONS = ("ident", "working-tree-encoding")
 _MENTION = re.compile("|".join(_CONVERSIONS).encode())
-_PATHS_PER_COMMAND = 200
 
 
 def as_git_sees(
@@ -50,14 +49,10 @@ def as_git_sees(
 
 def check(git_dir: Path, files: Path, names: Sequence[str], paths: Sequence[str]) -> dict[str, str]:
     """Return a value for each path of the working tree `files` that has any of these set."""
-    found = {}
-    for start in range(0, len(paths), _PATHS_PER_COMMAND):
-        arguments = ("check-attr", "-z", *names, "--", *paths[start : start + _PATHS_PER_COMMAND])
-        fields = git.run(git_dir, f"--work-tree={files}", *arguments, cwd=files).split("\0")
-        for path, value in zip(fields[:-1:3], fields[2::3], strict=True):
-            if value not in ("unspecified", "unset"):
-                found[path] = value
-    return found
+    question = (f"--work-tree={files}", "check-attr", "-z", "--stdin", *names)
+    fields = git.run(git_dir, *question, cwd=files, stdin="\0".join(paths)).split("\0")
+    answers = zip(fields[:-1:3], fields[2::3], strict=True)
+    return {path: value for path, value in answers if value not in ("unspecified", "unset")}
 
 
 def _rules(store: Store, base: str, folder: Path | None) -> tuple[str, dict[str, bytes]]:

@@ -35,7 +35,7 @@ class Store:
         self.git_dir, self._processes = git_dir, processes
         self._folder = f"{git_dir}/objects"
         self._packed: set[str] = set()
-        self._pack: _Pack | None = None
+        self._is_packing, self._new_blobs = False, 0
 
     def add(self, data: bytes, kind: str = "blob") -> str:
         whole = _header(kind, len(data)) + data
@@ -46,9 +46,13 @@ class Store:
             # A power cut can leave an empty file.
             if self._path(name).stat().st_size:
                 return name
-        if kind == "blob" and self._pack and self._pack.takes(data):
-            return name
-        return self._write([whole], checks_room=kind == "blob")
+        self._new_blobs += kind == "blob" and self._is_packing
+        if kind != "blob" or self._new_blobs <= MAX_LOOSE:
+            return self._write([whole], checks_room=kind == "blob")
+        if self._new_blobs % 16 == 0:
+            reserve.check_room_for_snapshot(self.git_dir)
+        self._fast_import[0].write(b"blob\ndata %d\n%b\n" % (len(data), data))
+        return name
 
     def add_pieces(self, pieces: Iterable[bytes], size: int) -> str:
         """Store a blob that may be too large to hold in memory."""
@@ -58,22 +62,27 @@ class Store:
 
     @contextmanager
     def packing(self) -> Iterator[None]:
-        """Store many blobs quickly. They can't be read until the block has ended."""
-        self._pack = _Pack(self.git_dir, self._processes)
+        """Let git compress many blobs on another core. They can't be read before the block ends."""
+        self._is_packing = True
         yield
-        self._pack.finish()
-        self._pack = None
+        if self._new_blobs > MAX_LOOSE:
+            commands, replies = self._fast_import
+            commands.write(b"checkpoint\nprogress stored\n")
+            commands.flush()
+            if not replies.readline():
+                raise WorkspaceError("The workspace's snapshot could not be stored: git failed.")
+        self._is_packing, self._new_blobs = False, 0
 
     def copy_committed(self, other: Path) -> None:
-        """Copy the blobs of another repository's HEAD, which it has compressed already.
+        """Copy the objects of another repository's HEAD, which it has compressed already.
 
         This runs git on `other`, so the agent must never have had it.
         """
-        filters = (f"--filter=blob:limit={CHUNK_BYTES}", "--filter=object:type=blob")
-        options = ("--objects", "--no-object-names", "--missing=allow-any", *filters)
+        small = f"--filter=blob:limit={CHUNK_BYTES}"
+        options = ("--objects", "--no-object-names", "--missing=allow-any", small)
         # Whatever fails to come this way is stored from its file.
         with suppress(git.GitError):
-            names = git.run(other, "rev-list", *options, "HEAD^{tree}").split()[1:]
+            names = git.run(other, "rev-list", *options, "HEAD^{tree}").split()
             if len(names) > MAX_LOOSE and _ID.fullmatch(names[0]):
                 reserve.check_room_for_snapshot(self.git_dir)
                 (packs := Path(self._folder, "pack").absolute()).mkdir(exist_ok=True)
@@ -166,54 +175,26 @@ class Store:
 
     @cached_property
     def _cat_file(self) -> tuple[IO[bytes], IO[bytes]]:
-        return _start(self._processes, self.git_dir, "cat-file", "--batch")
-
-
-class _Pack:
-    """Passes blobs to `git fast-import`, which compresses them while the next are being read."""
-
-    def __init__(self, git_dir: Path, processes: ExitStack) -> None:
-        self._git_dir, self._processes = git_dir, processes
-        self._count = self._unchecked_bytes = 0
-
-    def takes(self, data: bytes) -> bool:
-        """Store the blob, unless there have been too few so far to be worth a process."""
-        self._count += 1
-        if self._count <= MAX_LOOSE:
-            return False
-        self._unchecked_bytes += len(data)
-        if self._unchecked_bytes > CHUNK_BYTES:
-            self._unchecked_bytes = 0
-            reserve.check_room_for_snapshot(self._git_dir)
-        self._pipes[0].write(b"blob\ndata %d\n%b\n" % (len(data), data))
-        return True
-
-    def finish(self) -> None:
-        if self._count > MAX_LOOSE:
-            commands, replies = self._pipes
-            commands.write(b"checkpoint\nprogress stored\n")
-            commands.flush()
-            if not replies.readline():
-                raise WorkspaceError("The workspace's snapshot could not be stored: git failed.")
+        return self._start("cat-file", "--batch")
 
     @cached_property
-    def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
-        return _start(self._processes, self._git_dir, *_PACKING, "fast-import", "--depth=0")
+    def _fast_import(self) -> tuple[IO[bytes], IO[bytes]]:
+        return self._start(*_PACKING, "fast-import", "--depth=0")
 
-
-def _start(processes: ExitStack, git_dir: Path, *arguments: str) -> tuple[IO[bytes], IO[bytes]]:
-    """Return the input and output of a git process, which ends when `processes` is closed."""
-    process = subprocess.Popen(
-        git.command(f"--git-dir={git_dir.absolute()}", *arguments),
-        bufsize=2**16,
-        cwd="/",
-        env=git.environment(),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    )
-    processes.enter_context(process)
-    return cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+    def _start(self, *arguments: str) -> tuple[IO[bytes], IO[bytes]]:
+        """Return the input and output of a git process, which ends when the store is closed."""
+        process = subprocess.Popen(
+            git.command(f"--git-dir={self.git_dir.absolute()}", *arguments),
+            bufsize=2**16,
+            cwd="/",
+            # Otherwise glibc frees and regrows its heap for each object, which triples the time.
+            env=git.environment() | {"MALLOC_TOP_PAD_": str(4 * 2**20)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._processes.enter_context(process)
+        return cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
 
 
 @contextmanager

@@ -39,6 +39,7 @@ class Omissions:
             self.texts = json.loads(store.read(rules))
         elif (inherited := workspace.base / _INHERITED_RULES).exists():
             self.texts = json.loads(inherited.read_bytes())
+        # Each result is cached for as long as this object lives.
         self.stack, self.kept = cache(self._stack), cache(self._kept)
         self._indexes, self._in_ignored = cache(self._read_indexes), cache(self.is_ignored)
         self.omitted_part = cache(self._omitted_part)
@@ -58,8 +59,8 @@ class Omissions:
     def _omitted_part(self, path: str) -> str:
         """Return the outermost part of a path that is left out, or ""."""
         folder, name = trees.split(path)
-        if not path or (outer := self.omitted_part(folder)):
-            return path and outer
+        if outer := folder and self.omitted_part(folder):
+            return outer
         return path if self.omits(folder, name, self.is_ignored(path)) else ""
 
     def _is_generated(self, path: str) -> bool:

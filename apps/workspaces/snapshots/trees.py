@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 
@@ -72,15 +71,20 @@ def changed(workspace: Workspace, tree: str, deltas: Sequence[Delta]) -> str:
 
 def build(store: Store, versions: Mapping[str, Version | None], tree: str = EMPTY_TREE) -> str:
     """Store `tree` with these files put in, or taken out if None. Return the new tree's id."""
-    folder: dict[str, Version | None] = dict(entries(store, tree))
-    below: defaultdict[str, dict[str, Version | None]] = defaultdict(dict)
+    folders: dict[str, dict[str, Version | None]] = {"": dict(entries(store, tree))}
     for path, version in versions.items():
-        name, slash, rest = path.partition("/")
-        (below[name + slash] if slash else folder)[rest or name] = version
-    for name, inner in below.items():
-        new = build(store, inner, old.blob if (old := folder.get(name)) else EMPTY_TREE)
-        folder[name] = None if new == EMPTY_TREE else Version(FOLDER, new)
-    return add(store, {name: version for name, version in folder.items() if version})
+        folder, (*parents, name) = "", path.split("/")
+        for parent in parents:
+            old, folder = folders[folder].get(f"{parent}/"), f"{folder}{parent}/"
+            if folder not in folders:
+                folders[folder] = dict(entries(store, old.blob)) if old else {}
+        folders[folder][name] = version
+    for folder, content in reversed(folders.items()):  # Each comes before the one that holds it.
+        tree = add(store, {name: version for name, version in content.items() if version})
+        if folder:
+            parent, name = split(folder)
+            folders[parent][name] = None if tree == EMPTY_TREE else Version(FOLDER, tree)
+    return tree
 
 
 def _compare(store: Store, before_tree: str, after_tree: str, prefix: str) -> Iterator[Delta]:

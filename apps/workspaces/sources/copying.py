@@ -4,7 +4,11 @@ No link is followed on either side. A folder is opened once for all the files in
 """
 
 import os
+import pickle
 import stat
+import subprocess
+import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +17,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from apps.workspaces import paths
+from apps.workspaces.errors import WorkspaceError
 
+MANY_FILES = 5000
+"""From this many on, a second process shares the work. Threads would wait for the GIL."""
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _CHUNK_BYTES = 2**20
@@ -56,9 +63,45 @@ def find(root: Path, wanted: Iterable[str]) -> Iterator[Item]:
 
 
 def copy(
-    items: Iterable[Item], target: Path, report: Callable[[int], None] = lambda done: None
+    items: Sequence[Item], target: Path, report: Callable[[int], None] = lambda done: None
 ) -> None:
-    """Copy files, links as links, and folders without their content. Skip anything else."""
+    """Copy files, links as links, and folders without their content. Skip anything else.
+
+    `report` is told roughly how many are done, and can end the copy by raising.
+    """
+    if len(items) < MANY_FILES:
+        _copy_here(items, target, report)
+        return
+    own = len(items) * 4 // 7  # The second process needs time to start.
+    with tempfile.TemporaryFile() as job:
+        pickle.dump((items[own:], target.absolute(), os.getpid()), job)
+        job.seek(0)
+        command = [sys.executable, "-c", f"import {__name__} as copying; copying.second_process()"]
+        top = Path(__file__).parents[3]
+        with subprocess.Popen(command, cwd=top, stdin=job, stderr=subprocess.PIPE) as second:
+            try:
+                _copy_here(items[:own], target, lambda done: report(done * len(items) // own))
+                complaint = second.communicate()[1].decode(errors="replace").strip()
+            finally:
+                second.kill()
+    if second.returncode:
+        raise WorkspaceError(complaint.rpartition("\n")[2] or "The copy was interrupted.")
+
+
+def second_process() -> None:
+    items, target, server = pickle.load(sys.stdin.buffer)
+
+    def end_with_server(done: int) -> None:
+        if os.getppid() != server:
+            sys.exit(1)
+
+    try:
+        _copy_here(items, target, end_with_server)
+    except WorkspaceError as error:
+        sys.exit(str(error))
+
+
+def _copy_here(items: Sequence[Item], target: Path, report: Callable[[int], None]) -> None:
     done = 0
     for (root, folder), group in groupby(items, key=lambda item: item[:2]):
         with (
@@ -84,7 +127,8 @@ def _copy_one(item: Item, origin: int, destination: int) -> None:
         finally:
             os.close(original)
     elif stat.S_ISDIR(item.found.st_mode):
-        os.mkdir(item.name, dir_fd=destination)
+        with suppress(FileExistsError):  # The other process may have made it for a file in it.
+            os.mkdir(item.name, dir_fd=destination)
     elif stat.S_ISLNK(item.found.st_mode):
         os.symlink(os.readlink(item.name, dir_fd=origin), item.name, dir_fd=destination)
 

@@ -168,9 +168,16 @@ def _items(
     source: Path, bounds: Bounds, empty_git_dir: Path, withholds: Callable[[str], bool]
 ) -> Iterator[Item]:
     """Yield what to copy. `withholds` is asked about each file that no repository looks after."""
-    is_private = cache(lambda inside: bounds.is_private(source / inside))
+    private = [path.stat() for path in bounds.private if os.path.exists(path)]  # noqa: PTH110
     # A folder that replaced a tracked file is named both as a whole and file by file.
     seen = set()
+
+    @cache
+    def is_private(folder: str) -> bool:
+        """Like `bounds.is_private`, but quicker, as no link leads to a folder that is found."""
+        found = (source / folder).stat()
+        is_same = any(os.path.samestat(found, each) for each in private)
+        return is_same or ("/" in folder and is_private(folder.rpartition("/")[0]))
 
     def under(top: str) -> Iterator[Item]:
         names, is_versioned = ignores.unignored(source / top, empty_git_dir)

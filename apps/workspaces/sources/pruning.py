@@ -4,6 +4,7 @@ A repository keeps whatever was once staged, stashed or amended away. No push wo
 """
 
 import os
+import re
 import stat
 from collections.abc import Collection
 from pathlib import Path
@@ -11,6 +12,8 @@ from pathlib import Path
 from apps.workspaces import git
 from apps.workspaces.sources.copying import Item
 
+_COMMITTED = re.compile(r"(\d+) \w+ (\w+)\t([^\0]+)")
+_INDEXED = re.compile(r"(\d+) (\w+) \d\t([^\0]+)")
 _SUBMODULE = "160000"
 _PATHS_PER_COMMAND = 200
 
@@ -37,37 +40,37 @@ def drop_unreachable(git_dir: Path) -> None:
 def mend_index(top: Path, files: Collection[Item]) -> None:
     """Restore staged content from the copied `files`, and unstage what is in none of them."""
     git_dir = top / ".git"
-    committed = _entries(git.run(git_dir, "ls-tree", "-rz", "HEAD", check=False), id_column=2)
-    in_head = {path: (mode, blob) for path, mode, blob in committed}
-    indexed = _entries(git.run(git_dir, "ls-files", "-sz"), id_column=1)
-    staged = [
-        (path, blob)
-        for path, mode, blob in indexed
-        if mode != _SUBMODULE and in_head.get(path) != (mode, blob)
-    ]
-    if staged:
-        names = {path for path, _ in staged}
-        _store(top, [item for item in files if item.path in names])
-        asked = "".join(f"{blob}\n" for _, blob in staged)
-        answers = git.run(git_dir, "cat-file", "--batch-check", stdin=asked).splitlines()
-        lost = {answer.split()[0] for answer in answers if answer.endswith(" missing")}
-        lines = []
-        for path, blob in staged:
-            if blob in lost:
-                # Mode 0 removes a path, with all sides of a conflict.
-                lines.append(f"0 {blob}\t{path}\0")
-                if path in in_head:
-                    lines.append(f"{' '.join(in_head[path])}\t{path}\0")
-        git.run(git_dir, "update-index", "-z", "--index-info", cwd=top, stdin="".join(lines))
+    try:
+        git.run(git_dir, "diff-index", "--cached", "--quiet", "HEAD", "--", cwd=top)
+    except git.GitError:  # Something is staged, or there is no commit.
+        _restore_staged(top, files)
     # The index also names the sides of resolved conflicts, and trees that may have been dropped.
     git.run(git_dir, "update-index", "--clear-resolve-undo", cwd=top)
     git.run(git_dir, "write-tree", cwd=top, check=False)
 
 
-def _entries(listing: str, id_column: int) -> list[tuple[str, str, str]]:
-    """Return the path, mode and object id of each line that ls-tree or ls-files printed."""
-    lines = (line.partition("\t") for line in listing.split("\0") if line)
-    return [(path, about.split()[0], about.split()[id_column]) for about, _, path in lines]
+def _restore_staged(top: Path, files: Collection[Item]) -> None:
+    git_dir = top / ".git"
+    committed = git.run(git_dir, "ls-tree", "-rz", "HEAD", check=False)
+    in_head = {path: (mode, blob) for mode, blob, path in _COMMITTED.findall(committed)}
+    staged = [
+        (path, blob)
+        for mode, blob, path in _INDEXED.findall(git.run(git_dir, "ls-files", "-sz"))
+        if mode != _SUBMODULE and in_head.get(path) != (mode, blob)
+    ]
+    names = {path for path, _ in staged}
+    _store(top, [item for item in files if item.path in names])
+    asked = "".join(f"{blob}\n" for _, blob in staged)
+    answers = git.run(git_dir, "cat-file", "--batch-check", stdin=asked).splitlines()
+    lost = {answer.split()[0] for answer in answers if answer.endswith(" missing")}
+    lines = []
+    for path, blob in staged:
+        if blob in lost:
+            # Mode 0 removes a path, with all sides of a conflict.
+            lines.append(f"0 {blob}\t{path}\0")
+            if path in in_head:
+                lines.append(f"{' '.join(in_head[path])}\t{path}\0")
+    git.run(git_dir, "update-index", "-z", "--index-info", cwd=top, stdin="".join(lines))
 
 
 def _store(top: Path, files: list[Item]) -> None:
