@@ -16,7 +16,7 @@ from apps.proxies import proxy_url
 
 QUIET_STREAMS = 50
 """With no more open than this, every delta is read as it comes."""
-PAUSE_SECONDS_PER_STREAM = 0.003
+PAUSE_SECONDS_PER_STREAM = 0.01
 """Each further stream adds this to the pause between two reads, up to the longest."""
 LONGEST_PAUSE_SECONDS = 0.15
 _READS_WITHOUT_PAUSE = 4

@@ -21,7 +21,8 @@ from apps.narration import Filter
 from apps.workers import embedded, hints
 
 _SHUTDOWN_SECONDS = 5
-_LAST_HINTS_SECONDS = 0.1
+_LAST_MOMENT_SECONDS = 0.1
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _M_ARENA_MAX = -8
 
 
@@ -34,6 +35,10 @@ def run(main: Callable[[], Coroutine[Any, Any, None]], *, takes_runs: bool) -> N
     # Not asyncio.run, which would wait for whatever has ignored its cancellation.
     hints.loop = loop = uvloop.new_event_loop()
     loop.run_until_complete(main())
+    # The last hints have yet to leave, and the requests that were cancelled to end.
+    loop.run_until_complete(asyncio.sleep(_LAST_MOMENT_SECONDS))
+    for number in _SIGNALS:
+        loop.remove_signal_handler(number)
     background.shut_down()
 
 
@@ -59,11 +64,10 @@ async def end_runs(runs: asyncio.Task[None]) -> None:
         await embedded.hand_back()
         if not runs.cancelled():
             runs.result()
-    await asyncio.sleep(_LAST_HINTS_SECONDS)
 
 
 def _on_signal(handler: Callable[[], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, handler)
 
 

@@ -20,8 +20,30 @@ _LAST_REQUESTS_SECONDS = 2
 
 def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
+    server = web_server(import_string(settings.ASGI_APPLICATION))
+    import_string(settings.AGENTCHAT_DISPATCH)  # or the first message would wait for it
+
+    async def serve() -> None:
+        runs = [] if settings.SCALED else [asyncio.create_task(embedded.serve())]
+        pages = asyncio.create_task(server.serve([listen(host, port)]))
+        asyncio.get_running_loop().call_soon(on_listening)  # by then, signals are listened for
+        await process.until_told_to_end(pages, *runs)
+        server.should_exit = True
+        await asyncio.gather(pages, *map(process.end_runs, runs))
+
+    process.run(serve, takes_runs=not settings.SCALED)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # Whoever names every IPv6 address means the IPv4 ones too.
+    both = host == "::" and socket.has_dualstack_ipv6()
+    return socket.create_server((host, port), family=family, dualstack_ipv6=both)
+
+
+def web_server(application: Any) -> uvicorn.Server:
     config = uvicorn.Config(
-        import_string(settings.ASGI_APPLICATION),
+        application,
         http=_Connection,
         ws="websockets-sansio",
         ws_max_size=2**20,
@@ -35,18 +57,7 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
         timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS,
     )
     config.load()
-    import_string(settings.AGENTCHAT_DISPATCH)  # or the first message would wait for it
-    server = _Server(config)
-
-    async def serve() -> None:
-        runs = [] if settings.SCALED else [asyncio.create_task(embedded.serve())]
-        pages = asyncio.create_task(server.serve([listen(host, port)]))
-        asyncio.get_running_loop().call_soon(on_listening)  # by then, signals are listened for
-        await process.until_told_to_end(pages, *runs)
-        server.should_exit = True
-        await asyncio.gather(pages, *map(process.end_runs, runs))
-
-    process.run(serve, takes_runs=not settings.SCALED)
+    return _Server(config)
 
 
 class _Server(uvicorn.Server):
@@ -77,10 +88,3 @@ class _Connection(H11Protocol):
 
     def _hang_up(self) -> None:
         self.transport.close()
-
-
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    # Whoever names every IPv6 address means the IPv4 ones too.
-    both = host == "::" and socket.has_dualstack_ipv6()
-    return socket.create_server((host, port), family=family, dualstack_ipv6=both)

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 
+import uvloop
 from asgiref.sync import sync_to_async
 from django.db import connections
 from django.utils import timezone
@@ -14,7 +15,7 @@ from apps.workers import embedded
 
 class Runner:
     def __init__(self):
-        self._loop = asyncio.new_event_loop()
+        self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         self._serving = None

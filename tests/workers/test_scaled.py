@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import psycopg
 import pytest
+from django.utils.html import strip_tags
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -86,8 +87,9 @@ def page(visitor, chat):
     """Open the conversation's socket, and yield a function that waits for a text on it."""
 
     def shows(text):
-        while text not in opened.recv(timeout=30):
-            pass
+        seen = ""
+        while text not in seen:  # a reply's words come in messages of their own
+            seen += strip_tags(opened.recv(timeout=30)).strip("\n")
 
     url = visitor.product.url
     address = f"{url.replace('http', 'ws')}{chat.replace('/v1/', '/ws/')}/"
