@@ -1,5 +1,7 @@
 """Reading and changing a user's calendar. These may use the network: call none in a transaction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -11,6 +13,7 @@ from icalendar import Calendar, Event
 from apps.accounts.models import User
 from apps.calendars import edits, ical, invitations, organizers, results, stores
 from apps.calendars import series as repeating
+from apps.calendars.models import Account
 from apps.calendars.values import DAY, Change, Listing, Occurrence
 from apps.errors import Missing, Refusal
 
@@ -22,7 +25,7 @@ class Outcome(NamedTuple):
 
 
 def between(user: User, start: datetime, end: datetime) -> Listing:
-    with stores.opened(user) as store:
+    with _store_of(user) as store:
         # A store can't know where the user's days begin.
         texts = store.texts((start - DAY, end + DAY))
     return ical.listing(texts, start, end, user.zone, organizers.addresses(user, store.addresses))
@@ -38,7 +41,7 @@ def built_in(user: User, event_id: str, zone: tzinfo) -> Occurrence | None:
 
 
 def export(user: User) -> str:
-    with stores.opened(user) as store:
+    with _store_of(user) as store:
         texts = store.texts()
     return ical.joined(texts) if isinstance(store, stores.BuiltIn) else ical.merged(texts)
 
@@ -50,7 +53,7 @@ def create(user: User, key: str, change: Change) -> Outcome:
     edits.stamp(event, 0)
     organizers.sign(event, user)
     calendar, shown = ical.document([event]), ical.occurrence(event, user.zone, False)
-    with stores.opened(user) as store:
+    with _store_of(user) as store:
         if store.get(event.uid):
             return Outcome("Already created", shown, [results.REPEATED])
         store.add(event.uid, calendar)
@@ -58,7 +61,7 @@ def create(user: User, key: str, change: Change) -> Outcome:
 
 
 def update(user: User, event_id: str, change: Change, *, series: bool, resend: bool) -> Outcome:
-    with stores.opened(user) as store:
+    with _store_of(user) as store:
         found = _find(store, event_id, series)
         organizers.check(found.event, user, store.addresses)
         repeating.check_editable(found.calendar)
@@ -82,7 +85,7 @@ def update(user: User, event_id: str, change: Change, *, series: bool, resend: b
 
 def cancel(user: User, event_id: str, *, series: bool) -> Outcome:
     """Remove the event or the occurrence. Only its organiser's attendees are told."""
-    with stores.opened(user) as store:
+    with _store_of(user) as store:
         found = _find(store, event_id, series)
         if own := organizers.is_own(found.event, user, store.addresses):
             organizers.check(found.event, user, store.addresses)
@@ -145,3 +148,14 @@ def _find(store: stores.Store, event_id: str, series: bool) -> _Found:
     except ical.UNREADABLE:
         raise Refusal("That id, or its event, can't be read. Fetch the events again.") from None
     return _Found(stored, calendar, event, slot, series and bool(slot), sequence)
+
+
+@contextmanager
+def _store_of(user: User) -> Iterator[stores.Store]:
+    if account := Account.objects.filter(user=user).first():
+        from apps.calendars import dav  # caldav is slow to import, and most users have no account
+
+        with dav.opened(account) as store:
+            yield store
+    else:
+        yield stores.BuiltIn(user)

@@ -1,7 +1,5 @@
 """Where events are kept: each as one iCalendar document, under its UID."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol
@@ -10,7 +8,6 @@ from icalendar import Calendar
 
 from apps.accounts.models import User
 from apps.calendars import ical
-from apps.calendars.models import Account
 from apps.calendars.values import in_zone
 from apps.errors import Refusal, Stale
 
@@ -38,17 +35,6 @@ class Store(Protocol):
     def add(self, uid: str, calendar: Calendar) -> None: ...
     def replace(self, old: Stored, calendar: Calendar, *, quietly: bool = False) -> None: ...
     def remove(self, old: Stored, *, quietly: bool = False) -> None: ...
-
-
-@contextmanager
-def opened(user: User) -> Iterator[Store]:
-    if account := Account.objects.filter(user=user).first():
-        from apps.calendars import dav
-
-        with dav.opened(account) as store:
-            yield store
-    else:
-        yield BuiltIn(user)
 
 
 class BuiltIn:
