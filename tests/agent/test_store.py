@@ -74,7 +74,7 @@ def test_statements_of_a_round(owner, model, counted):
     model.say(Reply(read), Reply(write), Reply(Call("create_file", path="c.txt", content="x")))
     with counted() as counts:
         chat.send("Go.")
-    assert counts[1:] == [13, 41, 37]
+    assert counts[1:] == [13, 34, 28]
 
 
 def test_statements_from_allow_to_the_next_request(owner, model, counted):
@@ -84,14 +84,14 @@ def test_statements_from_allow_to_the_next_request(owner, model, counted):
     question = chat.question()["id"]
     with counted() as counts:
         chat.send("allow", question_id=question)
-    assert counts == [62]
+    assert counts == [57]
 
 
 def test_statements_from_execute_to_the_next_request(propose, counted):
     plan = propose(exact("a", "create_file", path="a.txt", content="x"))
     with counted() as counts:
         plan.post("execute")
-    assert counts == [120]
+    assert counts == [108]
 
 
 @pytest.mark.parametrize(

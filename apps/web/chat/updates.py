@@ -53,7 +53,8 @@ class Update:
         """`context` must come from `read`."""
         self.cursor, self.context, self._flags = cursor, context, vars(context)
         self.run: Run | None = self._flags.get("latest_run")
-        self.lists, self.queued = _messages(context, cursor)
+        self.lists = _messages(context, cursor)
+        self.queued = list(context.messages.queued()) if self._flags["has_queued"] else []
         thread = self.lists["messages"]
 
         calls = _calls(context, cursor) if self._flags["call_count"] else []
@@ -236,24 +237,21 @@ def _newest_calls(context_id: UUID, revision: int, cursor: int) -> QuerySet[Tool
     return found.reverse()[: paging.SIZE + 1]
 
 
-def _messages(context: Context, cursor: int) -> tuple[dict[str, Page[Message]], list[Message]]:
-    """Return the lists, and the queued messages. One query does, unless much has happened."""
+def _messages(context: Context, cursor: int) -> dict[str, Page[Message]]:
+    """Return the new rows of each list. One query does for all, unless much has happened."""
     unseen = _newest_messages(context.pk, context.revision, cursor)[::-1]
     if len(unseen) <= paging.SIZE:
-        page = Page([message for message in unseen if not message.queued])
-        return dict.fromkeys(paging.MESSAGE_LISTS, page), [m for m in unseen if m.queued]
-    every = paging.messages_of(context.pk, context.revision)
-    placed = every.placed().filter(revision__gt=cursor)
-    lists = {
+        return dict.fromkeys(paging.MESSAGE_LISTS, Page(unseen))
+    placed = paging.messages_of(context.pk, context.revision).placed().filter(revision__gt=cursor)
+    return {
         name: Page(paging.newest(placed.filter(drawn)))
         for name, drawn in paging.MESSAGE_LISTS.items()
     }
-    return lists, list(every.queued())
 
 
 @Prepared
 def _newest_messages(context_id: UUID, revision: int, cursor: int) -> QuerySet[Message]:
-    found = paging.messages_of(context_id, revision).filter(Q(revision__gt=cursor) | Q(queued=True))
+    found = paging.messages_of(context_id, revision).placed().filter(revision__gt=cursor)
     return found.reverse()[: paging.SIZE + 1]
 
 
@@ -290,6 +288,7 @@ def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> Quer
     changes = Change.objects.filter(run__context=this).order_by("-revision")
     found = status.with_status(Context.objects.owned_by(user_id).filter(pk=context_id)).annotate(
         latest_run=FilteredRelation("runs", condition=Q(runs__id=Subquery(latest))),
+        has_queued=Exists(Message.objects.queued().filter(context=this)),
         has_questions=Exists(questions),
         has_live_questions=Exists(questions.filter(is_new | Q(status=Question.Status.OPEN))),
         has_plans=Exists(plans),
