@@ -1,10 +1,13 @@
 """Decides whether one sentence is narration."""
 
 import re
+from collections.abc import Callable
+from functools import lru_cache
 
-from apps.narration.extras import any_of
-from apps.narration.language import Hide, Kind, rules
-from apps.narration.matching import anywhere
+import re2  # type: ignore[import-untyped]
+
+from apps.errors import Refusal
+from apps.narration.language import Hide, Kind, anywhere, rules
 
 _MARKUP = re.compile(r'[`"“「*_/]')
 _LITERAL = re.compile(r"""(`+).+?\1|"[^"]*"|“[^”]*”|「[^」]*」|https?://[!-~]*[\w/]""")
@@ -20,13 +23,25 @@ _content_in_any_language = anywhere(
     ]
 )
 
+MAX_PATTERNS = 50
+MAX_PATTERN_LENGTH = 500
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+_OPTIONS.max_mem = 1 << 20
+
 
 class Judge:
     """Applies the rules of every language, and an operator's patterns."""
 
     def __init__(self, patterns: tuple[str, ...]) -> None:
+        if len(patterns) > MAX_PATTERNS:
+            raise Refusal(
+                f"There are {len(patterns)} filter patterns. The limit is {MAX_PATTERNS}."
+            )
         self._rules = rules()
-        self._extra = any_of(patterns) if patterns else None
+        self._extra = [check_pattern(pattern) for pattern in patterns]
 
     def may_hide(self, start: str) -> bool:
         """Say whether a sentence that begins with `start` could be hidden. A no is final."""
@@ -46,8 +61,10 @@ class Judge:
         words = _encode(_own_words(sentence)) if _MARKUP.search(sentence) else text
         if _content_in_any_language(words):
             return Hide.NEVER
-        if self._extra and _is_prose(sentence) and self._extra(sentence):
-            return Hide.ALWAYS
+        if self._extra and _is_prose(sentence):
+            encoded = sentence.encode(errors="replace")
+            if any(search(encoded) for search in self._extra):
+                return Hide.ALWAYS
         if not fitting or self._rules.warns(text.translate(None, b"`*")):
             return Hide.NEVER
         for index in sorted(fitting):
@@ -75,3 +92,22 @@ def _own_words(text: str) -> str:
 
 def _encode(text: str) -> bytes:
     return text.replace("’", "'").replace("ʼ", "'").encode("utf-8", "replace")
+
+
+@lru_cache(maxsize=4 * MAX_PATTERNS)
+def check_pattern(text: str) -> Callable[[bytes], object]:
+    """Return the search function of an operator's pattern, or raise a Refusal naming its fault."""
+    if len(text) > MAX_PATTERN_LENGTH:
+        raise Refusal(
+            f"The pattern has {len(text):,} characters. The limit is {MAX_PATTERN_LENGTH}."
+        )
+    try:
+        search: Callable[[bytes], object] = re2.compile(text.encode(), _OPTIONS).search
+    except UnicodeEncodeError:
+        raise Refusal("The pattern holds a character that is not valid Unicode.") from None
+    except re2.error as error:
+        fault = error.args[0].decode(errors="replace")
+        raise Refusal(f"The pattern “{text}” is not valid RE2: {fault}.") from None
+    if search(b""):
+        raise Refusal(f"The pattern “{text}” matches the empty string. Make it require some text.")
+    return search

@@ -1,19 +1,27 @@
-"""Loads the rules of each language from its file in `rules/`."""
+"""Compiles the files in `rules/` for RE2, which tries any number of patterns in one pass."""
 
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from apps.narration.matching import Matcher, anywhere, beginning, eraser, whole
+import re2  # type: ignore[import-untyped]
 
 _RULES = Path(__file__).with_name("rules")
 _LIST_NAME = re.compile(r"<(\w+)>")
 _BETWEEN_PHRASES = re.compile(r",\s+")
+
+Matcher: TypeAlias = Callable[[bytes], list[int] | None]
+"""Returns the indexes of the patterns that match, in any order, or None."""
+
+_TOKEN = re.compile(r"(\(\?[-a-z]*:|\{[\d,]+\}|[()|*+?])|\[(?:\\.|[^\]])+\]|\\p?.|.")
+_OPTIONS = re2.Options()
+_OPTIONS.case_sensitive = False
+_OPTIONS.max_mem = 32 << 20
 
 
 class Hide(Enum):
@@ -58,7 +66,7 @@ def rules() -> Rules:
     patterns = [rf"(?:{kind.pattern})\s*" for kind in kinds]
     abbreviations = frozenset(word for file in files for word in file["abbreviations"].split())
     warns = anywhere(_expand(file, pattern) for file in files for pattern in file["warnings"])
-    return Rules(kinds, whole(patterns), beginning(patterns), warns, abbreviations)
+    return Rules(kinds, _whole(patterns), _beginning(patterns), warns, abbreviations)
 
 
 def _expand(file: Mapping[str, Any], pattern: str) -> str:
@@ -73,13 +81,40 @@ def _kinds(file: Mapping[str, Any]) -> Iterator[Kind]:
 
     @cache  # several kinds have the same one
     def shape(pattern: str) -> Matcher:
-        return whole([expand(pattern)])
+        return _whole([expand(pattern)])
 
     content = anywhere(map(expand, file["content"]))
     doubt = anywhere(map(expand, file["doubt"]))
-    drop_harmless = eraser(map(expand, file["harmless"]))
+    harmless = re2.compile("|".join(map(expand, file["harmless"])).encode(), _OPTIONS)
+    drop_harmless = partial(harmless.sub, b" ")
     for kind in file["kinds"]:
         unless = anywhere(map(expand, kind["unless"])) if "unless" in kind else None
         only = shape(kind["only"]) if "only" in kind else None
         hide = Hide(kind["hide"])
         yield Kind(expand(kind["pattern"]), hide, unless, only, content, doubt, drop_harmless)
+
+
+def _whole(patterns: Iterable[str]) -> Matcher:
+    """Match a text from end to end."""
+    return _fill(re2.Set.FullMatchSet(_OPTIONS), patterns)
+
+
+def anywhere(patterns: Iterable[str]) -> Matcher:
+    """Match any part of a text."""
+    return _fill(re2.Set.SearchSet(_OPTIONS), patterns)
+
+
+def _beginning(patterns: Iterable[str]) -> Matcher:
+    """Match a text that more text could turn into a whole match."""
+    # RE2 has no partial matching, so the end of the text stands in for any character.
+    return _whole(
+        _TOKEN.sub(lambda token: token[1] or rf"(?:{token[0]}|\z)", pattern) for pattern in patterns
+    )
+
+
+def _fill(matcher: re2.Set, patterns: Iterable[str]) -> Matcher:
+    for pattern in patterns:
+        matcher.Add(pattern)
+    matcher.Compile()
+    match: Matcher = matcher.Match
+    return match

@@ -4,9 +4,7 @@ import re
 from collections import deque
 
 from apps.narration.cursor import Cursor, Reading
-from apps.narration.fences import skip_fence
 from apps.narration.language import rules
-from apps.narration.spans import Spans
 
 _BLANKS = re.compile(r"[^\S\n]+")
 _LINE = re.compile(r"[^\n]+")
@@ -28,6 +26,16 @@ _FENCES = ("```", "~~~")
 _LIST_INDENT = 2
 _TAB_WIDTH = 4
 
+_RUN_OF = {"`": re.compile("`+"), "~": re.compile("~+")}
+_INFO = {"`": re.compile(r"[^`\n]+"), "~": re.compile(r"[^\n]+")}
+_SPACES = re.compile(" +")
+_FENCE_BLANKS = re.compile(r"[ \t\r]+")
+_EVERYTHING = re.compile(r"[\s\S]+")
+_CODE_INDENT = 4
+
+_CLOSER_OF = dict(zip("([“«‘（「『\"'", ")]”»’）」』\"'", strict=True))
+_APOSTROPHES = "'‘’"
+
 
 class Scanner:
     """Reports where sentences lie, as offsets into the block.
@@ -42,7 +50,7 @@ class Scanner:
         """Where the sentence that is still arriving began."""
         self.cursor = Cursor()
         self._abbreviations = rules().abbreviations
-        self._spans = Spans()
+        self._spans = _Spans()
         # A list item, quote or table takes in unmarked lines, up to the next blank one.
         self._in_container = False
         self._end_of_line_above = ""
@@ -106,7 +114,7 @@ class Scanner:
         if marker in _FENCES:
             tabs = cursor.behind.rpartition("\n")[2].count("\t")
             column = cursor.offset - line_start + tabs * (_TAB_WIDTH - 1)
-            self._in_container = not (yield from skip_fence(cursor, column))
+            self._in_container = not (yield from _skip_fence(cursor, column))
         yield from cursor.skip(_LINE)
 
     def _read_prose(self) -> Reading[None]:
@@ -150,3 +158,66 @@ class Scanner:
         text = self.cursor.behind
         last_word = text.rsplit(maxsplit=1)[-1].lstrip("([").lower()
         return text.rstrip(_CLOSERS).endswith(_STOPS) and last_word not in self._abbreviations
+
+
+def _skip_fence(cursor: Cursor, column: int) -> Reading[bool]:
+    """From a fence at `column`, go to the end of the line that closes it.
+
+    A fence inside it that names a language opens an inner block, as it does on the page.
+    Return False, still on the first line, if the backticks turn out to be inline code.
+    """
+    mark = cursor.char
+    length = yield from cursor.skip(_RUN_OF[mark])
+    yield from cursor.skip(_INFO[mark])
+    if cursor.char == mark:
+        return False
+    inner_blocks = 0
+    while cursor.char:
+        cursor.advance(1)
+        indent = yield from cursor.skip(_SPACES)
+        marks = yield from cursor.skip(_RUN_OF[mark])
+        yield from cursor.skip(_FENCE_BLANKS)
+        rest = yield from cursor.skip(_LINE)
+        closes = marks >= length and not rest and indent < column + _CODE_INDENT
+        if marks >= length and indent == column:
+            inner_blocks += 1 if rest else -1
+            if inner_blocks < 0:
+                break
+        elif closes or (indent < column and (marks or rest)):
+            # Where such a fence ends depends on the lists around it, so take all the rest as code.
+            yield from cursor.skip(_EVERYTHING)
+    return True
+
+
+class _Spans:
+    """The open inline code, quotations and brackets. No sentence starts or ends inside one."""
+
+    def __init__(self) -> None:
+        self._awaited: list[str] = []
+        self._backticks = 0
+
+    @property
+    def open(self) -> bool:
+        return bool(self._backticks or self._awaited)
+
+    def see_backticks(self, before: str, count: int) -> None:
+        """Open inline code, or close it if it was opened by as many backticks."""
+        if not self._backticks:
+            self._backticks = count - 1 if before == "\\" else count
+        elif self._backticks == count:
+            self._backticks = 0
+
+    def see_mark(self, before: str, mark: str, after: str) -> None:
+        """Open or close a span, given a punctuation mark and the characters on either side."""
+        if self._backticks or (mark in _APOSTROPHES and before.isalnum() and after.isalnum()):
+            return
+        if self._awaited and mark == self._awaited[-1]:
+            self._awaited.pop()
+        # After a letter or digit, a straight quote is a possessive or a unit: users', 27".
+        elif mark in _CLOSER_OF and not (mark in "'\"" and before.isalnum()):
+            self._awaited.append(_CLOSER_OF[mark])
+
+    def end_paragraph(self) -> None:
+        """Forget what was left open, except quoted speech, which may run on."""
+        self._backticks = 0
+        self._awaited = [closer for closer in self._awaited[:1] if closer in '"”»」']
