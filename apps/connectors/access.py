@@ -1,29 +1,26 @@
-"""Who may see which provider. One that a user may not use looks like none at all."""
+"""Who may see which provider. One that a user may not use is reported as missing."""
 
 from dataclasses import dataclass
 
 from apps.accounts.encryption import decrypt
 from apps.accounts.models import User
-from apps.connectors import tools
 from apps.connectors.models import Connection, Provider
+from apps.connectors.tools import ProviderTool, categories_of, for_user
 from apps.errors import Missing
 
 
 @dataclass(frozen=True)
 class Standing:
-    """How one user stands with one provider."""
+    """One provider on a user's Connections page."""
 
     provider: Provider
     connection: Connection | None
     usable: bool
+    tools: list[ProviderTool]
 
     @property
     def categories(self) -> list[str]:
-        return sorted(tools.categories_of(self.provider.name, self.provider.categories))
-
-    @property
-    def tools(self) -> tuple[tools.ProviderTool, ...]:
-        return tools.of(self.connection) if self.connection and self.usable else ()
+        return sorted(categories_of(self.provider.name, self.provider.categories))
 
     @property
     def lacks_credential(self) -> bool:
@@ -32,14 +29,15 @@ class Standing:
 
 
 def standings(user: User) -> list[Standing]:
-    """A connection outlasts the right to use it, so that its credential can still be removed."""
+    """Include connections that the user may no longer use, so that they can be removed."""
     usable = set(Provider.objects.usable_by(user.pk))
     own = Connection.objects.filter(user=user).select_related("provider")
     connections = {connection.provider: connection for connection in own}
-    return [
-        Standing(provider, connections.get(provider), provider in usable)
-        for provider in sorted(usable | connections.keys(), key=str)
-    ]
+    offered, found = for_user(user.pk), []
+    for provider in sorted(usable | connections.keys(), key=str):
+        tools = [tool for tool in offered if tool.provider == provider.name]
+        found.append(Standing(provider, connections.get(provider), provider in usable, tools))
+    return found
 
 
 def provider(user: User, provider_id: int) -> Provider:

@@ -1,4 +1,4 @@
-"""From the tools that a provider lists to those that can be offered, and why the rest can't."""
+"""Choosing which of a provider's tools can be offered, with a warning for each of the rest."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from apps.connectors import schemas
-from apps.connectors.errors import Unfit
+from apps.connectors.schemas import Unfit
 from apps.text import shorten
 from apps.text.redaction import MARK, Redactor
 
@@ -87,7 +87,7 @@ def _field(tool: dict[str, Any], section: str, key: str) -> object:
 
 
 def _valid(name: str, forbidden: str) -> str:
-    """A mended name ends in a digest of the original, so it depends on no other name."""
+    """Make a name fit the API. A changed one ends in a digest, which keeps it unique and stable."""
     if 0 < len(name) <= _MAX_NAME and not re.search(forbidden, name):
         return name
     suffix = f"_{hashlib.sha256(name.encode()).hexdigest()[:6]}"

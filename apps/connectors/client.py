@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import mcp
@@ -13,8 +13,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import ValidationError
 
 from apps.connectors import catalogue, results, transports
-from apps.connectors.errors import SessionExpired
-from apps.connectors.targets import Target
+from apps.connectors.targets import SessionExpired, Target
 from apps.text import shorten
 from apps.text.redaction import Redactor
 from apps.tools.base import Result
@@ -30,7 +29,7 @@ transports.tolerate_broken_text()
 
 
 class Client:
-    """Nothing that it returns holds the credential. Pass what it raises through `explain`."""
+    """Enter `sdk` to connect. Results never hold the credential; pass errors through `explain`."""
 
     def __init__(
         self, target: Target, on_change: Callable[[], None], on_exit: Callable[[], None]
@@ -38,7 +37,7 @@ class Client:
         self._name, self._on_change = target.name, on_change
         self._redactor = Redactor(target.credential)
         self._stderr = transports.Stderr()
-        self._sdk = mcp.Client(
+        self.sdk = mcp.Client(
             transports.over_http(target)
             if target.url
             else transports.over_stdio(target, self._stderr, on_exit),
@@ -47,11 +46,6 @@ class Client:
             validate_tool_results=False,
         )
 
-    @asynccontextmanager
-    async def opened(self) -> AsyncIterator[None]:
-        async with self._sdk:
-            yield
-
     async def list_tools(self) -> catalogue.Catalogue:
         listed: list[Any] = []
         cursor = None
@@ -59,7 +53,7 @@ class Client:
             # An empty cursor is valid. But some servers mean "no more" by it, and then answer it
             # with an error or with the first page again.
             try:
-                page = await self._sdk.list_tools(cursor=cursor)
+                page = await self.sdk.list_tools(cursor=cursor)
             except MCPError as error:
                 if cursor != "" or isinstance(error, ConnectionClosedError):
                     raise
@@ -71,19 +65,19 @@ class Client:
             listed += tools
             if (cursor := page.next_cursor) is None or len(listed) > catalogue.MAX_TOOLS:
                 break
-        return catalogue.build(self._name, listed, self._redactor, self._sdk.instructions or "")
+        return catalogue.build(self._name, listed, self._redactor, self.sdk.instructions or "")
 
     async def call(
         self, name: str, arguments: dict[str, Any], on_progress: Callable[[], None]
     ) -> Result:
-        """An error that the server sends is a result. Only the lack of an answer is raised."""
+        """Return the server's answer, even if it is an error. Raise only if there is no answer."""
 
         async def progressed(progress: float, total: float | None, message: str | None) -> None:
             on_progress()
 
         try:
             # Not `mcp.Client.call_tool`, which sends some calls a second time.
-            answer = await self._sdk.session.call_tool(
+            answer = await self.sdk.session.call_tool(
                 name, arguments, progress_callback=progressed, allow_input_required=True
             )
         except SessionNotFoundError:
@@ -97,16 +91,16 @@ class Client:
         return Result(f"{self._name} asked for further input, which can’t be given here.", True)
 
     async def subscribe(self) -> None:
-        """Ask to hear of changes to the tools. Older servers tell of them unasked."""
+        """Subscribe to changes of the tool list. Older servers send them with no subscription."""
         with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
-            async with self._sdk.listen(tools_list_changed=True) as changes:
+            async with self.sdk.listen(tools_list_changed=True) as changes:
                 async for _ in changes:
                     self._on_change()
 
     def explain(self, error: BaseException) -> str:
         return shorten(self._redactor.text(f"{self._name} {_cause(error)}."), _MAX_EXPLANATION)
 
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         lines = self._redactor.text("\n".join(self._stderr.lines()[-5:]))
         return f" It wrote:\n{shorten(lines, _MAX_EXPLANATION)}" if lines else ""
 
@@ -116,7 +110,7 @@ class Client:
 
 
 async def _set_tools_aside(message: Any, call_next: Any) -> dict[str, Any]:
-    """The SDK refuses a whole page for one bad tool, so it sees only what its headers need."""
+    """Pass the real tools in `_meta`, since the SDK would refuse a whole page for one bad tool."""
     result: dict[str, Any] = await call_next(message)
     if message.method != "tools/list" or not isinstance(listed := result.get("tools"), list):
         return result
@@ -125,6 +119,7 @@ async def _set_tools_aside(message: Any, call_next: Any) -> dict[str, Any]:
 
 
 def _outline(tool: object) -> dict[str, Any] | None:
+    """Return only the parts of a tool that the SDK needs for its request headers."""
     match tool:
         case {"name": str(name), "inputSchema": {"properties": dict(properties)}}:
             parts = {key: part for key, part in properties.items() if isinstance(part, dict)}
@@ -142,7 +137,7 @@ def _cause(error: BaseException) -> str:
             return f"can’t be reached ({type(cause).__name__})"
         case ConnectionClosedError() | SessionNotFoundError():
             return "closed the connection"
-        # Their text quotes the answer in part, and a part of the credential can't be found.
+        # These errors quote an excerpt of the answer, and a cut credential can't be redacted.
         case MCPError(code=types.PARSE_ERROR) | ValidationError():
             return "sent an answer that is not valid MCP"
         case MCPError():

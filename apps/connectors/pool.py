@@ -1,17 +1,20 @@
 """The open sessions. Everything here runs on the providers' event loop."""
 
 import asyncio
-from contextlib import suppress
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from apps.connectors import records
-from apps.connectors.errors import SessionExpired, Unreachable
-from apps.connectors.targets import Target
+from apps.connectors import targets
+from apps.connectors.targets import SessionExpired, Target, Unreachable
 from apps.tools.base import Result
 
 if TYPE_CHECKING:
     from apps.connectors.catalogue import Catalogue
     from apps.connectors.session import Session
+
+logger = logging.getLogger(__name__)
 
 MAX_SESSIONS = 100
 MAX_SESSIONS_PER_USER = 10
@@ -22,24 +25,18 @@ _sessions: set["Session"] = set()
 async def call(target: Target, name: str, arguments: dict[str, Any]) -> Result:
     """If the session has expired at the server, the call is sent once more, in a new one."""
     session = _session_for(target)
-    try:
+    async with _storing_problems(target):
         with suppress(SessionExpired):
             return await session.call(name, arguments)
         return await _session_for(target).call(name, arguments)
-    except Unreachable as problem:
-        await records.off_loop(records.store_problem, target, problem)
-        raise
 
 
 async def reopen(target: Target, *, keep: bool = True) -> "Catalogue":
     """Start a fresh session, and return its tools. Calls in progress finish on the old one."""
     session = _open(target)
     session.retired = not keep
-    try:
+    async with _storing_problems(target):
         return await session.catalogue()
-    except Unreachable as problem:
-        await records.off_loop(records.store_problem, target, problem)
-        raise
 
 
 async def close(provider_id: int | None = None, user_id: int | None = None) -> None:
@@ -51,13 +48,23 @@ async def close(provider_id: int | None = None, user_id: int | None = None) -> N
         await asyncio.wait([session.task for session in sessions])
 
 
+@asynccontextmanager
+async def _storing_problems(target: Target) -> AsyncIterator[None]:
+    try:
+        yield
+    except Unreachable as problem:
+        logger.warning("provider %s failed for user %s", target.provider_id, target.user_id)
+        await targets.off_loop(targets.store, target, {"problem": str(problem)})
+        raise
+
+
 def _session_for(target: Target) -> "Session":
     session = next((s for s in _sessions if s.target == target and s.available), None)
     return session or _open(target)
 
 
 def _open(target: Target) -> "Session":
-    # The SDK is slow to import. Here that holds up no page and no run.
+    # The SDK is slow to import. On this loop's thread, that delays no page and no run.
     from apps.connectors.session import Session
 
     for old in _matching(target.provider_id, target.user_id):

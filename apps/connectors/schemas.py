@@ -1,11 +1,15 @@
-"""Turning a provider's JSON schema into one that the Messages API takes."""
+"""A provider's JSON schema: rewriting it for the Messages API, and checking arguments by it."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
+from referencing import Registry
 
-from apps.connectors.errors import Unfit
+from apps.text import shorten, validation_messages
+from apps.tools.base import Fault
 
 MAX_DEPTH = 32
 MAX_PARTS = 2000
@@ -20,6 +24,13 @@ _HOLD_SCHEMAS = {
 }
 _DROPPED = {"$ref", "$dynamicRef", "$schema", "$id", "$anchor", "$defs", "definitions"}
 _CHOICES = ("anyOf", "oneOf")
+
+_MAX_FAULTS = 60
+_STOCK = Draft202012Validator.VALIDATORS
+
+
+class Unfit(Exception):
+    """One tool can't be offered. The text completes "It was left out, because …"."""
 
 
 def mend(given: object) -> Schema:
@@ -139,3 +150,58 @@ def _as_object(schema: Schema | bool) -> Schema:
 
 def _takes_objects(schema: Schema) -> bool:
     return "object" in schema.get("type", "object")
+
+
+def _additional(validator: Any, value: Any, instance: Any, schema: Schema) -> Iterator[Any]:
+    if "patternProperties" not in schema:
+        yield from _STOCK["additionalProperties"](validator, value, instance, schema)
+
+
+# One bad pattern could block the database's thread for hours, so only the provider checks patterns.
+# Keywords such as `not` are skipped too, since they would turn a skipped pattern into a refusal.
+_SKIPPED = ("pattern", "patternProperties", "unevaluatedProperties", "not", "if", "contains")
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    dict.fromkeys(_SKIPPED, lambda *_: ())
+    | {"oneOf": _STOCK["anyOf"], "additionalProperties": _additional},
+)
+
+
+def without_stray_nulls(schema: Schema, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Models send null for an argument that they mean to leave out, but it can also clear one."""
+    properties = schema["properties"]
+    return {
+        name: value
+        for name, value in arguments.items()
+        if value is not None or not any(_errors(properties.get(name, False), None))
+    }
+
+
+def faults(schema: Schema, arguments: dict[str, Any]) -> list[Fault]:
+    return list(dict.fromkeys(map(_fault, islice(_errors(schema, arguments), _MAX_FAULTS))))
+
+
+def _errors(schema: Schema | bool, value: object) -> Iterator[ValidationError]:
+    yield from _Validator(schema, registry=Registry()).iter_errors(value)
+
+
+def _fault(error: ValidationError) -> Fault:
+    about_names = error.validator in ("required", "additionalProperties")
+    if about_names:
+        problem = _wrong_names(error)
+    elif error.context:
+        # Say why each branch of the choice doesn't fit, with locations relative to the value.
+        branches = (_fault(e)._replace(location=tuple(e.relative_path)) for e in error.context)
+        problem = ", or ".join(dict.fromkeys(map(str, branches)))
+    else:
+        problem = validation_messages.from_keyword(str(error.validator), error.validator_value)
+    return Fault(tuple(error.absolute_path), shorten(problem, 300), about_names)
+
+
+def _wrong_names(error: Any) -> str:
+    """Worded as for agentchat's own tools."""
+    if error.validator == "required":
+        missing = (name for name in error.validator_value if name not in error.instance)
+        return "; ".join(f"{name} is missing" for name in missing)
+    unknown = (name for name in error.instance if name not in error.schema.get("properties", {}))
+    return "; ".join(f"{name} is not an argument" for name in unknown)

@@ -7,9 +7,9 @@ from django.db import transaction
 
 from apps.accounts.encryption import encrypt
 from apps.accounts.models import User
-from apps.connectors import background, pool, records, targets
-from apps.connectors.errors import Unreachable
+from apps.connectors import background, pool, targets
 from apps.connectors.models import Connection, Provider
+from apps.connectors.targets import Unreachable
 from apps.errors import Refusal
 
 MIN_CREDENTIAL = 8
@@ -23,7 +23,7 @@ def connect(user: User, provider: Provider, pasted: str) -> None:
     credential = _credential(provider, pasted) if provider.credential_name else ""
     target = targets.build(provider, user.pk, credential)
     catalogue = background.submit(pool.reopen(target)).result()
-    fields = records.fields_of(catalogue) | {"encrypted_credential": encrypt(credential)}
+    fields = targets.fields_of(catalogue) | {"encrypted_credential": encrypt(credential)}
     Connection.objects.update_or_create(user=user, provider=provider, defaults=fields)
 
 
@@ -76,10 +76,10 @@ def _forget(provider_id: int, user_id: int | None = None) -> None:
 
 
 async def _relist(provider_id: int) -> None:
-    """One user at a time, and keeping no session, or one edit would start a process for each."""
+    """List the tools for one user at a time, so that one edit doesn't start many processes."""
     await pool.close(provider_id)
     users = Connection.objects.filter(provider=provider_id).values_list("user", flat=True)
-    for user_id in await records.off_loop(lambda: list(users)):
+    for user_id in await targets.off_loop(lambda: list(users)):
         with suppress(Unreachable):
-            target = await records.off_loop(records.find_target, provider_id, user_id)
+            target = await targets.off_loop(targets.find, provider_id, user_id)
             await pool.reopen(target, keep=False)

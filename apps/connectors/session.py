@@ -8,11 +8,10 @@ from typing import Any
 import anyio
 from django.conf import settings
 
-from apps.connectors import records
+from apps.connectors import targets
 from apps.connectors.catalogue import Catalogue
 from apps.connectors.client import Client
-from apps.connectors.errors import SessionExpired, Unreachable
-from apps.connectors.targets import Target
+from apps.connectors.targets import SessionExpired, Target, Unreachable
 from apps.tools.base import Result
 
 IDLE_SECONDS = 600
@@ -116,15 +115,20 @@ class Session:
         return self._catalogue
 
     async def _hold(self) -> None:
+        seconds = settings.AGENTCHAT_PROVIDER_SECONDS
         try:
             with self._scope:
-                async with self._client.opened(), anyio.create_task_group() as group:
+                async with self._client.sdk, anyio.create_task_group() as group:
                     group.start_soon(self._client.subscribe)
                     await self._list()
                     self._settled.set()
-                    await self._follow_changes()
+                    while await self._changed.wait():
+                        await asyncio.sleep(RELIST_SECONDS)
+                        # If this fails, keep the last list, and let calls in progress go on.
+                        with suppress(Exception), anyio.fail_after(seconds):
+                            await self._list()
         except Exception as error:
-            self._problem = self._client.explain(error) + self._client.last_words()
+            self._problem = self._client.explain(error) + self._client.stderr_tail()
         finally:
             self.close()
             self._settled.set()
@@ -132,11 +136,4 @@ class Session:
     async def _list(self) -> None:
         self._changed.clear()
         self._catalogue = await self._client.list_tools()
-        await records.off_loop(records.store_catalogue, self.target, self._catalogue)
-
-    async def _follow_changes(self) -> None:
-        while await self._changed.wait():
-            await asyncio.sleep(RELIST_SECONDS)
-            # The last list stands, and calls in progress go on.
-            with suppress(Exception), anyio.fail_after(settings.AGENTCHAT_PROVIDER_SECONDS):
-                await self._list()
+        await targets.off_loop(targets.store, self.target, targets.fields_of(self._catalogue))

@@ -9,9 +9,9 @@ from typing import Any
 from django.db.models import QuerySet
 from pydantic import ConfigDict, model_validator
 
-from apps.connectors import background, pool, records
-from apps.connectors.errors import Unreachable
+from apps.connectors import background, pool, targets
 from apps.connectors.models import Connection
+from apps.connectors.targets import Unreachable
 from apps.sql import Prepared
 from apps.tools.base import Arguments, Environment, Fault, Permission, Result, Tool, ToolError
 
@@ -24,7 +24,7 @@ class ProviderArguments(Arguments):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: object) -> object:
-        """The schema has decided which nulls stay."""
+        """Keep nulls: `parse` has already dropped those that the schema doesn't allow."""
         return given
 
 
@@ -49,7 +49,7 @@ class Remote:
             return Result(f"The call failed. {fate} {problem}", is_error=True)
 
     async def _call(self, user_id: int, arguments: dict[str, Any]) -> Result:
-        target = await records.off_loop(records.find_target, self.provider_id, user_id)
+        target = await targets.off_loop(targets.find, self.provider_id, user_id)
         return await pool.call(target, self.own_name, arguments)
 
 
@@ -68,30 +68,29 @@ class ProviderTool(Tool[ProviderArguments]):
 
     def faults(self, arguments: dict[str, Any]) -> list[Fault]:
         # jsonschema is slow to import, and most commands and many servers never need it.
-        from apps.connectors import validation
+        from apps.connectors import schemas
 
-        schema = json.loads(self.schema)
-        return validation.faults(schema, validation.without_stray_nulls(schema, arguments))
+        schema = self.input_schema
+        return schemas.faults(schema, schemas.without_stray_nulls(schema, arguments))
 
     def parse(self, arguments: dict[str, Any], *, loosely: bool = False) -> ProviderArguments:
-        from apps.connectors import validation
+        from apps.connectors import schemas
 
-        schema = json.loads(self.schema)
-        known = schema["properties"]
+        schema, known = self.input_schema, self.input_schema["properties"]
         arguments = self.coerced(arguments) if loosely else arguments
         if loosely and known and not schema.get("additionalProperties"):
             arguments = {name: value for name, value in arguments.items() if name in known}
-        arguments = validation.without_stray_nulls(schema, arguments)
-        if faults := validation.faults(schema, arguments):
+        arguments = schemas.without_stray_nulls(schema, arguments)
+        if faults := schemas.faults(schema, arguments):
             takes = ", ".join(known) or "no arguments"
             found = "; ".join(map(str, faults))
             raise ToolError(f"Wrong arguments for {self.name}: {found}. It takes: {takes}.")
         return ProviderArguments.model_validate(arguments)
 
 
-def for_user(user_id: int) -> list[Tool[Any]]:
+def for_user(user_id: int) -> list[ProviderTool]:
     """Return the tools that the user may call now, in a fixed order."""
-    return [tool for row in _usable(user_id) for tool in _build(*row)]
+    return [tool for row in _usable(user_id) for tool in build(*row)]
 
 
 @Prepared
@@ -101,25 +100,13 @@ def _usable(user_id: int) -> QuerySet[Connection, Any]:
     return connections.values_list("provider", *of_provider, "tools", "instructions")
 
 
-def of(connection: Connection) -> tuple[ProviderTool, ...]:
-    provider = connection.provider
-    return _build(
-        provider.pk,
-        provider.name,
-        provider.categories,
-        provider.trust_read_only,
-        connection.tools,
-        connection.instructions,
-    )
-
-
 def categories_of(provider: str, typed: str) -> frozenset[str]:
     names = (" ".join(name.lower().split()) for name in typed.split(","))
     return frozenset(filter(None, names)) or frozenset([provider])
 
 
 @lru_cache(maxsize=128)
-def _build(
+def build(
     provider_id: int, provider: str, categories: str, trusted: bool, entries: str, instructions: str
 ) -> tuple[ProviderTool, ...]:
     read, write = frozenset([Permission.READ_EXTERNAL]), frozenset([Permission.WRITE_EXTERNAL])

@@ -95,7 +95,7 @@ async def over_stdio(
 
 @asynccontextmanager
 async def _watched(messages: Any, on_end: Callable[[], None]) -> AsyncIterator[Any]:
-    """The SDK tells of a server's exit only by failing the next call, which need not be lost."""
+    """Call `on_end` when the server exits. The SDK would notice only by failing the next call."""
     send, receive = anyio.create_memory_object_stream[Any]()
 
     async def relay() -> None:
@@ -129,7 +129,7 @@ async def over_http(target: Target) -> AsyncIterator[Streams]:
 
 
 async def _check_status(response: httpx2.Response) -> None:
-    """The SDK gives all of these one message. Older servers answer its probe with any status."""
+    """Name the cause, which the SDK doesn't. Older servers may give its probe any status."""
     is_probe = response.request.headers.get("mcp-method") == "server/discover"
     if (meaning := _STATUSES.get(response.status_code)) and not is_probe:
         raise BadStatus(f"{meaning} (HTTP {response.status_code})")

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from apps.connectors import catalogue, tools
-from apps.connectors.models import Connection, Provider
 from apps.text.redaction import Redactor
 from apps.tools.base import ToolError
 from tests.support import rules
@@ -21,8 +20,9 @@ TEXT, NUMBER = {"type": "string"}, {"type": "number"}
 
 def offer(*listed):
     built = catalogue.build("p", list(listed), Redactor(SECRET))
-    connection = Connection(provider=Provider(pk=1, name="p"), tools=json.dumps(built.entries))
-    offered = tools.of(connection)
+    offered = tools.build(
+        1, "p", "", trusted=False, entries=json.dumps(built.entries), instructions=""
+    )
     definitions = [tool.definition() for tool in offered]
     assert list(rules._tools(SimpleNamespace(body={"tools": definitions}))) == []
     return offered, built.warnings

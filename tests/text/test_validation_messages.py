@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field, TypeAdapter, ValidationError
 
-from apps.connectors import validation
+from apps.connectors import schemas
 from apps.text.validation_messages import from_pydantic
 from apps.toolbox import BUILT_IN
 
@@ -34,7 +34,7 @@ def test_pydantics_errors_are_worded_for_people(kind, value, message):
 def test_a_providers_schema_gets_the_same_words():
     schema = {"properties": {"n": {"anyOf": [{"type": "integer", "maximum": 9}, {"type": "null"}]}}}
 
-    (fault,) = validation.faults(schema, {"n": 10})
+    (fault,) = schemas.faults(schema, {"n": 10})
 
     assert str(fault) == "n: it must be at most 9, or it must be null"
 
