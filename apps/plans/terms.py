@@ -10,13 +10,16 @@ from typing import Self
 from django.conf import settings
 
 from apps import llm
+from apps.accounts.models import User
+from apps.audit import trail
 from apps.calendars import tools as calendar
 from apps.contexts.models import to_wire
 from apps.errors import BadValues, Refusal
+from apps.plans import wording
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders.filling import Filler
 from apps.plans.services import progress
-from apps.text import clean, parsing
+from apps.text import clean, dollars, parsing
 
 MIN_BUDGET, MAX_BUDGET = Decimal("0.0001"), Decimal(100_000)
 
@@ -140,3 +143,19 @@ def _unpriced_model() -> str:
         settings.AGENTCHAT_FAST_MODEL,
     )
     return next((model for model in used if model not in prices), "")
+
+
+def record(actor: User, action: trail.Action, plan: Plan, note: str = "") -> None:
+    """Add an entry to the audit trail, with details that say exactly what was to run."""
+    steps = []
+    for step in plan.steps.exclude(status=Step.Status.SKIPPED):
+        # Placeholders in its prose become values or labels. Its calls are recorded unchanged.
+        spec = step.spec.model_dump(exclude_defaults=True) | {"action": wording.action(step)}
+        if step.spec.rationale:
+            spec["rationale"] = wording.text(step.spec.rationale, plan)
+        steps.append(spec)
+    budget = dollars(plan.budget_usd) if plan.budget_usd else "none"
+    details = {"plan": str(plan.pk), "budget": budget, "steps": steps}
+    text = f"{note}\n\n{json.dumps(details, ensure_ascii=False, indent=1)}"
+    subject = f"Version {plan.version} of “{wording.goal(plan)}”"
+    trail.record(actor, action, plan.context, subject, text.strip())

@@ -107,11 +107,8 @@ def _check_call(call: PlannedCall, tools: Tools, network: bool) -> None:
     for fault in tool.faults(call.arguments) if uses else []:
         if fault.about_names or not any(fields.concerns(fault, use) for use in uses):
             raise ToolError(f"Wrong arguments for {tool.name}: {fault}.")
-    if tool is EXECUTE_COMMAND and not network and _asks_for_network(call):
-        raise ToolError("this user's commands may not use the network.")
-
-
-def _asks_for_network(call: PlannedCall) -> bool:
-    """A placeholder in `network` counts as asking, since its value may be true."""
-    arguments = {"command": "true", "network": call.arguments.get("network")}
-    return bool(EXECUTE_COMMAND.faults(arguments)) or EXECUTE_COMMAND.parse(arguments).network
+    if tool is EXECUTE_COMMAND and not network:
+        # A placeholder in `network` is a fault here. It counts as asking, since it may be true.
+        asking = {"command": "true", "network": call.arguments.get("network")}
+        if EXECUTE_COMMAND.faults(asking) or EXECUTE_COMMAND.parse(asking).network:
+            raise ToolError("this user's commands may not use the network.")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from apps.plans.comparison import compare
 from apps.plans.models import Plan
 from apps.plans.stages import stages
+from apps.plans.versions import compare
 from tests.support import Reply
 from tests.support.plans import delegated, plan_call
 

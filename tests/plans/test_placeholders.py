@@ -2,6 +2,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from apps.connectors.schemas import mend
 from apps.errors import Refusal
 from apps.plans.models import Step
 from apps.plans.placeholders import marks, values
@@ -212,7 +213,8 @@ SCHEMA = {
 
 
 def fill(arguments, given):
-    return marks.replaced("t", arguments, SCHEMA, lambda u: values.read(given, u, ZoneInfo("UTC")))
+    schema = mend(SCHEMA)  # as every provider's is
+    return marks.replaced("t", arguments, schema, lambda u: values.read(given, u, ZoneInfo("UTC")))
 
 
 @pytest.mark.parametrize(

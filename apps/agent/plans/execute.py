@@ -22,7 +22,7 @@ from apps.agent.prompt import prompts
 from apps.contexts.models import Message
 from apps.contexts.services import add_system_message, tell
 from apps.plans.models import Plan, Step
-from apps.plans.services import planned_calls, progress
+from apps.plans.services import progress
 from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, Run, ToolCall
 from apps.tools.base import Result
@@ -111,7 +111,7 @@ async def _until_checked(agent: Agent, step: Step) -> Result:
         result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
         if result.is_error or not step.spec.check:
             return result
-        check = await _run_planned(agent, step, planned_calls.check, side_by_side=False)
+        check = await _run_planned(agent, step, progress.check_calls, side_by_side=False)
         if not await db(_hand_back, agent, step):
             return Result(f"{result.text}\n\nCheck: {check.text}", check.is_error)
 
@@ -130,7 +130,7 @@ def _hand_back(agent: Agent, step: Step) -> bool:
 
 
 async def _exactly(agent: Agent, step: Step) -> Result:
-    return await _run_planned(agent, step, planned_calls.exact, side_by_side=step.spec.parallel)
+    return await _run_planned(agent, step, progress.exact_calls, side_by_side=step.spec.parallel)
 
 
 async def _run_planned(

@@ -8,8 +8,8 @@ from apps.metrics import costs, drawing
 from apps.metrics.admin.columns import TOOK, block, cost, excerpt, owner, span
 from apps.metrics.admin.history import HistoryAdmin
 from apps.plans import wording
-from apps.plans.comparison import compare
 from apps.plans.models import Plan, Step
+from apps.plans.versions import compare
 from apps.runs.models import ModelCall, Question, Run, ToolCall
 
 

@@ -71,18 +71,16 @@ def concerns(fault: Fault, use: Use) -> bool:
 def _field(name: str, found: list[tuple[int, Use]]) -> Field:
     uses = [use for _, use in found]
     main = max(uses, key=lambda use: (schemas.kind(use.schema) != "text", use.whole))
+    kind: str = schemas.kind(main.schema)
+    in_a_long_argument = main.whole and _LONG.search(str(main.location[-1]))
+    if kind == "number" and values.unit(main):
+        kind = "length"
+    elif kind == "text" and (in_a_long_argument or _LONG.search(name)):
+        kind = "long"
     return Field(
         name=name,
         schema=main.schema or {"type": "string"},
-        kind=_kind(main),
+        kind=kind,
         keep=main.written if all(use.keepable for use in uses) else "",
         steps=sorted({number for number, _ in found}),
     )
-
-
-def _kind(use: Use) -> str:
-    kind = schemas.kind(use.schema)
-    if kind == "number" and values.unit(use):
-        return "length"
-    is_long = use.whole and _LONG.search(str(use.location[-1]))
-    return "long" if kind == "text" and (is_long or _LONG.search(use.name)) else kind

@@ -57,7 +57,7 @@ def _arguments_with_marks(tool: str, arguments: Json) -> list[str]:
     return [
         name
         for name, value in arguments.items()
-        if (tool, name) not in _LITERAL and any(map(MARK.search, _strings({name: value})))
+        if (tool, name) not in _LITERAL and _has_a_mark([name, value])
     ]
 
 
@@ -75,17 +75,16 @@ def uses(tool: str, arguments: Json, schema: Json) -> list[Use]:
 
 def replaced(tool: str, arguments: Json, schema: Json, replace: Replace) -> Json:
     """Replace each placeholder in one pass, so that a value is never taken for a placeholder."""
-    return dict(_Walk(tool, schema, replace).visit(arguments, schema, ()))
+    return dict(_Walk(tool, replace).visit(arguments, schema, ()))
 
 
 @dataclass(frozen=True)
 class _Walk:
     tool: str
-    root: Json
     replace: Replace
 
     def visit(self, node: Any, schema: Json, at: Location) -> Any:
-        schema = schemas.resolved(schema, self.root)
+        schema = schemas.resolved(schema)
         if self._is(_LITERAL, at):
             return node
         match node:
@@ -138,12 +137,9 @@ class _Walk:
         return bool(at) and (self.tool, at[0]) in places
 
 
-def _strings(node: object) -> Iterator[str]:
-    match node:
-        case str():
-            yield node
-        case dict():
-            yield from _strings([*node, *node.values()])
-        case list():
-            for item in node:
-                yield from _strings(item)
+def _has_a_mark(node: object) -> bool:
+    if isinstance(node, dict):
+        node = [*node, *node.values()]
+    if isinstance(node, list):
+        return any(map(_has_a_mark, node))
+    return isinstance(node, str) and bool(MARK.search(node))

@@ -1,8 +1,7 @@
-"""Reading a tool's JSON schema, which for a provider's tool may be of any shape."""
+"""Reading a tool's JSON schema. A provider's may be of any shape, but none has a `$ref`."""
 
 import re
 from datetime import timedelta
-from functools import reduce
 from typing import Literal
 
 from apps.contexts.models import Json
@@ -37,26 +36,20 @@ _UNIT = re.compile(r"(?:_|\bin |^)(second|minute|hour)s\b|[a-z](Second|Minute|Ho
 _MAX_DEPTH = 8
 
 
-def resolved(schema: Json, root: Json, depth: int = 0) -> Json:
-    """Follow local references, and take the first alternative that isn't null."""
+def resolved(schema: Json, depth: int = 0) -> Json:
+    """Where the schema has alternatives, take the first that isn't null."""
     if depth > _MAX_DEPTH:
         return {}
-    rest = {k: v for k, v in schema.items() if k not in ("$ref", "anyOf", "oneOf", "allOf")}
+    rest = {k: v for k, v in schema.items() if k not in ("anyOf", "oneOf", "allOf")}
     if isinstance(types := rest.get("type"), list):
         rest["type"] = next((name for name in types if name != "null"), "null")
     if "items" in rest:
-        rest["items"] = resolved(of_item(rest), root, depth + 1)
-    if "$ref" in schema:
-        steps = str(schema["$ref"]).split("/")[1:]
-        return (
-            resolved(reduce(lambda at, step: _object(at.get(step)), steps, root), root, depth + 1)
-            | rest
-        )
+        rest["items"] = resolved(of_item(rest), depth + 1)
     listed = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
     options = [option for option in map(_object, listed) if option.get("type") != "null"]
     if options and all("const" in option for option in options):
         return {"enum": [option["const"] for option in options]} | rest
-    return resolved(options[0], root, depth + 1) | rest if options else rest
+    return resolved(options[0], depth + 1) | rest if options else rest
 
 
 def of_member(schema: Json, key: str) -> Json:

@@ -20,6 +20,7 @@ _RUNS_NO_INPUT = re.compile(
     rf"{FILE_PROGRAM.pattern}|git (commit|diff|log|push|status|tag)"
     r"|\[|date|echo|false|printf|pwd|sleep|sort|test|true"
 )
+_IN_AN_OPTION = re.compile(r"\$*-[\w$-]*")
 _ENDS_A_GROUP = {"}", "done", "fi", "exec"}
 
 
@@ -56,7 +57,7 @@ def _rule(place: Place, scan: Scan) -> Rule:
     may_travel = place.command.sends or group_sends or scan.indirect
     if known and (not may_travel or _only_data_flows(scan, place.command)):
         return known
-    return value_rules.digits if _is_in_an_option(place.before) else value_rules.plain
+    return value_rules.digits if _IN_AN_OPTION.fullmatch(place.before) else value_rules.plain
 
 
 def _only_data_flows(scan: Scan, source: Command | None = None) -> bool:
@@ -92,7 +93,8 @@ def _known_rule(command: Command, word: Word, before: str) -> Rule | None:
     if "--" in earlier and (takes_files or _PATHS_AFTER_DASHES.fullmatch(name)):
         return value_rules.anything
     is_a_test = name in ("[", "test") and "-v" not in earlier  # -v evaluates an array's index
-    if (takes_files or is_a_test or _runs_a_script(name, earlier)) and not _is_in_an_option(before):
+    takes_data = takes_files or is_a_test or _runs_a_script(name, earlier)
+    if takes_data and not _IN_AN_OPTION.fullmatch(before):
         return value_rules.operand if is_first else value_rules.anything
     return None
 
@@ -135,7 +137,3 @@ def _runs_a_script(name: str, earlier: list[str]) -> bool:
         case _:
             return False
     return is_fixed and rest[-1:] not in (["-c"], ["-e"])
-
-
-def _is_in_an_option(before: str) -> bool:
-    return bool(re.fullmatch(r"\$*-[\w$-]*", before))

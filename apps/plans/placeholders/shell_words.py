@@ -154,7 +154,10 @@ class _Scanner:
         word, quote = Word(), ""
         while (char := self._peek()) and (quote or char not in f" \t<>{_SEPARATORS}"):
             if self._at in self._marks:
-                self._read_mark(Place(words, word, word.text, quote, redirection))
+                if self._nesting:
+                    raise Unsafe("inside $(…)")
+                self.found.places.append(Place(words, word, word.text, quote, redirection))
+                word.marked, self._at = True, self._marks[self._at]
             elif char in "'\"" and quote in ("", char):
                 quote, self._at = "" if quote else char, self._at + 1
             elif quote == "'" or char not in "\\`$":
@@ -169,12 +172,6 @@ class _Scanner:
         if quote:
             raise Unsafe("in a command whose quotes are not closed")
         return word
-
-    def _read_mark(self, place: Place) -> None:
-        if self._nesting:
-            raise Unsafe("inside $(…)")
-        self.found.places.append(place)
-        place.word.marked, self._at = True, self._marks[self._at]
 
     def _read_expansion(self, quote: str) -> str:
         start = self._at

@@ -36,7 +36,9 @@ def echoed(value: str) -> None:
 def plain(value: str) -> None:
     """Nothing is known of the program, which may hand the value to a shell, to make or to SQL."""
     operand(value)
-    odd = [char for char in value if not _is_plain(char)] + re.findall("^[:~^]|--", value)
+    # Letters, combining marks (the vowels and accents of many scripts) and numbers are plain.
+    odd = [c for c in value if c not in _PLAIN_MARKS and unicodedata.category(c)[0] not in "LMN"]
+    odd += re.findall("^[:~^]|--", value)
     if odd:
         raise Refusal(
             f"A command could read {_named(odd[0])} in this value as code. Use one word of letters "
@@ -70,11 +72,6 @@ def in_braces(value: str) -> None:
     if "," in value:
         raise Refusal("This sets what a step may change. Name one file or folder, with no comma.")
     in_writes(value)
-
-
-def _is_plain(char: str) -> bool:
-    # Many scripts write vowels and accents as combining marks.
-    return char in _PLAIN_MARKS or unicodedata.category(char)[0] in "LMN"
 
 
 def _named(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Writes to plans: People make `decisions` and `reviews`, and the running agent the rest."""
+"""Writes to plans. `decisions` and `reviews` serve people; the others serve the agent."""

@@ -13,7 +13,7 @@ from apps.contexts import journal
 from apps.contexts.models import Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal, Stale
-from apps.plans import records, terms
+from apps.plans import terms
 from apps.plans.models import Plan, Step
 from apps.plans.services.reviews import approval
 from apps.runs.models import Run, ToolCall
@@ -40,7 +40,7 @@ def execute(
         _journal(plan, revision, journal.Kind.EXECUTE, **given.as_dict(), reviewed=is_reviewed)
         plan.started_at = timezone.now()
         _start(plan, approver, revision)
-        trail.record(approver, trail.Action.EXECUTED, plan.context, *records.of(plan))
+        terms.record(approver, trail.Action.EXECUTED, plan)
 
 
 def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None = None) -> None:
@@ -66,7 +66,7 @@ def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None 
         )
         _journal(plan, revision, journal.Kind.RESUME, undone=undone)
         _start(plan, approver, revision)
-        trail.record(approver, trail.Action.RESUMED, plan.context, *records.of(plan))
+        terms.record(approver, trail.Action.RESUMED, plan)
 
 
 def _void_undone_calls(

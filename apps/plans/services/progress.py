@@ -1,6 +1,6 @@
-"""A running plan's steps: which may start, and how they and the plan end."""
+"""A running plan's steps: which may start, their calls, and how they and the plan end."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from graphlib import TopologicalSorter
 from uuid import UUID
 
@@ -8,12 +8,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps import sql
+from apps import sql, toolbox
 from apps.plans.models import Plan, Step
+from apps.plans.placeholders import fields
 from apps.plans.scope import clashes
 from apps.runs.leases import Lease
-from apps.runs.models import Question
+from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls
+from apps.tools.planning import PlannedCall
 
 Status = Step.Status
 CUT_SHORT = "It was cut short, so it may be partly done."
@@ -43,12 +45,12 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
             step.plan = plan
         skip_dependants(steps, revision)
         done = {step.spec.id for step in steps if step.status == Status.COMPLETED}
-        asking = _held_up(lease) if any(_is_paused(step, busy) for step in steps) else set()
-        resumed = [s for s in steps if _is_paused(s, busy) and s.context_id not in asking]
+        paused = [s for s in steps if s.status == Status.RUNNING and s.pk not in busy]
+        asking = _contexts_asking(lease) if paused else set()
+        resumed = [step for step in paused if step.context_id not in asking]
         new = [s for s in steps if s.status == Status.PENDING and done.issuperset(s.depends_on)]
-        ready = (resumed + _taking_turns(new, steps))[
-            : max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)
-        ]
+        room = max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)
+        ready = (resumed + _taking_turns(new, steps))[:room]
         for step in ready:
             if step.status == Status.PENDING:
                 _start(step, revision)
@@ -65,11 +67,7 @@ def _budget_cards(run_id: int) -> QuerySet[Question, tuple[UUID]]:
     return Question.objects.holding_up(run_id).values_list("pk")
 
 
-def _is_paused(step: Step, busy: Collection[int]) -> bool:
-    return step.status == Status.RUNNING and step.pk not in busy
-
-
-def _held_up(lease: Lease) -> set[UUID]:
+def _contexts_asking(lease: Lease) -> set[UUID]:
     return set(Question.objects.open().filter(run=lease.run_id).values_list("context", flat=True))
 
 
@@ -144,3 +142,36 @@ def end_plan(plan: Plan, revision: int, *, stopped: bool = False) -> None:
             end_step(step, revision, Status.FAILED, CUT_SHORT)
     plan.finished_at, plan.revision = timezone.now(), revision
     plan.save(update_fields=["status", "finished_at", "revision"])
+
+
+def exact_calls(lease: Lease, step: Step) -> list[ToolCall]:
+    """An effect that succeeded before a Resume is not repeated, unless it was undone."""
+    return _call_rows(lease, step, "call", step.spec.calls, repeat=False)
+
+
+def check_calls(lease: Lease, step: Step) -> list[ToolCall]:
+    label = "re" * step.check_tries + "check"
+    return _call_rows(lease, step, label, [fields.check(step.spec)], repeat=True)
+
+
+def _call_rows(
+    lease: Lease, step: Step, label: str, planned: Sequence[PlannedCall], *, repeat: bool
+) -> list[ToolCall]:
+    """Return a row for each planned call. Asking again, as after a crash, makes no new ones."""
+    assert step.context, "a step that has started has a context"
+    standing = {
+        row.tool_use_id: row
+        for row in step.context.tool_calls.filter(reply=None)
+        if row.created_revision >= step.started_revision
+        or (row.status == ToolCall.Status.DONE and not (row.read_only or row.is_void or repeat))
+    }
+    ids = [f"{label}-{number}" for number in range(len(planned))]
+    tools = toolbox.of(step.context.owner_id)
+    with lease.changing() as revision:
+        for id, call in zip(ids, planned, strict=True):
+            if id not in standing:
+                tool = tools.get(call.tool)
+                row = calls.new(lease, step.context, revision, id, call.tool, call.arguments, tool)
+                row.save()
+                standing[id] = row
+    return [standing[id] for id in ids]

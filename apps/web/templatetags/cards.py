@@ -13,9 +13,9 @@ from apps.calendars import calls as calendar_calls
 from apps.calendars import tools as calendar
 from apps.contexts.models import Json
 from apps.plans import wording
-from apps.plans.comparison import Change
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks
+from apps.plans.versions import Change
 from apps.runs.models import Question, ToolCall
 from apps.text import clean
 from apps.tools.planning import CREATE_PLAN, PlannedCall

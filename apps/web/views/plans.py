@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.errors import Missing
-from apps.plans import access, comparison, versions
+from apps.plans import access, versions
 from apps.plans.models import Plan
 from apps.plans.services import decisions
 from apps.web.details import sent
@@ -31,7 +31,7 @@ def changes(request: Request, plan_id: UUID) -> HttpResponse:
     plan = access.plan(request.user, plan_id)
     if not plan.previous:
         raise Missing("This is the plan's first version, so there is nothing to compare it with.")
-    values = {"plan": plan, "comparison": comparison.compare(plan.previous, plan)}
+    values = {"plan": plan, "comparison": versions.compare(plan.previous, plan)}
     return render(request, "plans/changes.html", values)
 
 

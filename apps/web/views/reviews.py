@@ -10,7 +10,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.contexts import downloads
-from apps.plans import access, comparison, versions
+from apps.plans import access, versions
 from apps.plans.services import reviews
 from apps.plans.services.reviews import colleagues
 from apps.plans.terms import Terms
@@ -50,7 +50,7 @@ def page(request: Request, plan_id: UUID) -> HttpResponse:
         "owner": plan.context.owner,
         "mine": next((r for r in card.review.reviews if r.reviewer == request.user), None),
         "versions": [each for each in versions.history(versions.latest(plan)) if each in visible],
-        "comparison": comparison.compare(previous, plan) if previous else None,
+        "comparison": versions.compare(previous, plan) if previous else None,
         "setting": review_setting.of(plan, request.user),
         # An update of the page must not change, unnoticed, what Approve is about.
         "seen": request.GET.get("seen", plan.review_token),

@@ -14,7 +14,7 @@ from apps.audit import trail
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale, TooLarge
-from apps.plans import records, terms, versions
+from apps.plans import terms, versions
 from apps.plans.models import Comment, Plan, Review
 from apps.plans.services.reviews import colleagues
 from apps.plans.terms import Terms
@@ -59,9 +59,9 @@ def ask(plan: Plan, reviewers: Sequence[User], given: Terms) -> None:
             if review.status not in (Status.OPEN, Status.APPROVED):
                 review.status = Status.OPEN
                 review.save()
-        colleagues.check_count(len(names := [review.reviewer.username for review in standing]))
-        asked = f"Reviewers: {listing(names)}"
-        trail.record(owner, trail.Action.ASKED, plan.context, *records.of(plan, asked))
+        names = [review.reviewer.username for review in standing]
+        colleagues.check_count(len(names))
+        terms.record(owner, trail.Action.ASKED, plan, f"Reviewers: {listing(names)}")
 
 
 def _store_terms(plan: Plan, given: Terms, revision: int) -> bool:
@@ -101,9 +101,7 @@ def withdraw(plan: Plan) -> None:
         states = "\n".join(
             f"{review.reviewer}: {review.get_status_display()}" for review in standing
         )
-        trail.record(
-            plan.context.owner, trail.Action.WITHDREW, plan.context, *records.of(plan, states)
-        )
+        terms.record(plan.context.owner, trail.Action.WITHDREW, plan, states)
         Review.objects.filter(plan__in=versions.history(plan)).update(status=Status.WITHDRAWN)
         terms.clear(plan, revision)
         plan.terms_digest = plan.terms_zone = ""
@@ -176,7 +174,7 @@ def _decide(plan: Plan, reviewer: User, status: Status, seen: str | None, notes:
         ]
         note = "\n\n".join(f"{each.step}: {each.text}" if each.step else each.text for each in said)
         action = trail.Action.APPROVED if status == Status.APPROVED else trail.Action.OBJECTED
-        trail.record(reviewer, action, plan.context, *records.of(plan, note))
+        terms.record(reviewer, action, plan, note)
 
 
 def comment(plan: Plan, author: User, text: str, step_id: str = "") -> Comment:

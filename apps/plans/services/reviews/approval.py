@@ -36,15 +36,11 @@ def obstacle(plan: Plan, standing: Sequence[Review]) -> str:
         if names := [each.reviewer.display_name for each in standing if each.status == status]:
             is_outdated = plan.started_at and status == Review.Status.LAPSED
             return (_OUTDATED if is_outdated else problem).format(listing(names))
-    if not standing and _needs_review(plan):
+    if standing or not (owner := plan.context.owner).needs_review:
+        return ""
+    if not validation.only_reads(plan.as_proposed(), toolbox.of(owner.pk)):
         return "Your group needs review, so a colleague must approve this plan first."
     return ""
-
-
-def _needs_review(plan: Plan) -> bool:
-    if not (owner := plan.context.owner).needs_review:
-        return False
-    return not validation.only_reads(plan.as_proposed(), toolbox.of(owner.pk))
 
 
 def terms_as_seen(plan: Plan, digest: str) -> Terms:
