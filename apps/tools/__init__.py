@@ -26,11 +26,6 @@ _IN_ORDER: tuple[Tool[Any], ...] = (
 )
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
 SIGNATURES: dict[str, Signature[Any]] = {
-    **TOOLS,
-    ASK_USER.name: ASK_USER,
-    CREATE_PLAN.name: CREATE_PLAN,
-    LOAD_TOOLS.name: LOAD_TOOLS,
-    TASK.name: TASK,
-    TODO_WRITE.name: TODO_WRITE,
+    each.name: each for each in (*_IN_ORDER, ASK_USER, CREATE_PLAN, LOAD_TOOLS, TASK, TODO_WRITE)
 }
-"""All of agentchat's own, with those that touch only the conversation."""
+"""TOOLS, and the tools that touch only the conversation."""

@@ -20,7 +20,7 @@ async def call(tool: Tool[A], arguments: dict[str, Any], environment: Environmen
     of it is in `environment.log`.
     """
     try:
-        async with _turn(tool, environment):
+        async with _layer_lock(tool, environment):
             result = await tool.run(tool.parse(arguments), environment)
     except (ToolError, WorkspaceError, OSError) as error:
         result = _failure(tool, error, environment.workspace)
@@ -42,7 +42,8 @@ async def preview(tool: Tool[A], arguments: dict[str, Any], workspace: Workspace
         return _failure(tool, error, workspace)
 
 
-def _turn(tool: Tool[A], environment: Environment) -> AbstractAsyncContextManager[None]:
+def _layer_lock(tool: Tool[A], environment: Environment) -> AbstractAsyncContextManager[None]:
+    """A sandbox that can't mount swaps a layer in for the workspace, so calls must take turns."""
     if tool.categories or not environment.sandbox or environment.sandbox.mounts:
         return nullcontext()
     return layers.turn(environment.workspace, alone=bool(environment.layer))

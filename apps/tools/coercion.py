@@ -51,10 +51,12 @@ def _value(value: Any, choices: list[Schema], name: str) -> Any:
     if not _fitting(value, choices):
         readings = (other for other in _readings(value, name) if _fitting(other, choices))
         value = next(readings, value)
-    if isinstance(value, dict) and (fitting := _fitting(value, choices)):
+    fitting = _fitting(value, choices)
+    if isinstance(value, dict) and fitting:
         return _members(value, fitting)
-    if isinstance(value, list) and (fitting := _fitting(value, choices)):
-        return _items(value, fitting, name)
+    if isinstance(value, list) and fitting and not any("prefixItems" in each for each in fitting):
+        allowed = _choices([each.get("items", True) for each in fitting])
+        return [_value(item, allowed, name) for item in value]
     return value
 
 
@@ -71,13 +73,6 @@ def _members(given: dict[str, Any], choices: list[Schema]) -> dict[str, Any]:
         if is_required or not _means_left_out(value, allowed):
             members[name] = _value(value, allowed, name)
     return members
-
-
-def _items(given: list[Any], choices: list[Schema], name: str) -> list[Any]:
-    if any("prefixItems" in choice for choice in choices):
-        return given
-    allowed = _choices([choice.get("items", True) for choice in choices])
-    return [_value(item, allowed, name) for item in given]
 
 
 def _means_left_out(value: object, choices: list[Schema]) -> bool:

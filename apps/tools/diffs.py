@@ -1,7 +1,6 @@
 """Showing a change to one file as a unified diff."""
 
 import re
-from collections.abc import Iterator
 
 from apps.text import clean
 from apps.text.encoding import MAX_TEXT_BYTES, text_of
@@ -15,20 +14,16 @@ def unified(path: str, before: bytes | None, after: bytes | None) -> str:
     old, new = _lines(before or b""), _lines(after or b"")
     if old is None or new is None:
         return f"Binary or very large files {old_name} and {new_name} differ\n"
-    diff = "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in _hunks(old, new)
-    )
-    return f"--- {old_name}\n+++ {new_name}\n{diff}"
-
-
-def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    lines = [f"--- {old_name}\n", f"+++ {new_name}\n"]
     for group in LineMatcher(old, new).get_grouped_opcodes():
         first, last = group[0], group[-1]
-        yield f"@@ -{_range(first[1], last[2])} +{_range(first[3], last[4])} @@\n"
+        lines.append(f"@@ -{_range(first[1], last[2])} +{_range(first[3], last[4])} @@\n")
         for kind, a, b, c, d in group:
-            yield from ((" " if kind == "equal" else "-") + line for line in old[a:b])
-            yield from (f"+{line}" for line in new[c:d] if kind != "equal")
+            lines += ((" " if kind == "equal" else "-") + line for line in old[a:b])
+            lines += (f"+{line}" for line in new[c:d] if kind != "equal")
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
 
 
 def _range(start: int, end: int) -> str:

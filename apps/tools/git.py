@@ -61,7 +61,9 @@ class GitRead(Arguments):
 async def git_read(arguments: GitRead, environment: Environment) -> Result:
     action, root = arguments.action, environment.workspace.root
     argv = ["git", "--no-pager", action, *_OPTIONS[action], *_operands(arguments, root)]
-    settings = _SETTINGS | _without_filters(await _setting_names(environment))
+    # diff and blame run filters, and no option turns them off, so blank each filter's settings.
+    names = await _setting_names(environment)
+    settings = _SETTINGS | {name: "" for name in names if name.startswith("filter.")}
     result = await run_command(_command(argv, settings, environment), environment)
     # A path that is gone from the workspace may still have a history, so it is not refused.
     with suppress(WorkspaceError):
@@ -105,11 +107,6 @@ async def _setting_names(environment: Environment) -> list[str]:
         said = shorten(clean(listing.decode(errors="replace")).strip(), 1000)
         raise ToolError(f"git can't read the workspace's repository: {said or 'it timed out'}")
     return os.fsdecode(bytes(listing)).split("\n")
-
-
-def _without_filters(names: Sequence[str]) -> dict[str, str]:
-    """Blank each filter's settings: diff and blame run filters, and no option turns them off."""
-    return {name: "" for name in names if name.startswith("filter.")}
 
 
 def _command(argv: Sequence[str], settings: Mapping[str, str], environment: Environment) -> Command:
