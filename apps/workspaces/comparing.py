@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from itertools import takewhile
 from operator import eq
@@ -41,6 +41,12 @@ class LineMatcher(SequenceMatcher[str]):
             i, j = a + 1, b + 1
 
 
+def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """Count the items that both begin with, and those of the rest that both end with."""
+    head = sum(takewhile(bool, map(eq, old, new)))
+    return head, sum(takewhile(bool, map(eq, reversed(old[head:]), reversed(new[head:]))))
+
+
 def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     """Return the places of the most lines that each side has once, and in the same order."""
     in_old, in_new = Counter(old), Counter(new)
@@ -61,8 +67,7 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
 
 
 def _between_anchors(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
-    head = sum(takewhile(bool, map(eq, old, new)))
-    tail = sum(takewhile(bool, map(eq, reversed(old[head:]), reversed(new[head:]))))
+    head, tail = shared_ends(old, new)
     yield 0, 0, head
     lengths = len(old) - head - tail, len(new) - head - tail
     windows = math.ceil(max(lengths) / _WINDOW_LINES) if all(lengths) else 0

@@ -1,24 +1,23 @@
 """Changing the text of a file while keeping every byte that the change doesn't touch."""
 
-import operator
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, islice
 
 from apps.text import clean, shorten
 from apps.text.encoding import Format, detect
 from apps.workspaces import lookalikes
-from apps.workspaces.comparing import LineMatcher
+from apps.workspaces.comparing import LineMatcher, shared_ends
 from apps.workspaces.errors import WorkspaceError
 
 _MAX_LINES_NAMED = 10
 _MAX_QUOTED = 4000
-# Line ends and invalid bytes look alike to the model, so each is compared, and kept, by itself.
 # difflib finds more of what is unchanged, but its time grows with the square of the length.
 _MAX_DIFFLIB_TOKENS = 2000
+# The model can't tell kinds of line end, or invalid bytes, apart. So each is a token of its own.
 _TOKEN = re.compile("[^\n\ufffd]+|.", re.DOTALL)
 
 
@@ -121,13 +120,8 @@ def _differences(old: str, new: str) -> Iterator[_Splice]:
     for kind, i, j, k, m in matcher.get_opcodes():
         if kind != "equal":
             removed, added = "".join(before[i:j]), "".join(after[k:m])
-            head = _shared_start(removed, added)
-            tail = _shared_start(removed[head:][::-1], added[head:][::-1])
+            head, tail = shared_ends(removed, added)
             yield _Splice(offsets[i] + head, offsets[j] - tail, added[head : len(added) - tail])
-
-
-def _shared_start(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 def _with_line_ends(splices: Iterable[_Splice], text: str, found: Format) -> Iterator[_Splice]:

@@ -59,20 +59,17 @@ def record(workspace: Workspace, made: Collection[str]) -> None:
     known = recorded(workspace)
     if not (new := sorted(set(made) - known)):
         return
-    rules = os.fsencode("".join(f"\n/{_as_pattern(path)}" for path in new) + "\n")
+    patterns = (re.sub(r"[\r\n]", "?", re.sub(r"([\\*?\[ ])", r"\\\1", path)) for path in new)
+    rules = os.fsencode("".join(f"\n/{pattern}" for pattern in patterns) + "\n")
     _exclude(git.own_repository(workspace), PurePosixPath("info"), rules)
     if (workspace.root / ".git").is_dir():
-        # The agent may have made anything of its own repository.
+        # The agent can write to this .git, so it may be in any state.
         with suppress(OSError):
             _exclude(workspace.root, PurePosixPath(".git/info"), rules)
     # Last, so that a repeat after a crash writes the rules too.
     draft = workspace.base / f"{_RECORD}.draft"
     draft.write_text(json.dumps([*known, *new]))
     draft.replace(workspace.base / _RECORD)
-
-
-def _as_pattern(path: str) -> str:
-    return re.sub(r"[\r\n]", "?", re.sub(r"([\\*?\[ ])", r"\\\1", path))
 
 
 def _exclude(root: Path, info: PurePosixPath, rules: bytes) -> None:

@@ -57,7 +57,7 @@ def is_under_way(workspace: Workspace) -> bool:
 
 
 def check_idle(workspace: Workspace) -> None:
-    """Meanwhile, what a person writes can't be told from what the set-up does."""
+    """Refuse a person's edits during a set-up, since they would be taken for the set-up's own."""
     if is_under_way(workspace):
         raise errors.Stale("The set-up is running in this workspace. Wait for it, or cancel it.")
 

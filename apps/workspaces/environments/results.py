@@ -5,6 +5,7 @@ workspace while it is harvested, so those can be walked by path.
 """
 
 import os
+import posixpath
 import stat
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +23,7 @@ from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.workspace import Workspace, remove_tree
 
 MAX_LISTED = 1000
-"""A folder that is made with more in it is taken for a build's, and nothing in it is a change."""
+"""A new folder with more entries than this is build output: nothing in it counts as a change."""
 
 
 def paths_in(workspace: Workspace) -> set[str]:
@@ -33,8 +34,8 @@ def paths_in(workspace: Workspace) -> set[str]:
 def made_since(workspace: Workspace, before: set[str]) -> list[str]:
     """Return the outermost files and folders that are not among the paths `before`."""
     _run("chmod", "-R", "u+rwX", workspace.root, workspace.home)
-    now = paths_in(workspace)
-    return sorted(path for path in now - before if "/" not in path or _parent(path) in before)
+    new = paths_in(workspace) - before
+    return sorted(path for path in new if "/" not in path or posixpath.dirname(path) in before)
 
 
 def harvest(scratch: Workspace, before: set[str], result: Workspace) -> None:
@@ -95,14 +96,14 @@ def to_record(root: Path, made: Sequence[str]) -> list[str]:
     found, waiting = [], list(made)
     while waiting:
         place = root / (path := waiting.pop())
-        if place.is_symlink() or not place.is_dir() or _is_one_whole(place):
+        if place.is_symlink() or not place.is_dir() or _is_recorded_whole(place):
             found.append(path)
         else:
             waiting += (f"{path}/{child.name}" for child in place.iterdir())
     return found
 
 
-def _is_one_whole(folder: Path) -> bool:
+def _is_recorded_whole(folder: Path) -> bool:
     if generated.holds_dependencies(folder) or (folder / ".git").exists():
         return True
     return any(islice(_walk(folder), MAX_LISTED, None))
@@ -159,10 +160,6 @@ def _walk(root: Path, skip: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
                 yield prefix + entry.name, entry
                 if entry.is_dir(follow_symlinks=False) and Path(entry).exists():
                     waiting.append(f"{prefix}{entry.name}/")
-
-
-def _parent(path: str) -> str:
-    return path.rpartition("/")[0]
 
 
 def _run(*argv: str | Path) -> None:

@@ -62,7 +62,7 @@ class Host(NamedTuple):
 
     @property
     def is_plainly_private(self) -> bool:
-        """Whether it needs no look-up to tell. A name with no dot is a local network's own."""
+        """Whether it is private by its name alone. A name with no dot is on the local network."""
         with suppress(ValueError):
             return is_private(self.name)
         return "." not in self.name or self.name.endswith(".localhost")

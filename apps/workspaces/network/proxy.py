@@ -1,18 +1,18 @@
 """An HTTP proxy for one command, which connects only to the hosts of its policy."""
 
 import asyncio
+import base64
 import os
 import socket
 from collections.abc import Coroutine
 from contextlib import ExitStack, closing, suppress
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 import h11
 
 from apps.errors import Refusal
-from apps.workspaces.network import dialling
-from apps.workspaces.network.dialling import Stream, Upstream
+from apps.proxies import proxy_url
 from apps.workspaces.network.hosts import Host, Policy, is_private
 
 MAX_CONNECTIONS = 256
@@ -21,6 +21,26 @@ MAX_REFUSALS_KEPT = 20
 _CHUNK_BYTES = 2**18
 _NOT_PASSED_ON = (b"host", b"connection", b"proxy-connection", b"proxy-authorization", b"upgrade")
 _CLOSE = (b"Connection", b"close")
+
+_SECONDS_PER_ADDRESS = 10
+
+
+class Stream(NamedTuple):
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+
+class Upstream(NamedTuple):
+    """The proxy that the server itself is behind."""
+
+    name: str
+    port: int
+    uses_tls: bool
+    headers: list[tuple[bytes, bytes]]
+
+    async def connect(self) -> Stream:
+        async with asyncio.timeout(_SECONDS_PER_ADDRESS):
+            return Stream(*await asyncio.open_connection(self.name, self.port, ssl=self.uses_tls))
 
 
 class Proxy:
@@ -52,7 +72,7 @@ class Proxy:
             client = Stream(*await asyncio.open_connection(sock=connection.dup()))
             opened.enter_context(closing(client.writer))
             if loopback_port:
-                server = await dialling.connect(["127.0.0.1", "::1"], loopback_port)
+                server = await _connect(["127.0.0.1", "::1"], loopback_port)
                 opened.enter_context(closing(server.writer))
                 await _tunnel(client, server)
             else:
@@ -66,10 +86,8 @@ class Proxy:
         try:
             host = _target(request)
             addresses = await self._checked_addresses(host)
-            upstream = dialling.upstream("https" if is_tunnel else "http", host)
-            stream = await (
-                upstream.connect() if upstream else dialling.connect(addresses, host.port)
-            )
+            upstream = _upstream("https" if is_tunnel else "http", host)
+            stream = await (upstream.connect() if upstream else _connect(addresses, host.port))
         except Refusal as refusal:
             return await client.refuse(403, str(refusal))
         except OSError as error:
@@ -80,13 +98,13 @@ class Proxy:
         return await passing_on(request, host, client, _Peer(stream, h11.CLIENT), upstream)
 
     async def _checked_addresses(self, host: Host) -> list[str]:
-        """Look an allowed host up, once. Any other is refused unasked, as a query carries text."""
+        """Look up an allowed host. Refuse any other first, since a DNS query can leak data."""
         if self.policy.operator_allows(host):
-            return await dialling.addresses(host)
+            return await _look_up(host)
         if not host.is_plainly_private:
             if not self.policy.project_allows(host):
                 raise self._refusal(host, needs_operator=False)
-            addresses = await dialling.addresses(host)
+            addresses = await _look_up(host)
             if not any(map(is_private, addresses)):
                 return addresses
         raise self._refusal(host, needs_operator=True)
@@ -210,3 +228,41 @@ async def _while_sending(
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
+
+
+def _upstream(scheme: str, host: Host) -> Upstream | None:
+    if not (url := proxy_url(scheme, host.name, host.port)):
+        return None
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        raise OSError("the address of the server's own proxy is not a valid URL") from None
+    if parts.scheme not in ("http", "https"):
+        raise OSError(f"the server's own proxy speaks {parts.scheme}, which is not supported")
+    login = unquote(f"{parts.username}:{parts.password or ''}").encode()
+    header = (b"Proxy-Authorization", b"Basic " + base64.b64encode(login))
+    uses_tls = parts.scheme == "https"
+    port = port or (443 if uses_tls else 80)
+    return Upstream(parts.hostname or "", port, uses_tls, [header] if parts.username else [])
+
+
+async def _look_up(host: Host) -> list[str]:
+    """Look a host up. One that can't be found has no addresses."""
+    with suppress(socket.gaierror):
+        loop = asyncio.get_running_loop()
+        found = await loop.getaddrinfo(host.name, host.port, type=socket.SOCK_STREAM)
+        return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    return []
+
+
+async def _connect(candidates: list[str], port: int | None) -> Stream:
+    """Connect to the first of these addresses that answers. No name is looked up again."""
+    failure = OSError("its name was not found")
+    for address in candidates:
+        try:
+            async with asyncio.timeout(_SECONDS_PER_ADDRESS):
+                return Stream(*await asyncio.open_connection(address, port))
+        except OSError as error:
+            failure = error
+    raise failure
