@@ -1,7 +1,6 @@
 """What all sandboxes share."""
 
 import asyncio
-from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,25 +11,21 @@ from apps.workspaces.sandbox import process, proxying
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.environment import clean_environment, seed_home, with_exports
 from apps.workspaces.sandbox.paths import real
+from apps.workspaces.sandbox.process import Launch
 from apps.workspaces.sandbox.view import RecentView
 from apps.workspaces.workspace import Workspace
-
-Launch = tuple[list[str], list[int]]
-"""A command line, and the file descriptors that it inherits."""
 
 
 class Unavailable(Exception):
     """This kind of sandbox can't be used here; the text says why."""
 
 
-class Sandbox(ABC):
+class Sandbox:
     name: str
     label: str
     description: str
     """What it stops and what it doesn't, for the set-up page and for the model."""
     confined = True
-    supervised = True
-    """False if it ends a command's children by itself, and dies with the server."""
     mounts = False
     """Whether it can show a workspace at the fixed paths."""
     forces_proxy = False
@@ -40,9 +35,9 @@ class Sandbox(ABC):
         self.private = tuple(map(real, private))
         self._view = RecentView(self.private)
 
-    @abstractmethod
     def wrap(self, command: Command, temp: Path) -> list[str]:
-        """Return the command line that runs `command` confined, with `temp` as its TMPDIR."""
+        """Return the command line that runs `command`, with `temp` as its TMPDIR."""
+        return list(command.argv)
 
     def uses_fixed_paths(self, workspace: Workspace) -> bool:
         return self.mounts and workspace.has_fixed_paths
@@ -65,20 +60,17 @@ class Sandbox(ABC):
                 proxying.connected(with_exports(command)) as (command, inherited),
             ):
                 argv, variables = await asyncio.to_thread(self._prepare, command, temp)
-                async with self._outlasting(argv, inherited) as (argv, inherited):
-                    return await process.run(
-                        argv, command, variables, on_output, inherited, supervised=self.supervised
-                    )
+                async with self._launching(Launch(argv, inherited), command, temp) as launch:
+                    return await process.run(launch, command, variables, on_output)
         except OSError as error:
             raise WorkspaceError(f"The command could not be run: {error.strerror}.") from error
 
     @asynccontextmanager
-    async def _outlasting(self, argv: list[str], inherited: list[int]) -> AsyncIterator[Launch]:
-        """Yield what to launch, and exit only once all of the command's processes have ended.
-
-        A supervisor waits for them itself, so only a sandbox without one overrides this.
-        """
-        yield argv, inherited
+    async def _launching(
+        self, launch: Launch, command: Command, temp: Path
+    ) -> AsyncIterator[Launch]:
+        """Add to the launch whatever must stay open while the command runs."""
+        yield launch
 
     def _prepare(self, command: Command, temp: Path) -> tuple[list[str], dict[str, str]]:
         seed_home(command)
@@ -96,6 +88,3 @@ class Unconfined(Sandbox):
         "read and change its files, including secrets and other people's workspaces."
     )
     confined = False
-
-    def wrap(self, command: Command, temp: Path) -> list[str]:
-        return list(command.argv)

@@ -10,9 +10,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from apps.workspaces.sandbox import process, proxying
-from apps.workspaces.sandbox.base import Launch, Sandbox, Unavailable
+from apps.workspaces.sandbox.base import Sandbox, Unavailable
 from apps.workspaces.sandbox.command import SHELL, Command
 from apps.workspaces.sandbox.paths import links_to, real
+from apps.workspaces.sandbox.process import Launch
 from apps.workspaces.sandbox.view import View
 
 _THREADS_PER_PROCESS = 4
@@ -28,7 +29,6 @@ class Bubblewrap(Sandbox):
         "workspace, HOME and /tmp. They see no other process, and have no network but their own "
         "loopback unless it is granted."
     )
-    supervised = False
     mounts = forces_proxy = True
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
@@ -56,14 +56,18 @@ class Bubblewrap(Sandbox):
         ]
 
     @asynccontextmanager
-    async def _outlasting(self, argv: list[str], inherited: list[int]) -> AsyncIterator[Launch]:
-        """bwrap exits a moment before the kernel has killed the processes in its namespace.
+    async def _launching(
+        self, launch: Launch, command: Command, temp: Path
+    ) -> AsyncIterator[Launch]:
+        """Exit only once all of the command's processes have ended.
 
-        The namespace's first process, whose id bwrap reports, is the last of them to end.
+        bwrap exits a moment before the kernel has killed the processes in its namespace. The
+        namespace's first process, whose id bwrap reports, is the last of them to end.
         """
         reading, writing = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         try:
-            yield [argv[0], "--info-fd", str(writing), *argv[1:]], [*inherited, writing]
+            argv = [launch.argv[0], "--info-fd", str(writing), *launch.argv[1:]]
+            yield Launch(argv, [*launch.inherited, writing], supervised=False)
         finally:
             os.close(writing)
             with os.fdopen(reading, "rb") as info:

@@ -1,15 +1,20 @@
 """Rules that the kernel enforces without namespaces, so they work in most containers."""
 
-import json
+import asyncio
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from apps.workspaces.sandbox.base import Sandbox, Unavailable
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.paths import entries, within
+from apps.workspaces.sandbox.process import Launch
 
-_RESTRICT = Path(__file__).parent / "scripts" / "restrict.py"
+if TYPE_CHECKING:
+    from landlockpy import Ruleset
+
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 # What a command can still do on a kernel that is older than the ABI version.
 _CLOSED_BY_ABI = (
@@ -31,17 +36,38 @@ class Landlock(Sandbox):
             raise Unavailable("it needs Linux 5.13 or later, with landlock in the kernel's lsm=.")
         self.description = describe(abi)
 
-    def wrap(self, command: Command, temp: Path) -> list[str]:
+    @asynccontextmanager
+    async def _launching(
+        self, launch: Launch, command: Command, temp: Path
+    ) -> AsyncIterator[Launch]:
+        """The server builds the rules: loading landlockpy for each command would be slow."""
+        with await asyncio.to_thread(self._rules, command, temp) as rules:
+            yield Launch(launch.argv, [*launch.inherited, rules.fileno()], ruleset=rules.fileno())
+
+    def _rules(self, command: Command, temp: Path) -> "Ruleset":
+        """Deny all that this kernel can deny, except what the command may use."""
+        from landlockpy import AccessFS, AccessNet, Ruleset, Scope
+
+        everything = AccessFS(sum(AccessFS))
+        read = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.READ_DIR
+        write = everything & ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
+        on_files = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
         view = self._view.get()
         shown = [part for path in view.readable for part in _around(path, view.hidden)]
-        rules = {
-            "network": command.whole_network,
+        allowed = {
             # Landlock keeps the memory and environment of processes outside closed, even in /proc.
-            "read": [*shown, "/proc", *command.folders],
-            "write": [temp, *([] if command.read_only else command.folders)],
-            "devices": _DEVICES,
+            read: [*shown, Path("/proc"), *command.folders],
+            write: [temp, *([] if command.read_only else command.folders)],
+            AccessFS.READ_FILE | AccessFS.WRITE_FILE: list(map(Path, _DEVICES)),
         }
-        return [sys.executable, "-I", str(_RESTRICT), json.dumps(rules, default=str), *command.argv]
+        network = AccessNet.NONE if command.whole_network else AccessNet(sum(AccessNet))
+        rules = Ruleset(handled_fs=everything, handled_net=network, scoped=Scope(sum(Scope)))
+        for rights, paths in allowed.items():
+            for path in paths:
+                # A path that can't be opened simply stays closed.
+                with suppress(FileNotFoundError, PermissionError):
+                    rules.allow_path(path, rights if path.is_dir() else rights & on_files)
+        return rules
 
 
 def describe(abi: int) -> str:

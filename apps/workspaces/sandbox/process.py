@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,30 +30,33 @@ _CHUNK_BYTES = 2**16
 _GRACE_SECONDS = 2
 
 
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    inherited: Sequence[int]
+    """The file descriptors that the program gets besides its output."""
+    supervised: bool = True
+    """A supervisor ends all that the command started, but takes longer to start than most commands
+    take to run. Leave it out if `argv` takes its children with it, and dies with the server."""
+    ruleset: int = -1
+    """Which of the inherited descriptors, if any, holds Landlock rules for the supervisor."""
+
+
 async def run(
-    argv: Sequence[str],
+    launch: Launch,
     command: Command,
     variables: Mapping[str, str],
     on_output: Callable[[bytes], None],
-    inherited: Sequence[int],
-    *,
-    supervised: bool,
 ) -> int | None:
-    """Run `argv` within its limits. Return the exit code, or None after a time-out.
-
-    A supervisor ends all that the command started, but takes longer to start than most commands
-    take to run. It can be left out if `argv` takes its children with it, and dies with the server.
-    `inherited` are the file descriptors that the command gets besides its output.
-    """
+    """Run the program within the command's limits. Return its exit code, or None on a time-out."""
     lifeline, far_end = socket.socketpair()
     with lifeline:
         with far_end:
-            launched = [*_launcher(command, variables, supervised), *argv]
-            child = _start(launched, command, variables, far_end, inherited)
+            child = _start(launch, command, variables, far_end)
         assert child.stdout
-        watched = [lifeline.fileno()] if supervised else []
+        watched = [lifeline.fileno()] if launch.supervised else []
         try:
-            if not supervised:
+            if not launch.supervised:
                 _limit(child.pid, command.limits)
                 lifeline.send(b"\n")
             async with asyncio.timeout(command.limits.seconds):
@@ -65,7 +69,7 @@ async def run(
         finally:
             lifeline.close()
             child.stdout.close()
-            if not supervised:
+            if not launch.supervised:
                 # Its output ends only when it does, so this changes no exit code.
                 with suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
@@ -87,17 +91,17 @@ async def temporary_folder() -> AsyncIterator[Path]:
                 await asyncio.to_thread(remove_tree, folder)
 
 
-def _launcher(command: Command, variables: Mapping[str, str], supervised: bool) -> list[str]:
-    if not supervised:
+def _launcher(launch: Launch, limits: Limits, variables: Mapping[str, str]) -> list[str]:
+    if not launch.supervised:
         # It waits for a line, so that its limits are set before it starts anything. It is not
         # bash, which would run the agent's ~/.bashrc, so it drops names that only bash knows.
         dropped = [
             f"{name}={value}" for name, value in variables.items() if not name.isidentifier()
         ]
         return ["/bin/sh", "-c", 'read -r go && exec "$@" </dev/null', "sh", _ENV, *dropped]
-    limits = [str(command.limits.memory_bytes), str(command.limits.file_bytes)]
+    numbers = (limits.memory_bytes, limits.file_bytes, launch.ruleset)
     # -I, or Python would import from HOME, which the agent writes, before the walls are up.
-    return [sys.executable, "-I", "-S", str(_SUPERVISOR), *limits]
+    return [sys.executable, "-I", "-S", str(_SUPERVISOR), *map(str, numbers)]
 
 
 def _limit(pid: int, limits: Limits) -> None:
@@ -113,20 +117,16 @@ def _limit(pid: int, limits: Limits) -> None:
 
 
 def _start(
-    argv: Sequence[str],
-    command: Command,
-    variables: Mapping[str, str],
-    lifeline: socket.socket,
-    inherited: Sequence[int],
+    launch: Launch, command: Command, variables: Mapping[str, str], lifeline: socket.socket
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        argv,
+        [*_launcher(launch, command.limits, variables), *launch.argv],
         cwd=command.folders[0],
         env=variables,
         stdin=lifeline.fileno(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        pass_fds=inherited,
+        pass_fds=launch.inherited,
         start_new_session=True,
     )
 

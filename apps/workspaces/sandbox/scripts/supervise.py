@@ -1,6 +1,8 @@
 """Run a program within limits, and leave none of its processes behind.
 
-    supervise.py MEMORY_BYTES FILE_BYTES PROGRAM [ARGUMENT ...]
+    supervise.py MEMORY_BYTES FILE_BYTES RULESET PROGRAM [ARGUMENT ...]
+
+RULESET is the descriptor of the Landlock rules that bind the program, or -1 for none.
 
 Standard input is a lifeline. The server closes it to stop the program, and the kernel closes it
 when the server dies, even of SIGKILL. The exit code is the program's, or 128 plus its signal.
@@ -14,20 +16,24 @@ import resource
 import select
 import signal
 import sys
+import warnings  # noqa: F401 (execvp imports it, when Landlock may have closed the library)
 from contextlib import suppress
 
 LIFELINE = 0
 PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
+SYS_LANDLOCK_RESTRICT_SELF = 446
+CAPABILITY_VERSION_3 = 0x20080522
 
 
-def main(memory_bytes: int, file_bytes: int, argv: list[str]) -> int:
+def main(memory_bytes: int, file_bytes: int, ruleset: int, argv: list[str]) -> int:
     if sys.platform == "linux":
         # Orphans become our children, so that even those in a session of their own are found.
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, *longs(1, 0, 0, 0))
     signals = watch_signals()
     child = os.fork()
     if child == 0:
-        become(argv, memory_bytes, file_bytes)
+        become(argv, memory_bytes, file_bytes, ruleset)
     code = wait(child, signals)
     with suppress(OSError):
         os.killpg(child, signal.SIGKILL)
@@ -45,10 +51,12 @@ def watch_signals() -> int:
     return reader
 
 
-def become(argv: list[str], memory_bytes: int, file_bytes: int) -> None:
+def become(argv: list[str], memory_bytes: int, file_bytes: int, ruleset: int) -> None:
     try:
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
+        if ruleset >= 0:
+            restrict(ruleset)
         # Python ignores these two, and a program would inherit that.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
@@ -62,6 +70,23 @@ def become(argv: list[str], memory_bytes: int, file_bytes: int) -> None:
         print(f"{argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
     finally:
         os._exit(127)
+
+
+def restrict(ruleset: int) -> None:
+    """Enforce the rules and drop all capabilities. With no_new_privs, exec gives none back."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    header, empty_sets = (ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
+    if (
+        libc.prctl(PR_SET_NO_NEW_PRIVS, *longs(1, 0, 0, 0))
+        or libc.syscall(*longs(SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0))
+        or libc.capset(header, empty_sets)
+    ):
+        raise OSError(code := ctypes.get_errno(), f"could not be confined: {os.strerror(code)}")
+    os.close(ruleset)
+
+
+def longs(*numbers: int) -> list[ctypes.c_ulong]:
+    return [ctypes.c_ulong(number) for number in numbers]
 
 
 def lower(kind: int, limit: int) -> None:
@@ -115,4 +140,4 @@ def children() -> list[int]:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:]))
