@@ -1,5 +1,8 @@
+import gc
+import os
 import signal
 
+import httpx2
 import hypothesis
 import pytest
 
@@ -53,9 +56,16 @@ def event_thread():
     runner.close()
 
 
+@pytest.fixture(scope="session")
+def tls_context():
+    return httpx2.create_ssl_context()
+
+
 @pytest.fixture
-def runner(transactional_db, settings, model, event_thread):
+def runner(transactional_db, settings, model, event_thread, tls_context, monkeypatch):
     """Carries out runs, as `serve` does, against the scripted model."""
+    # Each start makes a new client, and reading the certificates takes longer than most runs.
+    monkeypatch.setattr(httpx2, "create_ssl_context", lambda: tls_context)
     settings.ANTHROPIC_API_KEY = "sk-test-not-a-real-key"
     settings.ANTHROPIC_BASE_URL = model.url
     # What the service says of a model is remembered, so one test's window would be the next one's.
@@ -98,14 +108,14 @@ def propose(owner, model):
     return propose
 
 
-@pytest.fixture(params=["overlay", "mounted copy", "swapped copy"])
+@pytest.fixture
 def layer_form(request, settings, runner, monkeypatch):
-    """A layer's three forms: as on most servers, with an old bubblewrap, and under Landlock."""
-    if request.param == "swapped copy":
+    """An overlay, unless a mark from tests.support.layers names other forms."""
+    form = getattr(request, "param", "overlay")
+    if form == "swapped copy":
         settings.AGENTCHAT_SANDBOX = "landlock"
-    elif request.param == "mounted copy":
+    elif form == "mounted copy":
         monkeypatch.setitem(layer._overlays, sandboxing.sandbox(), False)
-    return request.param
 
 
 @pytest.fixture(scope="session")
@@ -136,6 +146,15 @@ def listen(runner):
     yield listen
     for socket in opened:
         runner.run(socket.wire.disconnect(timeout=20))
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests often wait for a process or a timer."""
+    return os.cpu_count() + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is loaded by now stays for good, so no garbage collection need walk it
 
 
 def pytest_itemcollected(item):

@@ -33,4 +33,6 @@ else:
     _quick = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
     DATABASES["default"]["OPTIONS"]["init_command"] = _quick
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Else each test client would list all static files before its first request.
+WHITENOISE_AUTOREFRESH = True
 AGENTCHAT_RETRY_MS = 10

@@ -8,6 +8,7 @@ from apps.changes.models import Change, deltas_of, reversal_of
 from apps.contexts.models import Context
 from apps.workspaces import snapshots
 from tests.support import Call, Reply
+from tests.support.layers import in_every_form
 from tests.support.plans import delegated
 
 MAKE = "echo open > notes.txt; umask 077; echo secret > key.txt"
@@ -26,6 +27,7 @@ def held(propose, model, layer_form):
     return plan
 
 
+@in_every_form
 def test_by_allow(held):
     held.chat.answer("allow")
 

@@ -10,6 +10,7 @@ from apps.runs.leases import LeaseLost
 from apps.runs.models import ToolCall
 from tests.replays import commands
 from tests.support import Call, Reply
+from tests.support.layers import in_every_form, in_overlay_and_copy
 from tests.support.plans import delegated, shell
 from tests.support.waiting import eventually
 
@@ -49,6 +50,7 @@ def test_a_card_outlasts_a_restart_and_a_stop(propose, model, runner, answer, ap
     assert replays(plan.chat)
 
 
+@in_every_form
 def test_a_stopped_command_leaves_nothing(propose, model):
     plan = propose(DOCS, files=OLD)
     model.when("Task-a", Reply(run("mkdir docs; echo new | tee docs/a app.py; sleep 30")))
@@ -63,6 +65,7 @@ def test_a_stopped_command_leaves_nothing(propose, model):
     assert not (plan.chat.workspace.parent / "layers").exists()
 
 
+@in_every_form
 def test_nor_does_one_that_a_crash_cut_off(propose, model, runner):
     plan = propose(DOCS, files=OLD)
     model.when("Task-a", Reply(run("echo new | tee app.py; sleep 30")))
@@ -77,6 +80,7 @@ def test_nor_does_one_that_a_crash_cut_off(propose, model, runner):
 
 
 @pytest.mark.parametrize("is_recorded", [False, True])
+@in_overlay_and_copy
 def test_a_crash_just_after_a_merge_loses_no_change(propose, model, runner, is_recorded):
     plan = propose(DOCS, files=OLD)
     model.when("Task-a", Reply(run("mkdir docs; echo new | tee docs/a app.py")))
@@ -102,6 +106,7 @@ def test_a_crash_just_after_a_merge_loses_no_change(propose, model, runner, is_r
     assert (plan.steps("files_changed"), Change.objects.count()) == ({"a": ["app.py", "docs/a"]}, 2)
 
 
+@in_overlay_and_copy
 def test_other_steps_go_on_and_do_not_see_it(propose, model):
     waits = delegated("b", "read_file", writes=[])
     plan = propose(DOCS, waits, shell("c", "cat app.py", after=["b"]), files=OLD)
@@ -116,6 +121,7 @@ def test_other_steps_go_on_and_do_not_see_it(propose, model):
     assert plan.steps("result")["c"] == "old"
 
 
+@in_overlay_and_copy
 def test_an_allowed_change_is_undone_with_its_step(propose, model):
     plan = propose(DOCS, files=OLD)
     model.when("Task-a", Reply(run("mkdir docs; mv app.py docs")))
@@ -158,6 +164,7 @@ def test_a_card_from_before_there_were_layers_still_works(propose, model, answer
     assert (plan.state()["status"], plan.chat.file("app.py")) == ("completed", app)
 
 
+@in_overlay_and_copy
 def test_the_card_shows_what_modes_and_names_could_hide(propose, model):
     plan = propose(DOCS, files=OLD | {"src/b.py": b"", "tool": b""})
     hidden = "echo one > app.py; chmod 200 app.py; echo two > src/b.py; chmod 300 src"
