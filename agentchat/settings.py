@@ -121,7 +121,7 @@ AGENTCHAT_DISPATCH = "apps.workers.embedded.dispatch"
 AGENTCHAT_NOTIFY = "apps.workers.hints.notify"
 AGENTCHAT_ALERT = "apps.workers.hints.alert"
 AGENTCHAT_PREPARE = "apps.workers.hints.prepare"
-CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer"}}
+CHANNEL_LAYERS = {"default": {"BACKEND": "apps.workers.layer.Layer", "CONFIG": {}}}
 
 DATABASES = {
     "default": {

@@ -51,7 +51,7 @@ class Transport(Session):
         copy = Response()
         for name in ("status_code", "reason", "headers", "encoding", "url", "request"):
             setattr(copy, name, getattr(response, name))
-        copy.raw = BytesIO(body)  # type: ignore[assignment]  # any file will do
+        copy.raw = BytesIO(body)
         return copy
 
     def _seconds_left(self) -> float:

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import RequestAborted, RequestDataTooBig
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
-from django.http import HttpResponseBase, JsonResponse
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
 
 # More threads than this only take the interpreter from the streams.
 _AT_ONCE = 2
@@ -49,10 +49,14 @@ class Handler(ASGIHandler):
         else:
             await self.send_response(response, send)
 
-    def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
+    def _respond(self, scope: Any, body: IO[bytes]) -> Any:
         with body:
             request, refusal = self.create_request(scope, body)
-            response: HttpResponseBase = self.get_response(request) if request else refusal
+            response: Any = self.get_response(request) if request else refusal
+        if response.streaming and not response.is_async:
+            # A static file. Django would read it whole too, but on a further thread.
+            file, response = response, HttpResponse(response, status=response.status_code)
+            response.headers, response.cookies = file.headers, file.cookies
         # Either way, a connection to PostgreSQL goes back to its pool.
         if response.streaming:
             close_old_connections()

@@ -102,6 +102,20 @@ def test_create_token_prints_the_token_alone(product, administrator):
     assert Visitor(product).request("GET", "/v1/contexts", headers=header).status == 200
 
 
+def test_static_files_are_served_whole_in_part_and_from_the_cache(product, connection):
+    def get(**headers):
+        connection.request("GET", "/static/js/connection.js", headers=headers)
+        with connection.getresponse() as response:
+            return response.status, response.read(), response.headers
+
+    status, whole, headers = get()
+
+    assert (status, headers.get_content_type()) == (200, "text/javascript")
+    assert get(Range="bytes=2-9")[:2] == (206, whole[2:10])
+    assert get(**{"If-None-Match": headers["ETag"]})[:2] == (304, b"")
+    assert "Warning" not in product.log.read_text()
+
+
 def test_huge_body_is_refused_before_it_is_sent(connection):
     connection.request("POST", "/v1/contexts", headers={"Content-Length": str(5 * 2**30)})
     response = connection.getresponse()
