@@ -244,7 +244,7 @@ INSTALLED_APPS = [
     "axes",
 ]
 MIDDLEWARE = [
-    *(["apps.web.proxy.SpareFromRedirect"] if SECURE_SSL_REDIRECT else []),
+    *(["apps.web.middleware.SpareFromRedirect"] if SECURE_SSL_REDIRECT else []),
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",

@@ -18,10 +18,10 @@ from apps.text import clean
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import FileDiff, outside
 
-OPEN_WORKS = 10
+OPEN_GROUPS = 10
 OPEN_FILES = 10
 OPEN_LINES = 300
-"""Of one file. A longer diff is folded, as are further files and further works."""
+"""Of one file. A longer diff is folded, as are further files and further groups."""
 OPEN_LINES_IN_ALL = 2000
 MAX_FILES = 200
 MAX_LINES = 10_000
@@ -52,47 +52,47 @@ class Listing(NamedTuple):
 
 @dataclass
 class Row:
-    """A step's work, or what a turn did outside its steps."""
+    """The changes of one step, or those that a turn made outside its steps."""
 
     context: Context
-    work: ChangeGroup
+    group: ChangeGroup
     listing: Listing | None = None
     """None while it is folded."""
 
     @property
     def key(self) -> str:
-        return str(self.work.changes[0].pk)
+        return str(self.group.changes[0].pk)
 
     @property
     def url(self) -> str:
-        """It changes with the work, which tells the page to drop what it has fetched."""
+        """It changes with the group, which tells the page to drop what it has fetched."""
         path = reverse("changed_files", args=[self.context.pk, self.key])
-        return f"{path}?version={max(change.revision for change in self.work.changes)}"
+        return f"{path}?version={max(change.revision for change in self.group.changes)}"
 
     @property
     def name(self) -> str:
-        numbers = [str(step.number) for step in self.work.steps]
+        numbers = [str(step.number) for step in self.group.steps]
         return f"step{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
 
     @property
     def query(self) -> str:
-        return f"step={self.work.steps[0].pk}&turn={self.work.run_id}"
+        return f"step={self.group.steps[0].pk}&turn={self.group.run_id}"
 
     @property
     def undone(self) -> bool:
-        return self.work.undone
+        return self.group.undone
 
     @property
     def is_empty(self) -> bool:
-        return not snapshots.net(self.work.deltas)
+        return not snapshots.net(self.group.deltas)
 
     @property
     def commands(self) -> list[str]:
-        return self.work.commands[:MAX_COMMANDS]
+        return self.group.commands[:MAX_COMMANDS]
 
     @property
     def more_commands(self) -> int:
-        return len(self.work.commands[MAX_COMMANDS:])
+        return len(self.group.commands[MAX_COMMANDS:])
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,10 @@ class Turn:
     @property
     def request(self) -> str:
         """After a refinement the user's last words name only a detail, so the goal stands in."""
-        work = self.rows[0].work
-        if work.steps and (plan := work.steps[0].plan).previous_id and not plan.placeholders:
+        group = self.rows[0].group
+        if group.steps and (plan := group.steps[0].plan).previous_id and not plan.placeholders:
             return plan.goal
-        return work.request or "A turn"
+        return group.request or "A turn"
 
     @property
     def name(self) -> str:
@@ -122,32 +122,33 @@ class Turn:
 
     @property
     def undone(self) -> bool:
-        return all(row.undone for row in self.rows if not row.work.reverted)
+        return all(row.undone for row in self.rows if not row.group.reverted)
 
     @property
     def all_reverted(self) -> bool:
-        return all(row.work.reverted for row in self.rows)
+        return all(row.group.reverted for row in self.rows)
 
     @property
     def has_steps(self) -> bool:
-        return any(row.work.steps for row in self.rows)
+        return any(row.group.steps for row in self.rows)
 
 
 def of(context: Context) -> list[Turn]:
     """Newest first, and all folded. Within a turn, steps are in the plan's order."""
     turns = [
-        Turn(run_id, [Row(context, work) for work in sorted(found, key=_place)])
-        for run_id, found in groupby(_works(context), key=lambda work: work.run_id)
+        Turn(run_id, [Row(context, group) for group in sorted(found, key=_place)])
+        for run_id, found in groupby(_groups(context), key=lambda group: group.run_id)
     ]
     return turns[::-1]
 
 
 def unfold(turns: list[Turn]) -> None:
-    """List the files of the first works that stand, for as long as the page stays light."""
+    """List the files of the first groups that are not undone, until the page has enough lines."""
     rows = [row for turn in turns for row in turn.rows]
-    prefetch_related_objects([step for row in rows for step in row.work.steps], "plan")
+    prefetch_related_objects([step for row in rows for step in row.group.steps], "plan")
     room = OPEN_LINES_IN_ALL
-    for row in [row for row in rows if not (row.undone or row.work.reverted)][:OPEN_WORKS]:
+    standing = [row for row in rows if not (row.undone or row.group.reverted)]
+    for row in standing[:OPEN_GROUPS]:
         row.listing = listing(row)
         room -= sum(file.text.count("\n") + 1 for file in row.listing.files)
         if room <= 0:
@@ -155,22 +156,22 @@ def unfold(turns: list[Turn]) -> None:
 
 
 def row(context: Context, change_id: int) -> Row:
-    for work in _works(context):
-        if any(change.pk == change_id for change in work.changes):
-            return Row(context, work)
+    for group in _groups(context):
+        if any(change.pk == change_id for change in group.changes):
+            return Row(context, group)
     raise Missing("There is no such change in this conversation.")
 
 
 def listing(row: Row) -> Listing:
     files = snapshots.describe(
-        row.context.workspace, row.work.deltas, max_lines=OPEN_LINES, max_files=OPEN_FILES
+        row.context.workspace, row.group.deltas, max_lines=OPEN_LINES, max_files=OPEN_FILES
     )
     return Listing(row.key, row.url, files[:MAX_FILES], len(files[MAX_FILES:]))
 
 
 def file(row: Row, path: str) -> FileDiff:
-    workspace, deltas = row.context.workspace, row.work.deltas
-    # Only the whole work tells which file this one was renamed from.
+    workspace, deltas = row.context.workspace, row.group.deltas
+    # Only the whole group tells which file this one was renamed from.
     for found in snapshots.describe(workspace, deltas, max_files=0):
         if found.path == path:
             own = (delta for delta in deltas if clean(delta.path) in (path, found.old_path))
@@ -210,9 +211,9 @@ def beside_turns(context: Context, pending: Pending) -> BesideTurns:
     )
 
 
-def _works(context: Context) -> list[ChangeGroup]:
-    return sorted([*groups.of(context), *groups.reverted(context)], key=lambda work: work.run_id)
+def _groups(context: Context) -> list[ChangeGroup]:
+    return sorted([*groups.of(context), *groups.reverted(context)], key=lambda group: group.run_id)
 
 
-def _place(work: ChangeGroup) -> float:
-    return work.steps[0].pk if work.steps else float("inf")
+def _place(group: ChangeGroup) -> float:
+    return group.steps[0].pk if group.steps else float("inf")

@@ -1,4 +1,5 @@
-from collections.abc import Callable
+"""What happens around every view."""
+
 from typing import Any
 
 from django.conf import settings
@@ -14,20 +15,17 @@ from apps.errors import Refusal
 from apps.web.http import is_api, refuse
 from apps.workspaces import reserve
 
+_PROTO_HEADER = "HTTP_X_FORWARDED_PROTO"
+_HTTPS_ASSUMED = "agentchat.assumed_https"
+
 
 class LoginRequired(LoginRequiredMiddleware):
     """Every page needs a login unless it says otherwise. The API has logins of its own."""
 
-    def process_view(
-        self,
-        request: HttpRequest,
-        view_func: Callable[..., HttpResponseBase],
-        view_args: tuple[Any, ...],
-        view_kwargs: dict[Any, Any],
-    ) -> HttpResponseBase | None:
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponseBase | None:
         if is_api(request):
             return None
-        to_login = super().process_view(request, view_func, view_args, view_kwargs)
+        to_login = super().process_view(request, *view)
         if to_login and getattr(request, "htmx", False):
             return refuse(request, 401, "You are logged out. Log in in a new tab, then try again.")
         return to_login
@@ -63,3 +61,19 @@ class UserTimeZone(MiddlewareMixin):
         if not user.timezone and (name := zones.find(request.COOKIES.get("agentchat_zone", ""))):
             set_zone(user, name)
         timezone.activate(user.zone)
+
+
+class SpareFromRedirect(MiddlewareMixin):
+    """Let Django redirect to https only what a proxy says came by http.
+
+    A request with no such header is from this machine, or from a proxy that doesn't say, which
+    would be sent round in circles. It passes for https only until it has reached its view.
+    """
+
+    def process_request(self, request: HttpRequest) -> None:
+        if _PROTO_HEADER not in request.META:
+            request.META |= {_PROTO_HEADER: "https", _HTTPS_ASSUMED: True}
+
+    def process_view(self, request: HttpRequest, *view: object) -> None:
+        if request.META.pop(_HTTPS_ASSUMED, False):
+            del request.META[_PROTO_HEADER]

@@ -1,7 +1,27 @@
+"""Every page's address."""
+
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from apps.web.views import accounts, chat, contexts, files, plans, setup, system
+from apps.web.views import (
+    accounts,
+    calendar,
+    changes,
+    chat,
+    connections,
+    contexts,
+    delivery,
+    environments,
+    files,
+    inbox,
+    plans,
+    projects,
+    reviews,
+    saved_plans,
+    setup,
+    system,
+    team,
+)
 
 account_patterns = [
     path("", accounts.account, name="account"),
@@ -39,12 +59,33 @@ context_patterns = [
     path("stop/", chat.stop, name="stop"),
     path("retry/", chat.retry, name="retry"),
     path("calls/<int:call_id>/output/", chat.call_output, name="call_output"),
+    path("agents/<uuid:child_id>/", chat.transcript, name="transcript"),
+    path("messages/<int:message_id>/notes/", chat.notes, name="notes"),
+    path("notes/<int:first>/<int:last>/", chat.row_of_notes, name="row_of_notes"),
+    path("summarise/", chat.summarise, name="summarise"),
     path("files/", files.browse, name="browse"),
     path("files/view/", files.view, name="view_file"),
     path("files/refresh/", files.refresh, name="refresh_files"),
     path("files/download/", files.download, name="download"),
     path("files/upload/", files.upload, name="upload"),
     path("files/delete/", files.delete, name="delete_file"),
+    path("changes/", changes.tab, name="changes"),
+    path("changes/count/", changes.count, name="count_changes"),
+    path("changes/<int:change_id>/", changes.files, name="changed_files"),
+    path("changes/<int:change_id>/restore/", changes.restore, name="restore"),
+    path("changes/undo/", changes.undo, name="undo"),
+    path("changes/redo/", changes.redo, name="redo"),
+    path("patch/", delivery.patch, name="download_patch"),
+    path("zip/", delivery.archive, name="download_zip"),
+    path("push/", delivery.push, name="push"),
+    path("apply/", delivery.apply, name="apply"),
+    path("project/", environments.offer, name="offer_project"),
+    path("project/<uuid:project_id>/", environments.join, name="join_project"),
+    path("project/set-up/", environments.retry, name="retry_set_up"),
+    path("project/set-up/cancel/", environments.cancel, name="cancel_set_up"),
+    path("project/set-up/hosts/", environments.allow_for_set_up, name="allow_for_set_up"),
+    path("project/hosts/", environments.allow_for_command, name="allow_for_command"),
+    path("project/hosts/dismiss/", environments.dismiss, name="dismiss_hosts"),
 ]
 
 plan_patterns = [
@@ -53,6 +94,71 @@ plan_patterns = [
     path("execute/", plans.execute, name="execute_plan"),
     path("refine/", plans.refine, name="refine_plan"),
     path("resume/", plans.resume, name="resume_plan"),
+    path("review/", reviews.page, name="review_plan"),
+    path("review/upload/", reviews.upload, name="reviewed_upload"),
+    path("review/ask/", reviews.ask, name="ask_for_review"),
+    path("review/withdraw/", reviews.withdraw, name="withdraw_review"),
+    path("review/comment/", reviews.comment, name="comment_on_plan"),
+    path("review/approve/", reviews.approve, name="approve_plan"),
+    path("review/request-changes/", reviews.ask_for_changes, name="ask_for_changes"),
+]
+
+project_patterns = [
+    path("", projects.index, name="projects"),
+    path("new/", projects.new, name="new_project"),
+    path("set-ups/<uuid:set_up_id>/log/", projects.log, name="set_up_log"),
+    path("<uuid:project_id>/", projects.detail, name="project"),
+    path("<uuid:project_id>/environment/", projects.environment, name="project_environment"),
+    path("<uuid:project_id>/rebuild/", projects.rebuild, name="rebuild_project"),
+    path("<uuid:project_id>/cancel/", projects.cancel, name="cancel_project_set_up"),
+    path("<uuid:project_id>/hosts/", projects.allow_hosts, name="allow_project_hosts"),
+    path("<uuid:project_id>/delete/", projects.delete, name="delete_project"),
+]
+
+calendar_patterns = [
+    path("", calendar.week_page, name="calendar"),
+    path("feed/<str:secret>.ics", calendar.feed, name="calendar_feed"),
+    path("settings/", calendar.settings_page, name="calendar_settings"),
+    path("settings/zone/", calendar.save_zone, name="save_zone"),
+    path("settings/feed/", calendar.reset_feed, name="reset_feed"),
+    path("settings/connect/", calendar.connect, name="connect_calendar"),
+    path("settings/choose/", calendar.choose, name="choose_calendar"),
+    path("settings/disconnect/", calendar.disconnect, name="disconnect_calendar"),
+]
+
+connection_patterns = [
+    path("", connections.page, name="connections"),
+    path("<int:provider_id>/connect/", connections.connect, name="connect_provider"),
+    path("<int:provider_id>/refresh/", connections.refresh, name="refresh_provider"),
+    path("<int:provider_id>/disconnect/", connections.disconnect, name="disconnect_provider"),
+]
+
+inbox_patterns = [
+    path("", inbox.page, name="inbox"),
+    path("items/", inbox.page, {"template": "inbox/items.html"}, name="inbox_items"),
+    path("mail/on/", inbox.subscribe, name="subscribe"),
+    path("mail/off/", inbox.unsubscribe, name="unsubscribe"),
+]
+
+team_patterns = [
+    path("", team.page, name="team"),
+    path("invitations/", team.invite, name="invite"),
+    path("invitations/<int:invitation_id>/revoke/", team.revoke, name="revoke_invitation"),
+    path("people/<int:user_id>/limits/", team.set_limits, name="set_limits"),
+    path("people/<int:user_id>/deactivate/", team.set_active, {"active": False}, name="deactivate"),
+    path("people/<int:user_id>/reactivate/", team.set_active, {"active": True}, name="reactivate"),
+    path("join/<str:code>/", team.join, name="join"),
+]
+
+template_patterns = [
+    path("", saved_plans.index, name="templates"),
+    path("import/", saved_plans.import_file, name="import_template"),
+    path("save/<uuid:plan_id>/", saved_plans.save, name="save_plan"),
+    path("<uuid:template_id>/", saved_plans.detail, name="template"),
+    path("<uuid:template_id>/use/", saved_plans.use, name="use_template"),
+    path("<uuid:template_id>/export/", saved_plans.export, name="export_template"),
+    path("<uuid:template_id>/change/", saved_plans.change, name="change_template"),
+    path("<uuid:template_id>/delete/", saved_plans.delete, name="delete_template"),
 ]
 
 urlpatterns = [
@@ -60,22 +166,17 @@ urlpatterns = [
     path("contexts/", contexts.create, name="create_context"),
     path("contexts/search/", contexts.search, name="search_contexts"),
     path("contexts/<uuid:context_id>/", include(context_patterns)),
-    path("contexts/<uuid:context_id>/", include("apps.web.views.long_tasks")),
-    path("contexts/<uuid:context_id>/", include("apps.web.views.delivery")),
-    path("contexts/<uuid:context_id>/changes/", include("apps.web.views.changes")),
-    path("contexts/<uuid:context_id>/project/", include("apps.web.views.environments")),
     path("copies/", contexts.copies, name="copies"),
     path("copies/<uuid:copy_id>/cancel/", contexts.cancel_copy, name="cancel_copy"),
-    path("projects/", include("apps.web.views.projects")),
+    path("projects/", include(project_patterns)),
     path("plans/", plans.index, name="plans"),
     path("plans/<uuid:plan_id>/", include(plan_patterns)),
-    path("plans/<uuid:plan_id>/review/", include("apps.web.views.reviews")),
     path("accounts/", include(account_patterns)),
-    path("calendar/", include("apps.web.views.calendar")),
-    path("connections/", include("apps.web.views.connections")),
-    path("inbox/", include("apps.web.views.inbox")),
-    path("team/", include("apps.web.views.team")),
-    path("templates/", include("apps.web.views.saved_plans")),
+    path("calendar/", include(calendar_patterns)),
+    path("connections/", include(connection_patterns)),
+    path("inbox/", include(inbox_patterns)),
+    path("team/", include(team_patterns)),
+    path("templates/", include(template_patterns)),
     path("setup/", include(setup_patterns)),
     path("favicon.ico", system.favicon),
     path("healthz", system.healthz),

@@ -1,6 +1,6 @@
 // The ticks, values and budget of the plan that waits. Each edit goes into a draft, and the card is
 // filled in from the draft whenever either changes: after a reload, a redraw, a new version, or an
-// edit in another tab. apps/web/details/history.py says which earlier steps a step carries on.
+// edit in another tab. apps/web/plan_form/history.py says which earlier steps a step replaces.
 
 import { fieldsOf, inputOf, judge, typeInstead } from "./details.js";
 import { draftKey, drop, load, save } from "./drafts.js";

@@ -33,7 +33,7 @@ def make(chat, model, *paths):
 
 def test_turns_come_newest_first_and_what_is_folded_can_be_fetched(chat, model, monkeypatch):
     monkeypatch.setattr(changes, "PAGE_SIZE", 2)
-    for name, limit in {"OPEN_WORKS": 1, "OPEN_FILES": 1, "MAX_FILES": 2}.items():
+    for name, limit in {"OPEN_GROUPS": 1, "OPEN_FILES": 1, "MAX_FILES": 2}.items():
         monkeypatch.setattr(changes_tab, name, limit)
     for paths in (["first"], ["second"], ["<b>.py", "x & y", "z"]):
         make(chat, model, *paths)

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from apps.accounts.services import set_zone
-from apps.web.details import widgets, words
+from apps.plans import wording
+from apps.web.plan_form import readback, widgets
 from tests.support import Call, Reply
 from tests.support.plans import exact
 
@@ -41,7 +42,7 @@ def post(plan, action, ticks, values):
     ],
 )
 def test_labels_are_words(name, label):
-    assert words.label(name) == label
+    assert wording.label(name) == label
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_each_kind_has_its_widget(placeholder, html):
     ],
 )
 def test_a_time_is_confirmed_on_the_users_clock(zone, ending):
-    said = words.understood(field("moment"), "2027-03-22T12:00+00:00", ZoneInfo(zone))
+    said = readback.understood(field("moment"), "2027-03-22T12:00+00:00", ZoneInfo(zone))
     assert said.removesuffix(". That is in the past.") == f"Monday 22 March 2027, {ending}"
 
 

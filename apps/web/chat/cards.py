@@ -20,7 +20,7 @@ from apps.tools.base import Permission
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.planning import PlannedStep
 from apps.web import reviewing
-from apps.web.details.form import DetailsForm
+from apps.web.plan_form.form import DetailsForm
 from apps.web.reviewing import Reviewing
 
 

@@ -1,10 +1,11 @@
 """Filters for plan and approval cards."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from datetime import tzinfo
 
 from django import template
-from django.utils.html import escape
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.utils.text import get_text_list
 
@@ -19,7 +20,6 @@ from apps.plans.versions import Change
 from apps.runs.models import Question, ToolCall
 from apps.text import clean
 from apps.tools.planning import CREATE_PLAN, PlannedCall
-from apps.web.details import words
 from apps.web.rendering import diffs
 from apps.web.rendering.invisible import reveal
 from apps.web.templatetags.ui import as_text
@@ -82,8 +82,8 @@ def _event_afterwards(call: ToolCall) -> dict[str, object]:
 
 @register.filter
 def subject(call: ToolCall) -> str:
-    """Only in the goal of a plan are braces a placeholder."""
-    names = {mark[1] for mark in marks.MARK.finditer(call.subject)}
+    """A call's subject. Placeholders become labels only if it is the goal of a plan."""
+    names = set(marks.MARK.findall(call.subject))
     return wording.labelled(call.subject, names if call.name == CREATE_PLAN.name else ())
 
 
@@ -108,14 +108,11 @@ def worded(text: str, plan: Plan) -> SafeString:
     """A plan's own words, with each placeholder as its value or, while it has none, as a chip."""
     if not plan.placeholders:
         return escape(text)
-    return _joined(
-        escape(part)
-        if isinstance(part, str)
-        else escape(wording.value(plan, part[1]))
-        if part[1] in plan.values
-        else words.chip(part)
-        for part in words.split(text)
-    )
+
+    def value_or_chip(mark: re.Match[str]) -> SafeString:
+        return escape(wording.value(plan, mark[1])) if mark[1] in plan.values else _chip(mark)
+
+    return _as_html(text, escape, value_or_chip)
 
 
 @register.filter
@@ -126,9 +123,7 @@ def action(step: Step) -> SafeString:
 
 @register.filter
 def exactly(text: str, step: Step) -> SafeString:
-    if step.filled_json:
-        return reveal(text)
-    return _joined(reveal(p) if isinstance(p, str) else words.chip(p) for p in words.split(text))
+    return reveal(text) if step.filled_json else _as_html(text, reveal, _chip)
 
 
 @register.filter
@@ -164,9 +159,8 @@ def labelled(changes: list[Change], plan: Plan) -> list[Change]:
     fields = {field["name"] for version in versions for field in version.placeholders}
 
     def shown(change: Change, text: str) -> str:
-        # In a call, braces that no field fills are text that it works with.
-        every = {mark[1] for mark in marks.MARK.finditer(text)}
-        return wording.labelled(text, fields if change.is_code else every)
+        # In a call, braces that name no field are literal text.
+        return wording.labelled(text, fields if change.is_code else set(marks.MARK.findall(text)))
 
     return [c._replace(before=shown(c, c.before), after=shown(c, c.after)) for c in changes]
 
@@ -175,5 +169,17 @@ def _is_one_placeholder(value: object) -> bool:
     return isinstance(value, list) and len(value) == 1 and bool(marks.MARK.fullmatch(str(value[0])))
 
 
-def _joined(parts: Iterable[SafeString]) -> SafeString:
-    return SafeString("".join(parts))
+def _as_html(
+    text: str, draw_text: Callable[[str], str], draw_mark: Callable[[re.Match[str]], str]
+) -> SafeString:
+    """Draw the placeholders with one function, and the text between them with the other."""
+    parts, end = [], 0
+    for mark in marks.MARK.finditer(text):
+        parts += [draw_text(text[end : mark.start()]), draw_mark(mark)]
+        end = mark.end()
+    return SafeString("".join(parts) + draw_text(text[end:]))
+
+
+def _chip(mark: re.Match[str]) -> SafeString:
+    label = reveal(wording.label(mark[1]))
+    return format_html('<span class="blank" title="{}">{}</span>', mark[0], label)

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
@@ -92,15 +92,3 @@ def _render(request: Request, template: str, done: str = "") -> HttpResponse:
         "sends_mail": bool(settings.EMAIL_HOST),
     }
     return render(request, template, values)
-
-
-urlpatterns = [
-    path("", week_page, name="calendar"),
-    path("feed/<str:secret>.ics", feed, name="calendar_feed"),
-    path("settings/", settings_page, name="calendar_settings"),
-    path("settings/zone/", save_zone, name="save_zone"),
-    path("settings/feed/", reset_feed, name="reset_feed"),
-    path("settings/connect/", connect, name="connect_calendar"),
-    path("settings/choose/", choose, name="choose_calendar"),
-    path("settings/disconnect/", disconnect, name="disconnect_calendar"),
-]

@@ -6,7 +6,6 @@ from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.changes import baseline, undoing
@@ -49,7 +48,7 @@ def count(request: Request, context_id: UUID) -> HttpResponse:
 
 @require_GET
 def files(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
-    """What was folded: a work's files, or the diff of one of them."""
+    """What was folded: a group's files, or the diff of one of them."""
     row = changes_tab.row(access.context(request.user, context_id), change_id)
     if name := request.GET.get("path"):
         values = {"file": changes_tab.file(row, name), "position": 1}
@@ -80,7 +79,7 @@ def restore(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
 
 
 def _chosen(request: Request, context: Context) -> tuple[Step | None, int | None]:
-    """A button names its work, so a page that is behind can't undo a turn that it doesn't show."""
+    """A button names its step or turn, so a stale page can't undo one that it doesn't show."""
     form = ChoiceForm(request.GET)
     if form.is_valid():
         steps, wanted = Step.objects.filter(plan__context=context), form.cleaned_data["step"]
@@ -88,13 +87,3 @@ def _chosen(request: Request, context: Context) -> tuple[Step | None, int | None
         if run and ((step := steps.filter(pk=wanted).first()) or not wanted):
             return step, run.pk
     raise Missing("There is no such step or turn in this conversation.")
-
-
-urlpatterns = [
-    path("", tab, name="changes"),
-    path("count/", count, name="count_changes"),
-    path("<int:change_id>/", files, name="changed_files"),
-    path("<int:change_id>/restore/", restore, name="restore"),
-    path("undo/", undo, name="undo"),
-    path("redo/", redo, name="redo"),
-]

@@ -16,14 +16,14 @@ from django.views.decorators.http import require_GET, require_POST
 from apps import tools
 from apps.changes import uploads
 from apps.changes.models import Change
-from apps.contexts import access, downloads
+from apps.contexts import access, continued, downloads
 from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Message
 from apps.errors import Missing, Refusal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import requests
 from apps.text import clean
-from apps.web.chat import updates
+from apps.web.chat import spending, subagents, updates
 from apps.web.chat.updates import Update
 from apps.web.http import Request, done, typed
 from apps.web.modes import MODES
@@ -158,3 +158,41 @@ def call_output(request: Request, context_id: UUID, call_id: int) -> StreamingHt
         raise Missing("There is no such tool call.")
     file = call.log.open("rb") if call.log.exists() else BytesIO(call.result.encode())
     return downloads.response(file, f"output-{call.pk}.log")
+
+
+@require_GET
+@never_cache
+def transcript(request: Request, context_id: UUID, child_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    agent = subagents.find(context, child_id)
+    values = {
+        "context": context,
+        "agent": agent,
+        "entries": subagents.transcript(agent.context),
+        "cost": spending.cost(agent.context.model_calls.all()),
+    }
+    return render(request, "subagents/transcript.html", values)
+
+
+@require_GET
+def notes(request: Request, context_id: UUID, message_id: int) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    last = context.messages.filter(pk=message_id).first()
+    if not (last and (message := continued.whole(last)).hidden):
+        raise Missing("There is no such message with hidden notes.")
+    return render(request, "chat/revealed.html", {"message": message})
+
+
+@require_GET
+def row_of_notes(request: Request, context_id: UUID, first: int, last: int) -> HttpResponse:
+    """The replies that one "N notes hidden" row stands for."""
+    context = access.context(request.user, context_id)
+    found = context.messages.filter(pk__range=(first, last)).exclude(hidden=[])
+    replies = found.defer("blocks_json").order_by("pk")
+    return render(request, "chat/notes.html", {"replies": replies})
+
+
+@require_POST
+def summarise(request: Request, context_id: UUID) -> HttpResponse:
+    requests.summarise(access.context(request.user, context_id))
+    return done()

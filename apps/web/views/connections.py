@@ -2,7 +2,6 @@
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_POST
 
@@ -41,11 +40,3 @@ def _card(request: Request, provider_id: int) -> HttpResponse:
         if standing.provider.pk == provider_id:
             return render(request, "connections/card.html", {"standing": standing})
     return HttpResponse()
-
-
-urlpatterns = [
-    path("", page, name="connections"),
-    path("<int:provider_id>/connect/", connect, name="connect_provider"),
-    path("<int:provider_id>/refresh/", refresh, name="refresh_provider"),
-    path("<int:provider_id>/disconnect/", disconnect, name="disconnect_provider"),
-]

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
@@ -70,11 +69,3 @@ def _pending(context: Context) -> dict[str, object]:
     pending = baseline.pending(context)
     files = snapshots.describe(context.workspace, pending.deltas)
     return {"context": context, "tree": pending.tree, "files": files}
-
-
-urlpatterns = [
-    path("patch/", patch, name="download_patch"),
-    path("zip/", archive, name="download_zip"),
-    path("push/", push, name="push"),
-    path("apply/", apply, name="apply"),
-]

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -83,14 +82,3 @@ def _allow(request: Request, context: Context) -> list[str]:
     project = projects.project(request.user, context.project_id, to_change=True)
     services.allow_hosts(request.user, project, hosts := request.POST.getlist("host"))
     return hosts
-
-
-urlpatterns = [
-    path("", offer, name="offer_project"),
-    path("<uuid:project_id>/", join, name="join_project"),
-    path("set-up/", retry, name="retry_set_up"),
-    path("set-up/cancel/", cancel, name="cancel_set_up"),
-    path("set-up/hosts/", allow_for_set_up, name="allow_for_set_up"),
-    path("hosts/", allow_for_command, name="allow_for_command"),
-    path("hosts/dismiss/", dismiss, name="dismiss_hosts"),
-]

@@ -1,6 +1,5 @@
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.inbox import items, mail
@@ -26,11 +25,3 @@ def subscribe(request: Request) -> HttpResponse:
 def unsubscribe(request: Request) -> HttpResponse:
     mail.unsubscribe(request.user)
     return render(request, "inbox/mail.html")
-
-
-urlpatterns = [
-    path("", page, name="inbox"),
-    path("items/", page, {"template": "inbox/items.html"}, name="inbox_items"),
-    path("mail/on/", subscribe, name="subscribe"),
-    path("mail/off/", unsubscribe, name="unsubscribe"),
-]

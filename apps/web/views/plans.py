@@ -11,9 +11,8 @@ from apps.errors import Missing
 from apps.plans import access, versions
 from apps.plans.models import Plan
 from apps.plans.services import decisions
-from apps.web.details import sent
-from apps.web.details.form import DetailsForm
 from apps.web.http import Request, done, typed
+from apps.web.plan_form.form import DetailsForm, naming_bad_values, sent_terms
 
 PAGE_SIZE = 20
 
@@ -42,8 +41,8 @@ def check(request: Request, plan_id: UUID) -> HttpResponse:
 
 @require_POST
 def execute(request: Request, plan_id: UUID) -> HttpResponse:
-    terms = sent.terms(plan := access.plan(request.user, plan_id), request.POST)
-    with sent.naming_bad_values("Nothing has run."):
+    terms = sent_terms(plan := access.plan(request.user, plan_id), request.POST)
+    with naming_bad_values("Nothing has run."):
         decisions.execute(plan, request.user, terms.skip, terms.values, terms.budget_usd)
     return done()
 

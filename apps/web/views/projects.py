@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
@@ -101,16 +101,3 @@ def _environment(request: Request, project: Project) -> dict[str, object]:
         "may_cancel": may_change or (set_up and set_up.started_by_id == request.user.pk),
         "may_read_log": set_up and access.may_read_log(request.user, set_up),
     }
-
-
-urlpatterns = [
-    path("", index, name="projects"),
-    path("new/", new, name="new_project"),
-    path("set-ups/<uuid:set_up_id>/log/", log, name="set_up_log"),
-    path("<uuid:project_id>/", detail, name="project"),
-    path("<uuid:project_id>/environment/", environment, name="project_environment"),
-    path("<uuid:project_id>/rebuild/", rebuild, name="rebuild_project"),
-    path("<uuid:project_id>/cancel/", cancel, name="cancel_project_set_up"),
-    path("<uuid:project_id>/hosts/", allow_hosts, name="allow_project_hosts"),
-    path("<uuid:project_id>/delete/", delete, name="delete_project"),
-]

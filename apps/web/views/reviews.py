@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_GET, require_POST
@@ -14,10 +14,10 @@ from apps.plans import access, versions
 from apps.plans.services import reviews
 from apps.plans.services.reviews import colleagues
 from apps.plans.terms import Terms
-from apps.web import review_setting
+from apps.web import reviewing
 from apps.web.chat import cards
-from apps.web.details import sent
 from apps.web.http import Request, done, go_to, typed
+from apps.web.plan_form.form import naming_bad_values, sent_terms
 
 _COMMENT = "comment:"
 
@@ -25,8 +25,8 @@ _COMMENT = "comment:"
 @require_POST
 def ask(request: Request, plan_id: UUID) -> HttpResponse:
     plan = access.plan(request.user, plan_id)
-    terms = Terms() if plan.started_at else sent.terms(plan, request.POST)
-    with sent.naming_bad_values("Nobody has been asked."):
+    terms = Terms() if plan.started_at else sent_terms(plan, request.POST)
+    with naming_bad_values("Nobody has been asked."):
         reviews.ask(plan, colleagues.listed(typed(request, "reviewers")), terms)
     return done()
 
@@ -51,7 +51,7 @@ def page(request: Request, plan_id: UUID) -> HttpResponse:
         "mine": next((r for r in card.review.reviews if r.reviewer == request.user), None),
         "versions": [each for each in versions.history(versions.latest(plan)) if each in visible],
         "comparison": versions.compare(previous, plan) if previous else None,
-        "setting": review_setting.of(plan, request.user),
+        "setting": reviewing.setting(plan, request.user),
         # An update of the page must not change, unnoticed, what Approve is about.
         "seen": request.GET.get("seen", plan.review_token),
     }
@@ -61,7 +61,7 @@ def page(request: Request, plan_id: UUID) -> HttpResponse:
 @require_GET
 def upload(request: Request, plan_id: UUID) -> StreamingHttpResponse:
     plan, name = access.plan(request.user, plan_id, or_to_review=True), request.GET.get("path", "")
-    return downloads.response(review_setting.open_upload(plan, request.user, name), name)
+    return downloads.response(reviewing.open_upload(plan, request.user, name), name)
 
 
 @require_POST
@@ -92,14 +92,3 @@ def _on_steps(request: Request) -> dict[str, str]:
     """An answer takes along the comments that were typed and not yet added."""
     names = (name for name in request.POST if name.startswith(_COMMENT))
     return {name.removeprefix(_COMMENT): typed(request, name) for name in names}
-
-
-urlpatterns = [
-    path("", page, name="review_plan"),
-    path("upload/", upload, name="reviewed_upload"),
-    path("ask/", ask, name="ask_for_review"),
-    path("withdraw/", withdraw, name="withdraw_review"),
-    path("comment/", comment, name="comment_on_plan"),
-    path("approve/", approve, name="approve_plan"),
-    path("request-changes/", ask_for_changes, name="ask_for_changes"),
-]

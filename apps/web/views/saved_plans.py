@@ -1,17 +1,22 @@
 """The pages about templates. With `?context=`, they pick one for that conversation."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
+from itertools import zip_longest
+from typing import Self
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models.functions import Lower
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import render
-from django.urls import path, reverse
-from django.utils.text import slugify
+from django.urls import reverse
+from django.utils.text import Truncator, slugify
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from apps import toolbox
 from apps.agent.plans import from_template
 from apps.contexts import access as contexts
 from apps.contexts import downloads
@@ -19,14 +24,53 @@ from apps.contexts.models import Context
 from apps.errors import Missing, Refusal
 from apps.installation import roots
 from apps.plans import access as plans
+from apps.plans.models import Plan, Step
+from apps.plans.placeholders.marks import MARK
 from apps.saved_plans import access, checks, choices, files, services, shipped
+from apps.saved_plans.choices import Choice, Offer
 from apps.saved_plans.models import Template
+from apps.text import clean
+from apps.web.chat.cards import StepRow, has_external
 from apps.web.http import Request, go_to
-from apps.web.saved_plans import Preview, chosen
 from apps.web.templatetags.ui import card_url
 
 PAGE_SIZE = 20
 TEXT_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Rows that are never stored, so that the parts of a plan's card can draw a template."""
+
+    template: Template
+
+    @classmethod
+    def of_plan(cls, plan: Plan) -> Self:
+        """Preview the template that saving this plan would make, with a suggested name."""
+        goal = " ".join(MARK.sub(r"\1", plan.goal).split())
+        name = plan.template_name or Truncator(goal).chars(checks.MAX_NAME)
+        return cls(Template(name=name, proposal_json=plan.as_json()))
+
+    @cached_property
+    def plan(self) -> Plan:
+        words = self.template.proposal.model_dump(exclude={"steps"})
+        return Plan(placeholders=[{"name": name} for name in self.template.placeholders], **words)
+
+    @property
+    def rows(self) -> list[StepRow]:
+        specs = self.template.proposal.steps
+        numbers = {spec.id: number for number, spec in enumerate(specs, 1)}
+        return [
+            StepRow(
+                Step(plan=self.plan, number=numbers[spec.id], spec_json=spec.model_dump_json()),
+                after=sorted(numbers[id] for id in spec.depends_on or []),
+                call=None,
+                asking=False,
+                is_external=has_external(spec, toolbox.BUILT_IN),
+                comments=[],
+            )
+            for spec in specs
+        ]
 
 
 @require_GET
@@ -94,7 +138,7 @@ def save(request: Request, plan_id: UUID) -> HttpResponse:
         }
         return render(request, "saved_plans/save.html", values)
     name, shared = request.POST.get("name", ""), "shared" in request.POST
-    template = services.save(plan, name, chosen(request.POST, on_offer), shared=shared)
+    template = services.save(plan, name, _chosen(request.POST, on_offer), shared=shared)
     return _show(request, template, "The template is saved.")
 
 
@@ -133,13 +177,17 @@ def _show(request: Request, template: Template, notice: str) -> HttpResponse:
     return go_to(request, template.get_absolute_url())
 
 
-urlpatterns = [
-    path("", index, name="templates"),
-    path("import/", import_file, name="import_template"),
-    path("save/<uuid:plan_id>/", save, name="save_plan"),
-    path("<uuid:template_id>/", detail, name="template"),
-    path("<uuid:template_id>/use/", use, name="use_template"),
-    path("<uuid:template_id>/export/", export, name="export_template"),
-    path("<uuid:template_id>/change/", change, name="change_template"),
-    path("<uuid:template_id>/delete/", delete, name="delete_template"),
-]
+def _chosen(form: QueryDict, offers: list[Offer]) -> list[Choice]:
+    """The ticked values, and the text that was typed. A row that was left empty is none."""
+    ticked = [
+        Choice(_line(form.get(f"name-{index}", "")), offer.choice.value, offer.choice.argument)
+        for index, offer in enumerate(offers)
+        if str(index) in form.getlist("offer")
+    ]
+    rows = zip_longest(form.getlist("text_name"), form.getlist("text"), fillvalue="")
+    typed = (Choice(_line(name), _line(text)) for name, text in rows)
+    return [*ticked, *(choice for choice in typed if choice.name or choice.value)]
+
+
+def _line(typed: str) -> str:
+    return clean(typed).strip()

@@ -6,7 +6,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import Group
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
@@ -82,14 +82,3 @@ def _render(request: Request, template: str, **values: object) -> HttpResponse:
         "default_runs": settings.AGENTCHAT_RUNS_PER_USER,
     }
     return render(request, template, shared | values)
-
-
-urlpatterns = [
-    path("", page, name="team"),
-    path("invitations/", invite, name="invite"),
-    path("invitations/<int:invitation_id>/revoke/", revoke, name="revoke_invitation"),
-    path("people/<int:user_id>/limits/", set_limits, name="set_limits"),
-    path("people/<int:user_id>/deactivate/", set_active, {"active": False}, name="deactivate"),
-    path("people/<int:user_id>/reactivate/", set_active, {"active": True}, name="reactivate"),
-    path("join/<str:code>/", join, name="join"),
-]

@@ -112,7 +112,8 @@ def bare_url(state: StateInline, silent: bool) -> bool:
         return False
     limits.spend(state.env, 10 + len(found[0]) // 2)
     scheme = "https://" if found[0].startswith("www.") else ""
-    link = _linkifier().match_at_start(scheme + found[0])
+    # A copy, because it keeps its last result in itself, so threads can't share one.
+    link = copy(_linkifier()).match_at_start(scheme + found[0])
     if not link or len(found[0]) >= MAX_URL:
         return False
     if _REST_OF_A_LOGIN.match(scheme + found[0], len(link.raw)):
@@ -127,13 +128,8 @@ def bare_url(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _linkifier() -> Any:
-    """It keeps its last result in itself, so threads can't share one."""
-    return copy(_compiled_linkifier())
-
-
 @cache
-def _compiled_linkifier() -> Any:
+def _linkifier() -> Any:
     from linkify_it import LinkifyIt
 
     return LinkifyIt()

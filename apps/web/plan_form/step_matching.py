@@ -1,7 +1,7 @@
-"""Which steps of a plan's earlier versions a step carries on, so that a refusal follows it.
+"""Which steps of a plan's earlier versions a step replaces, so that an unticked one stays so.
 
-What changed pairs steps one to one. Here a step can carry on several, as when two are merged, and a
-doubt counts as a match: a step that is wrongly unticked costs only a click.
+`versions.compare` pairs steps one to one. Here a step can replace several, as when two are
+merged, and a doubt counts as a match: a step that is wrongly unticked costs only a click.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ _ENOUGH_WORDS = {True: 0.3, False: 0.6}
 
 
 @dataclass(frozen=True)
-class Work:
+class Traits:
     """What a step does, in the forms in which steps are compared."""
 
     key: str
@@ -54,34 +54,34 @@ def key(spec: PlannedStep) -> str:
     return _digest(spec.model_dump(include={"id", "action", "calls"}))
 
 
-def forerunners(versions: Sequence[Sequence[Work]]) -> dict[str, list[str]]:
-    """Given the newest version first, map each of its steps' keys to those that it carries on."""
+def predecessors(versions: Sequence[Sequence[Traits]]) -> dict[str, list[str]]:
+    """Given the newest version first, map each of its steps' keys to those that it replaces."""
 
     @cache
-    def matches(work: Work, index: int) -> list[Work]:
-        return _matches(work, versions[index])
+    def matches(step: Traits, index: int) -> list[Traits]:
+        return _matches(step, versions[index])
 
     found = {}
-    for work in versions[0]:
+    for step in versions[0]:
         # A step can be reworded bit by bit, or be missing from one version and come back.
-        known = {work}
+        known = {step}
         for index in range(1, len(versions)):
             known |= {old for each in known for old in matches(each, index)}
-        found[work.key] = sorted({each.key for each in known} - {work.key})
+        found[step.key] = sorted({each.key for each in known} - {step.key})
     return found
 
 
-def _matches(work: Work, earlier: Sequence[Work]) -> list[Work]:
+def _matches(step: Traits, earlier: Sequence[Traits]) -> list[Traits]:
     # The user decided on this very step there, whatever they did with others that are like it.
-    if unchanged := [old for old in earlier if old.key == work.key]:
+    if unchanged := [old for old in earlier if old.key == step.key]:
         return unchanged
-    same = [old for old in earlier if old.calls & work.calls or old.action == work.action]
-    if any(old.calls == work.calls and old.action == work.action for old in same):
+    same = [old for old in earlier if old.calls & step.calls or old.action == step.action]
+    if any(old.calls == step.calls and old.action == step.action for old in same):
         return same
-    return same + [old for old in earlier if _is_alike(work, old)]
+    return same + [old for old in earlier if _is_alike(step, old)]
 
 
-def _is_alike(new: Work, old: Work) -> bool:
+def _is_alike(new: Traits, old: Traits) -> bool:
     if new.targets & old.targets:
         return True
     if new.series != old.series:

@@ -1,19 +1,24 @@
+"""The form's fields, and what it sends with Execute or with Ask a colleague."""
+
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from django import forms
 from django.http import QueryDict
 
+from apps.errors import BadValues, Refusal
 from apps.plans import wording
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders.fields import Field
 from apps.plans.placeholders.filling import Filler
+from apps.plans.services.reviews import approval
 from apps.plans.stages import stages
 from apps.plans.terms import Terms, suggested_budget
-from apps.web.details import widgets, words
-from apps.web.details.history import History
+from apps.web.plan_form import readback, widgets
+from apps.web.plan_form.history import History
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,13 @@ class Row:
 
     @property
     def is_wide(self) -> bool:
-        return widgets.is_wide(self.placeholder)
+        return self.placeholder["kind"] in (*widgets.AREAS, "text")
+
+    @property
+    def typed(self) -> str:
+        if self.keep is not None and self.keep.data:
+            return self.placeholder["keep"]
+        return str(self.field.data or "").replace("\r\n", "\n")
 
 
 class DetailsForm(forms.Form):
@@ -60,7 +71,7 @@ class DetailsForm(forms.Form):
             label=wording.label(placeholder["name"]),
             widget=widget,
             initial=text,
-            help_text=widgets.help_text(placeholder, self.zone),
+            help_text=widgets.HELP.get(placeholder["kind"], "").format(zone=self.zone),
         )
         if not placeholder["keep"]:
             return Row(placeholder, self[key], None)
@@ -82,7 +93,7 @@ class DetailsForm(forms.Form):
 
     @property
     def given(self) -> dict[str, str]:
-        return {row.placeholder["name"]: _typed(row) for row in self._needed()}
+        return {row.placeholder["name"]: row.typed for row in self._needed()}
 
     @property
     def terms(self) -> Terms:
@@ -90,7 +101,7 @@ class DetailsForm(forms.Form):
 
     @property
     def budget(self) -> str:
-        """What its field holds at first."""
+        """The budget field's initial value."""
         return self.last.budget_usd if self.last else suggested_budget()
 
     @cached_property
@@ -113,14 +124,24 @@ class DetailsForm(forms.Form):
         name = row.placeholder["name"]
         if error := filler.errors.get(name):
             return {"error": error}
-        return {"note": words.understood(row.placeholder, filler.values.get(name), self.zone)}
+        return {"note": readback.understood(row.placeholder, filler.values.get(name), self.zone)}
 
     def _needed(self) -> Iterator[Row]:
         numbers = {step.number for step in self.ticked}
         return (row for row in self.rows if numbers.intersection(row.placeholder["steps"]))
 
 
-def _typed(row: Row) -> str:
-    if row.keep is not None and row.keep.data:
-        return row.placeholder["keep"]
-    return str(row.field.data or "").replace("\r\n", "\n")
+def sent_terms(plan: Plan, data: QueryDict) -> Terms:
+    """A card that is under review has no fields. It sends a token for the terms that it shows."""
+    if "terms" in data:
+        return approval.terms_as_seen(plan, data.get("terms", ""))
+    return DetailsForm(plan, data).terms
+
+
+@contextmanager
+def naming_bad_values(outcome: str) -> Iterator[None]:
+    """Refuse with only the labels of bad values. The card shows each error beside its field."""
+    try:
+        yield
+    except BadValues as bad:
+        raise Refusal(f"{outcome} Check: {', '.join(map(wording.label, bad.fields))}.") from None

@@ -13,7 +13,7 @@ from apps.plans import versions
 from apps.plans.models import Plan
 from apps.plans.stages import stages
 from apps.plans.terms import Terms
-from apps.web.details import likeness
+from apps.web.plan_form import step_matching
 
 
 class Tick(TypedDict):
@@ -59,21 +59,24 @@ class History:
                 if out.intersection(step.depends_on):
                     tick["state"] = "blocked"
                     out.add(spec.id)
-                found[likeness.key(spec)] = tick
+                found[step_matching.key(spec)] = tick
         return found
 
     @cached_property
     def keys(self) -> dict[int, list[str]]:
-        """For each step's number, its own key and then those of the steps that it carries on."""
-        works = [
-            [likeness.Work.of(s.as_proposed, self.series[each.version]) for s in each.steps.all()]
+        """For each step's number, its own key and then those of the steps that it replaces."""
+        traits = [
+            [
+                step_matching.Traits.of(s.as_proposed, self.series[each.version])
+                for s in each.steps.all()
+            ]
             for each in self.versions
         ]
-        earlier = likeness.forerunners(works)
-        return {number: [w.key, *earlier[w.key]] for number, w in enumerate(works[0], 1)}
+        earlier = step_matching.predecessors(traits)
+        return {number: [w.key, *earlier[w.key]] for number, w in enumerate(traits[0], 1)}
 
     def is_left_out(self, number: int) -> bool:
-        """A choice about the step itself outranks those about the steps that it carries on."""
+        """A choice about the step itself outranks those about the steps that it replaces."""
         own, *earlier = self.keys[number]
         keys = [own] if own in self.ticks else earlier
         return any(self.ticks[key]["state"] != "in" for key in keys if key in self.ticks)

@@ -1,33 +1,12 @@
-"""Placeholders and their values, as a person reads them."""
+"""Saying in words how a typed value was read, such as which day “next Friday” is."""
 
-import re
 from datetime import date, datetime, tzinfo
-
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
 
 from apps.calendars.values import is_past
 from apps.plans.placeholders import schemas
 from apps.plans.placeholders.fields import Field
-from apps.plans.placeholders.marks import MARK
-from apps.plans.wording import label
-from apps.web.rendering.invisible import reveal
 
 _UNITS = {1: "second", 60: "minute", 3600: "hour"}
-
-
-def chip(mark: re.Match[str]) -> SafeString:
-    return format_html('<span class="blank" title="{}">{}</span>', mark[0], reveal(label(mark[1])))
-
-
-def split(text: str) -> list[str | re.Match[str]]:
-    """Return the text's plain stretches and its placeholders, in order."""
-    parts: list[str | re.Match[str]] = []
-    end = 0
-    for mark in MARK.finditer(text):
-        parts += [text[end : mark.start()], mark]
-        end = mark.end()
-    return [*parts, text[end:]]
 
 
 def understood(field: Field, value: object, zone: tzinfo) -> str:
@@ -50,7 +29,9 @@ def _in_words(field: Field, value: object, zone: tzinfo) -> str:
         case "day", str(text):
             return _day(date.fromisoformat(text))
         case "length", int() | float():
-            return _length(value, field)
+            # A field lacks its argument's name, so only its description can give the unit.
+            unit = schemas.unit_of_time(field["schema"], "")
+            return _count(value, _UNITS[unit.seconds]) if unit else f"Read as {value}"
         case "number", int() | float():
             return f"Read as {value}"
         case "addresses", list(items):
@@ -58,12 +39,6 @@ def _in_words(field: Field, value: object, zone: tzinfo) -> str:
         case "list", list(items):
             return _count(len(items), "item")
     return ""
-
-
-def _length(amount: float, field: Field) -> str:
-    """A field doesn't hold its argument's name, so only the description is sure to be right."""
-    unit = schemas.unit_of_time(field["schema"], "")
-    return _count(amount, _UNITS[unit.seconds]) if unit else f"Read as {amount}"
 
 
 def _count(amount: float, noun: str, ending: str = "s") -> str:

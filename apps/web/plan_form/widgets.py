@@ -2,7 +2,6 @@
 
 import json
 import re
-from datetime import tzinfo
 
 from django import forms
 
@@ -16,13 +15,13 @@ _PICKED = {
     "day": r"\d{4}-\d\d-\d\d",
     "time": r"\d\d:\d\d",
 }
-_AREAS: dict[str, dict[str, object]] = {
+AREAS: dict[str, dict[str, object]] = {
     "addresses": {"rows": 1, "inputmode": "email", "spellcheck": "false"},
     "list": {"rows": 2},
     "json": {"rows": 3, "spellcheck": "false", "class": "json"},
     "long": {"rows": 3, "class": "long"},
 }
-_HELP = {
+HELP = {
     "moment": "In your time zone, {zone}",
     "time": "Your time zone is {zone}",
     "length": "Such as 45 min or 1h30",
@@ -39,8 +38,8 @@ def widget(field: Field) -> forms.Widget:
     if kind == "boolean":
         # An unticked box would say no for someone who never saw it.
         return forms.Select(choices=[_UNCHOSEN, ("yes", "Yes"), ("no", "No")])
-    if kind in _AREAS:
-        return forms.Textarea(_AREAS[kind])
+    if kind in AREAS:
+        return forms.Textarea(AREAS[kind])
     # A number input drops what it can't read, and a phone's number pad may have no minus sign.
     if kind == "number" and schema.get("minimum", -1) >= 0:
         return forms.TextInput({"inputmode": "decimal"})
@@ -58,17 +57,9 @@ def holding(field: Field, text: str) -> forms.Widget:
 
 
 def as_typed(field: Field, given: object) -> str:
-    """The API also takes values that are of their type already."""
+    """Return a stored value as its field's text. One from the API may be of any JSON type."""
     if given is None or isinstance(given, str):
         return given or ""
     if field["kind"] == "list" and isinstance(given, list):
         return "".join(f"{as_text(item)}\n" for item in given)
     return json.dumps(given, ensure_ascii=False) if field["kind"] == "json" else as_text(given)
-
-
-def help_text(field: Field, zone: tzinfo) -> str:
-    return _HELP.get(field["kind"], "").format(zone=zone)
-
-
-def is_wide(field: Field) -> bool:
-    return field["kind"] in (*_AREAS, "text")

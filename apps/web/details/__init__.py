@@ -1,1 +1,0 @@
-"""The form in which a person gives a plan the values that it lacks."""
