@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 from asgiref.sync import sync_to_async
-from django.conf import settings
-from django.core.exceptions import RequestAborted, RequestDataTooBig
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.db import close_old_connections
-from django.http import HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpResponse, HttpResponseBase
 
 # More threads than this only take the interpreter from the streams.
 _AT_ONCE = 2
@@ -33,13 +32,8 @@ class Handler(ASGIHandler):
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
-            body = await self.read_body(_bounded(scope, receive))
+            body = await self.read_body(receive)
         except RequestAborted:
-            return
-        except RequestDataTooBig:
-            error = f"The request is too large. A file can have {settings.AGENTCHAT_UPLOAD_MB} MB."
-            refusal = JsonResponse({"error": error}, status=413, headers={"Connection": "close"})
-            await self.send_response(refusal, send)
             return
         async with self._turns:
             answer = asyncio.create_task(self._on_thread(scope, body))
@@ -75,20 +69,3 @@ class Handler(ASGIHandler):
         finally:
             sending.cancel()
             await asyncio.to_thread(response.close)
-
-
-def _bounded(scope: Any, receive: Any) -> Any:
-    """Django stores a whole body before it looks at its size, so the ceiling has to be here."""
-    declared = int(dict(scope["headers"]).get(b"content-length", 0))
-    received = 0
-
-    async def receive_within_limit() -> Any:
-        nonlocal received
-        if declared <= settings.MAX_REQUEST_BYTES:
-            message = await receive()
-            received += len(message.get("body", b""))  # a chunked body declares no length
-            if received <= settings.MAX_REQUEST_BYTES:
-                return message
-        raise RequestDataTooBig
-
-    return receive_within_limit

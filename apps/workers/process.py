@@ -6,12 +6,10 @@ import gc
 import platform
 import signal
 import sys
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import Any
 
-import uvloop
 from django.conf import settings
 from django.db import DatabaseError
 
@@ -26,15 +24,16 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _M_ARENA_MAX = -8
 
 
-def run(main: Callable[[], Coroutine[Any, Any, None]], *, takes_runs: bool) -> None:
+@contextmanager
+def running(loop: asyncio.AbstractEventLoop, *, takes_runs: bool) -> Iterator[None]:
+    """Prepare the process for running this event loop, and clean up afterwards."""
     if takes_runs:
         # These take over a second, for which the first message would hold up the event loop.
         Filter()
         import_module("apps.llm.service")
     _tune_interpreter()
-    # Not asyncio.run, which would wait for whatever has ignored its cancellation.
-    hints.loop = loop = uvloop.new_event_loop()
-    loop.run_until_complete(main())
+    hints.loop = loop
+    yield
     # The last hints have yet to leave, and the requests that were cancelled to end.
     loop.run_until_complete(asyncio.sleep(_LAST_MOMENT_SECONDS))
     for number in _SIGNALS:

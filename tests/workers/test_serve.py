@@ -152,7 +152,7 @@ def test_embedded_mode_loads_nothing_of_scaled_mode(tmp_path, standin):
         assert Visitor(product).request("GET", "/readyz").text == "ok\n"
 
     loaded = {line.rpartition("|")[2].strip() for line in product.log.read_text().splitlines()}
-    assert loaded & {"celery", "redis", "psycopg", "uvicorn"} == {"uvicorn"}
+    assert loaded & {"celery", "redis", "psycopg", "daphne"} == {"daphne"}
 
 
 def test_worker_needs_the_services():

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
+from autobahn.exception import Disconnected
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import Error as DatabaseError
 from django.template.loader import render_to_string
@@ -22,7 +23,7 @@ PONG = "pong"
 MORE, LAST = "+", "="
 """One of these begins each part of a long update. A whole one begins with a tag or a space."""
 PART_CHARACTERS = 100_000
-"""Proxies limit a message's size. On a slow line, each part also shows that the socket lives."""
+"""Far below Daphne's 1 MiB a message. On a slow line, each part shows that the socket lives."""
 
 
 class UserSocket:
@@ -95,7 +96,7 @@ class UserSocket:
             if not self._has_ended:
                 self._has_ended = kind == "close"
                 await self._send_event({"type": f"websocket.{kind}", **fields})
-        except OSError:  # the page has gone, and the server has yet to say so
+        except Disconnected:  # the page has gone, and Daphne has yet to say so
             self._has_ended = True
 
 

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 
+import uvloop
 from celery.worker import state
 
 from apps.workers import process
@@ -22,7 +23,9 @@ def run(on_ready: Callable[[], None]) -> None:
         state.should_stop = 0  # type: ignore[assignment]
         await process.end_runs(runs)
 
-    process.run(work, takes_runs=True)
+    # Not asyncio.run, which would wait for whatever has ignored its cancellation.
+    with process.running(loop := uvloop.new_event_loop(), takes_runs=True):
+        loop.run_until_complete(work())
 
 
 def _consume() -> None:

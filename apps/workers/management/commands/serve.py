@@ -1,3 +1,4 @@
+import socket
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,7 @@ from apps.accounts.services import first_administrator_code
 from apps.errors import Refusal
 from apps.installation import roots, sandboxing
 from apps.installation.keys import api_key
-from apps.workers import database, recovery, server
+from apps.workers import database, recovery
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 _WORKERS = "Scaled mode: runs are carried out by `agentchat worker`. Start at least one."
@@ -68,6 +69,9 @@ class Command(BaseCommand):
         self.stdout.flush()
 
     def _serve(self, host: str, port: int, address: str) -> None:
+        # Twisted's reactor is slow to import, and a start that is refused doesn't need it.
+        from apps.workers import server
+
         # The welcome reads the database, which can't be done on the server's event loop.
         welcome = "\n".join(self.welcome(host, address))
         connection.close()
@@ -75,8 +79,9 @@ class Command(BaseCommand):
 
 
 def _free_port(host: str, port: int) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with server.listen(host, port) as probe:
+        with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except (OSError, OverflowError) as error:
         problem = f"Can't listen on {host}:{port}: {error}."
