@@ -6,7 +6,8 @@ from tests.support.gitserver import GitServer, commit
 
 @pytest.fixture
 def source(tmp_path, settings):
-    settings.AGENTCHAT_SOURCE_ROOTS = [tmp_path / "code"]
+    # The same root for every test, since the sandbox is probed again for each new one.
+    settings.AGENTCHAT_SOURCE_ROOTS = [tmp_path.parent]
     return commit(tmp_path / "code/shop", {"app.py": "one\n", "requirements.txt": "one\n"})
 
 
@@ -45,3 +46,12 @@ def forge(tmp_path, settings, monkeypatch):
         settings.AGENTCHAT_GIT_HOSTS = [server.host]
         monkeypatch.setenv("GIT_SSL_CAINFO", str(server.certificate))
         yield server
+
+
+@pytest.fixture
+def installing(mirror):
+    """It leaves a program that names its own full path, and a file in HOME."""
+    return (
+        f"mkdir tools; {mirror.fetch} > tools/package; echo cached > ~/cache\n"
+        'echo "cat $PWD/tools/package $HOME/cache $PWD/app.py" > tools/tool; chmod +x tools/tool'
+    )

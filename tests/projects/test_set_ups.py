@@ -1,37 +1,16 @@
 """A set-up runs once, and each conversation gets a copy of what it made."""
 
-from datetime import timedelta
-
 import pytest
-from django.utils import timezone
 
 from apps.changes import rerunning
-from apps.contexts import quota
-from apps.contexts.models import Context
 from apps.plans.models import Plan
-from apps.projects import set_ups
-from apps.projects.models import SetUp, environments_folder
-from tests.support import Call, Reply
+from apps.projects.models import SetUp
 from tests.support.gitserver import put
-from tests.support.hosts import fetch
 from tests.support.plans import exact
 from tests.support.projects import log, pending, prepared, run, started, wait_for_log
 from tests.support.waiting import eventually
 
-ENDLESS = "touch half-made; echo working; sleep 600"
-
-
-@pytest.fixture
-def installing(mirror):
-    """It leaves a program that names its own full path, and a file in HOME."""
-    return (
-        f"mkdir tools; {mirror.fetch} > tools/package; echo cached > ~/cache\n"
-        'echo "cat $PWD/tools/package $HOME/cache $PWD/app.py" > tools/tool; chmod +x tools/tool'
-    )
-
-
-def stored():
-    return {folder.name for folder in environments_folder().glob("*")}
+from .steps import ENDLESS
 
 
 def test_later_conversations_reuse_the_result_on_todays_source(
@@ -139,76 +118,6 @@ def test_nothing_is_uploaded_into_a_workspace_that_is_being_set_up(make, owner, 
     assert (chat.file("app.py"), pending(chat)) == ("one\n", [])
 
 
-def test_a_failure_is_told_and_never_reused(make, owner, model, mirror):
-    project = make(setup=f"touch half-made; {mirror.fetch}; ls missing-file | cat\necho went-on")
-    chat = owner.chat(project=project)
-
-    assert "half-made" not in run(chat, model, "ls")
-    assert chat.state()["environment_problem"] == "The set-up command ended with exit code 2."
-    assert "No such file or directory" in model.requests[-1].text
-    assert "No such file or directory" in chat.page() and "went-on" not in log(chat)
-    started(owner, project)
-    assert len(mirror.requests) == 2
-    eventually(lambda: not stored(), "the failed set-ups' files to go")
-
-
-def test_it_can_be_run_again_for_a_conversation_that_has_worked_on(make, owner, model):
-    chat = owner.chat(project=(project := make(setup="false")))
-    run(chat, model, "echo mine > app.py; mkdir -p .venv/bin; touch .venv/{pyvenv.cfg,broken}")
-    run(chat, model, "mkdir node_modules; touch node_modules/broken")
-    setup = "echo theirs > app.py; mkdir -p .venv/bin node_modules; touch .venv/pyvenv.cfg"
-    owner.call("PATCH", f"/v1/projects/{project}", {"setup": setup})
-
-    assert chat.call("POST", "/setup").status_code == 202
-
-    assert run(chat, model, "cat app.py; ls .venv; ls node_modules") == "mine\nbin\npyvenv.cfg\n"
-    assert (chat.state()["environment"], pending(chat)) == ("ready", ["app.py"])
-
-
-def test_conversations_that_run_it_again_share_the_result(make, owner, mirror):
-    project = make(setup="false")
-    chats = [started(owner, project), started(owner, project)]
-    owner.call("PATCH", f"/v1/projects/{project}", {"setup": mirror.fetch})
-
-    for chat in chats:
-        chat.call("POST", "/setup")
-        assert prepared(chat)["environment"] == "ready"
-
-    assert len(mirror.requests) == 1
-
-
-def test_a_new_command_is_offered_and_the_model_is_told_of_the_one_that_ran(make, owner, model):
-    chat = started(owner, project := make(setup="touch first"))
-    owner.call("PATCH", f"/v1/projects/{project}", {"setup": "touch second"})
-
-    chat.ask("Hello.")
-    assert "touch first" in model.requests[0].text and "touch second" not in model.requests[0].text
-    assert "Run it for this conversation" in chat.page()
-    owner.press(f"{chat.url}project/set-up/")
-
-    assert run(chat, model, "ls second") == "second\n"
-    assert "Run it for this conversation" not in chat.page()
-
-
-def test_an_environment_from_other_lock_files_says_so(make, owner, source, model):
-    chat = owner.chat(source=f"{source}/")
-    put(source, {"requirements.txt": "newer\n"})
-
-    owner.press(f"{chat.url}project/{make(setup='true')}/")
-
-    assert prepared(chat)["environment"] == "ready"
-    chat.ask("Hello.")
-    assert all("which differ from" in text for text in (chat.page(), model.requests[0].text))
-
-
-def test_a_conversation_gets_nothing_from_a_projects_new_source(make, owner, source):
-    chat = started(owner, project := make(setup="false"))
-    other = put(source.with_name("other"), {"a": ""})
-    owner.call("PATCH", f"/v1/projects/{project}", {"source": str(other), "setup": "true"})
-
-    assert "another source" in chat.call("POST", "/setup").json()["error"]
-
-
 def test_replay_plan_repeats_commands_with_the_environment(make, propose):
     project = make(setup="echo made > file", variables={"A": "b"})
     plan = propose(exact("a", "execute_command", command='cat file; echo "$A"'), project=project)
@@ -218,112 +127,6 @@ def test_replay_plan_repeats_commands_with_the_environment(make, propose):
     (outcome,) = rerunning.rerun(Plan.objects.get())
 
     assert ([call.left_out for call in outcome.calls], outcome.differences) == ([""], [])
-
-
-def test_it_has_a_time_limit(make, owner, settings):
-    settings.AGENTCHAT_SETUP_SECONDS = 1
-
-    chat = started(owner, make(setup=ENDLESS))
-
-    assert chat.state()["environment_problem"] == "The set-up reached its time limit of 1 s."
-
-
-def test_the_model_reads_meanwhile_and_cancel_lets_its_command_run(make, owner, model):
-    chat = owner.chat(project=make(setup=ENDLESS))
-    model.say(Reply(Call("read_file", path="app.py")), Reply(Call("execute_command", command="ls")))
-    chat.send("Go.")
-    wait_for_log(chat, "working")
-    eventually(lambda: len(model.requests) == 2, "the read")
-    assert "working" in chat.page()
-
-    assert chat.call("DELETE", "/setup").status_code == 204
-
-    assert chat.settle()["environment_problem"] == "owner cancelled the set-up."
-    assert model.requests[2].results[0]["text"] == "app.py\nrequirements.txt\n"
-
-
-def test_stop_ends_the_wait_for_it(make, owner, model):
-    chat = owner.chat(project=make(setup=ENDLESS))
-    model.say(Reply(Call("execute_command", command="true")))
-    chat.send("Go.")
-    wait_for_log(chat, "working")
-
-    assert chat.stop()["outcome"] == "stopped"
-    assert chat.state()["environment"] == "preparing"
-
-
-def test_one_person_cannot_cancel_it_for_another(make, owner, stranger):
-    project = make(setup=ENDLESS, shared=True)
-    mine, theirs = owner.chat(project=project), stranger.chat(project=project)
-
-    assert stranger.call("DELETE", f"/v1/projects/{project}/setup").status_code == 409
-    theirs.call("DELETE", "/setup")
-
-    assert prepared(theirs)["environment"] == "failed"
-    assert mine.state()["environment"] == "preparing"
-    assert owner.call("DELETE", f"/v1/projects/{project}/setup").status_code == 204
-    assert prepared(mine)["environment"] == "failed"
-
-
-def test_one_that_the_servers_end_cut_off_is_failed(make, owner, runner):
-    chat = owner.chat(project=make(setup=ENDLESS))
-    wait_for_log(chat, "working")
-    runner.stop()
-    # After a crash, the row is still as its worker left it.
-    SetUp.objects.update(status="running", active_at=timezone.now() - timedelta(hours=1))
-
-    runner.start()
-
-    assert prepared(chat)["environment_problem"] == set_ups.CUT_OFF
-    assert chat.file("half-made") is None
-
-
-def test_deleting_the_project_ends_its_set_up_and_keeps_its_conversations(make, owner):
-    chat = owner.chat(project=(project := make(setup=ENDLESS)))
-    wait_for_log(chat, "working")
-
-    assert owner.call("DELETE", f"/v1/projects/{project}").status_code == 204
-
-    assert (prepared(chat)["environment"], chat.state()["project"]) == ("failed", None)
-    assert chat.file("app.py") == "one\n" and "was deleted" in chat.page()
-    eventually(lambda: not stored(), "its files to go")
-
-
-def test_environments_count_against_the_quota_and_old_ones_are_pruned(make, owner, source):
-    project = make(setup="head -c 1000000 /dev/urandom > big")
-    for version in range(4):
-        put(source, {"requirements.txt": str(version)})
-        started(owner, project).call("DELETE")
-
-    eventually(lambda: len(stored()) == set_ups.KEPT_PER_PROJECT, "the old ones to go")
-    assert 2_000_000 < quota.used(owner.user.pk) < 2_500_000
-    SetUp.objects.update(active_at=timezone.now() - set_ups.KEPT_UNUSED)
-    set_ups.tell_workers()
-    eventually(lambda: not stored(), "the unused ones to go")
-    assert quota.used(owner.user.pk) == 0
-
-
-def test_one_that_does_not_fit_the_quota_fails(make, owner, settings):
-    settings.AGENTCHAT_QUOTA_MB = 1
-
-    chat = started(owner, make(setup="head -c 2000000 /dev/urandom > big"))
-
-    assert "does not fit in the disk quota" in chat.state()["environment_problem"]
-    assert quota.used(owner.user.pk) == Context.objects.get().disk_bytes
-
-
-@pytest.mark.parametrize("ending", ["", "|| true"])
-def test_a_refused_host_is_named_and_one_press_allows_it_and_runs_again(
-    make, owner, company_proxy, ending
-):
-    chat = started(owner, make(setup=f"{fetch('http://mirror.test/')} > package {ending}"))
-    assert 'name="host" value="mirror.test"' in chat.page()
-    assert company_proxy.requests == []
-
-    assert owner.press(f"{chat.url}project/set-up/hosts/", host="mirror.test").status_code == 204
-
-    assert prepared(chat)["environment"] == "ready"
-    assert chat.file("package") == "from-outside"
 
 
 def test_a_clone_is_set_up_too(make, owner, forge, model):
