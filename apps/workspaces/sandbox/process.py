@@ -84,6 +84,8 @@ async def temporary_folder() -> AsyncIterator[Path]:
     try:
         yield folder
     finally:
+        with suppress(OSError):
+            (folder / folder.name).rmdir()  # bubblewrap's mount point, if the folder is in /tmp
         try:
             folder.rmdir()  # most commands leave it empty
         except OSError:
