@@ -16,6 +16,8 @@ demo: $(INSTALLED)
 
 # The tests start agentchat many times, and each start would compile it again.
 test test-slow test-postgres chaos: export PYTHONDONTWRITEBYTECODE =
+# One more worker than there are cores, since tests often wait for a process or a timer.
+test: export PYTEST_XDIST_AUTO_NUM_WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test: $(INSTALLED)
 	$(PYTEST) -m "not slow" $(ARGS)
 

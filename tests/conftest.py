@@ -1,5 +1,4 @@
 import gc
-import os
 import signal
 
 import httpx2
@@ -146,11 +145,6 @@ def listen(runner):
     yield listen
     for socket in opened:
         runner.run(socket.wire.disconnect(timeout=20))
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since tests often wait for a process or a timer."""
-    return os.cpu_count() + 1
 
 
 def pytest_collection_finish():

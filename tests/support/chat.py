@@ -79,8 +79,11 @@ class Chat:
             cursor.execute(busy, [UUID(self.id).hex])
             return bool(cursor.fetchone())
 
-    def settle(self, seconds=20):
+    def wait(self, seconds=20):
         eventually(lambda: not self.is_running(), "the run to pause or end", seconds)
+
+    def settle(self, seconds=20):
+        self.wait(seconds)
         return self.state()
 
     def ask(self, text, **fields):

@@ -44,5 +44,5 @@ class PlanCard:
         """Do it, wait until the conversation rests, and return the plan's status."""
         response = self.post(action, **body)
         assert response.status_code == 202, response.content
-        self.chat.settle()
+        self.chat.wait()
         return self.state()["status"]

@@ -6,7 +6,7 @@ from .waiting import eventually
 
 def prepared(chat):
     """Wait for the set-up, and return the conversation's state."""
-    eventually(lambda: chat.state()["environment"] != "preparing", "the set-up to end")
+    eventually(lambda: chat.context.environment != "preparing", "the set-up to end")
     return chat.state()
 
 
