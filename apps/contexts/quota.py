@@ -3,7 +3,11 @@
 Sizes are measured after something has been written and then stored, so a check costs one query.
 """
 
+import os
+import stat
 import subprocess
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from uuid import UUID
 
@@ -16,6 +20,9 @@ from apps.errors import TooLarge
 from apps.sql import Prepared
 from apps.workspaces import reserve
 from apps.workspaces.workspace import Workspace
+
+_FEW_ENTRIES = 500
+"""Up to this many files and folders are measured sooner than `du` can start."""
 
 
 def limit() -> int:
@@ -64,6 +71,16 @@ def size_besides_files(workspace: Workspace) -> int:
 
 
 def _disk_usage(*places: Path) -> int:
+    waiting, blocks = list(map(str, places)), dict[int, int]()
+    with suppress(OSError):
+        for _ in range(_FEW_ENTRIES):
+            if not waiting:
+                return sum(blocks.values()) * 512
+            found = os.lstat(path := waiting.pop())
+            blocks[found.st_ino] = found.st_blocks  # Hard links count once.
+            if stat.S_ISDIR(found.st_mode):
+                with os.scandir(path) as listing:
+                    waiting += (item.path for item in islice(listing, _FEW_ENTRIES))
     # Unlike os.walk, du copes with any depth. It gives a total even if files vanish meanwhile.
     done = subprocess.run(["du", "-skc", *map(Path.absolute, places)], capture_output=True)
     return int(done.stdout.splitlines()[-1].split()[0]) * 1024 if done.stdout else 0

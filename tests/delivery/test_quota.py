@@ -52,3 +52,15 @@ def test_upload_is_recorded_by_its_real_path_and_blob(chat):
 def test_a_sources_first_snapshot_counts(owner, shop):
     chat = owner.chat(source=str(put(shop, {"a.bin": MOST})))
     assert quota.used(owner.user.pk) == quota.size(chat.context.workspace) > 2 * len(MOST)
+
+
+def test_a_small_workspace_is_measured_as_du_would(chat, monkeypatch):
+    workspace = chat.context.workspace
+    (workspace.root / "a").write_bytes(bytes(range(256)) * 100)
+    (workspace.home / "same").hardlink_to(workspace.root / "a")
+    (workspace.root / "loop").symlink_to(workspace.base)
+    walked = quota.size(workspace)
+
+    monkeypatch.setattr(quota, "_FEW_ENTRIES", 2)
+
+    assert walked == quota.size(workspace) > 25_000
