@@ -3,8 +3,7 @@ from uuid import UUID
 from ninja import Body, Router, Schema
 from pydantic import ConfigDict
 
-from apps.api.auth import ApiRequest
-from apps.api.schemas import Text
+from apps.api.base import ApiRequest, Strict, Text
 from apps.changes import undoing
 from apps.contexts import access
 from apps.contexts.models import Context
@@ -15,9 +14,9 @@ from apps.plans.models import Step
 router = Router(tags=["changes"])
 
 
-class Choice(Schema):
-    # A misspelt name would otherwise undo the whole of the last turn.
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+class Choice(Strict):
+    # Strict, because a misspelt name would otherwise undo the whole of the last turn.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     plan_id: UUID | None = None
     step_id: Text | None = None

@@ -1,31 +1,140 @@
+"""Conversations and their messages."""
+
 from collections import defaultdict
+from datetime import datetime
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db.models import Count, F, Q, Sum
-from ninja import Body, Query, Router, Status
+from ninja import Body, Field, Query, Router, Schema
+from pydantic import BeforeValidator
 
-from apps.api.auth import ApiRequest
-from apps.api.pages import Page, Position, page
-from apps.api.schemas import (
-    ContextChange,
-    ContextOut,
-    MessageOut,
-    NewContext,
-    NewMessage,
-    RoleChange,
-    RoleChanged,
-    Usage,
-)
-from apps.contexts import access, search, services
-from apps.contexts.models import Context, Json, Message
+from apps.api.base import ApiRequest, Keys, Page, Position, Strict, Text, page
+from apps.contexts import access, continued, search, services
+from apps.contexts.models import Autonomy, Context, Json, Message, Readiness, Role
 from apps.plans import status
 from apps.projects import services as projects
-from apps.runs.models import ModelCall, Question
+from apps.runs.models import ModelCall, Outcome, Question
 from apps.runs.services import requests
 
 router = Router(tags=["contexts"])
 
-_NO_USAGE = Usage(input_tokens=0, output_tokens=0, cost_usd=0, estimated=False)
+
+class NewContext(Strict):
+    title: Text | None = None
+    role: Role = Role.ACTOR
+    autonomy: Autonomy = Autonomy.GUARDED
+    source: Text | None = Field(
+        default=None, description="A folder on the server, or an https git URL."
+    )
+    branch: Text | None = Field(default=None, description="The branch to clone.")
+    project: UUID | None = Field(default=None, description="In the place of a source.")
+    include_credentials: bool = Field(
+        default=False, description="Copy files such as `.env` from a folder that git doesn't track."
+    )
+
+
+class ContextChange(Strict):
+    title: Text | None = None
+    autonomy: Autonomy | None = None
+
+
+class RoleChange(Schema):
+    role: Any = Field(None, description="`planner` or `actor`.")
+
+
+class RoleChanged(Schema):
+    success: bool = True
+    old_role: Role
+    new_role: Role
+    message: str
+
+
+class NewMessage(Schema):
+    text: Text
+    attachments: list[Text] = Field([], description="Paths of files in the workspace.")
+    client_key: Text = Field("", max_length=64, description="Makes it safe to send again.")
+    question_id: UUID | None = Field(None, description="The question that it answers.")
+    plan: bool = Field(False, description="Go straight to writing a plan.")
+
+
+class Usage(Schema):
+    input_tokens: int = Field(description="With the cached ones.")
+    output_tokens: int
+    cost_usd: float = Field(description="A model with no price adds nothing.")
+    estimated: bool = Field(description="A reply was cut off, so its share is an estimate.")
+
+
+class QuestionOut(Schema):
+    id: UUID
+    kind: Question.Kind
+    about: str
+    question: str = Field(alias="text")
+    context: str = Field(alias="background")
+    severity: Question.Severity
+    options: list[Json]
+    default: str | None
+    allow_custom: bool
+    tool: str | None = Field(None, alias="call.name")
+    arguments: Json | None = Field(None, alias="call.arguments")
+    diff: str
+
+    @staticmethod
+    def resolve_default(question: Question) -> str | None:
+        return question.default or None
+
+
+class ContextOut(Schema):
+    id: UUID
+    title: str
+    role: Role
+    autonomy: Autonomy
+    source: str
+    credentials_left_out: str = Field(
+        description="Names the credential files that were not copied."
+    )
+    project: UUID | None = Field(alias="project_id")
+    environment: Readiness
+    environment_problem: str
+    refused_hosts: Keys
+    status: Literal["running", "waiting", "idle"]
+    outcome: Outcome | None
+    questions: list[QuestionOut] = Field(validation_alias="open_questions")
+    todos: list[Json]
+    tokens: int
+    window: int
+    usage: Usage
+    created_at: datetime
+
+
+class MessageOut(Schema):
+    id: Annotated[str, BeforeValidator(str)]
+    speaker: Message.Speaker
+    type: Message.Type
+    text: str
+    raw_text: str
+    plan_id: UUID | None
+    question_id: UUID | None
+    attachments: list[str]
+    created_at: datetime
+
+    @staticmethod
+    def resolve_plan_id(message: Message) -> UUID | None:
+        return message.plan.pk if message.type == Message.Type.PLAN else None
+
+    @staticmethod
+    def resolve_question_id(message: Message) -> UUID | None:
+        return message.question.pk if message.type == Message.Type.QUESTION else None
+
+    @staticmethod
+    def resolve_text(message: Message) -> str:
+        if message.type == Message.Type.TOOL_RESULT:
+            return message.results_text
+        return continued.whole(message).text
+
+    @staticmethod
+    def resolve_raw_text(message: Message) -> str:
+        return continued.whole(message).raw_text or MessageOut.resolve_text(message)
 
 
 def _add_details(contexts: list[Context]) -> None:
@@ -41,12 +150,13 @@ def _add_details(contexts: list[Context]) -> None:
         pk: Usage(input_tokens=sent, output_tokens=received, cost_usd=usd or 0, estimated=cut > 0)
         for pk, sent, received, usd, cut in totals
     }
+    unused = Usage(input_tokens=0, output_tokens=0, cost_usd=0, estimated=False)
     questions = defaultdict(list)
     asked = Question.objects.open().filter(run__context__in=contexts)
     for question in asked.select_related("run", "call"):
         questions[question.run.context_id].append(question)
     for each in contexts:
-        vars(each).update(usage=usage.get(each.pk, _NO_USAGE), open_questions=questions[each.pk])
+        vars(each).update(usage=usage.get(each.pk, unused), open_questions=questions[each.pk])
 
 
 def _current(context: Context) -> Context:
@@ -55,9 +165,9 @@ def _current(context: Context) -> Context:
 
 
 @router.post("", response={201: ContextOut})
-def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -> Status[Context]:  # noqa: B008
+def create_context(request: ApiRequest, body: Body[NewContext] = NewContext()) -> Context:  # noqa: B008
     context = projects.start(request.auth, **body.dict(exclude_none=True))
-    return Status(201, _current(context))
+    return _current(context)
 
 
 @router.get("", response=Page[ContextOut])
@@ -88,16 +198,15 @@ def change_role(request: ApiRequest, context_id: UUID, body: RoleChange) -> Json
 
 
 @router.delete("/{context_id}", response={204: None})
-def delete_context(request: ApiRequest, context_id: UUID) -> Status[None]:
+def delete_context(request: ApiRequest, context_id: UUID) -> None:
     requests.delete(access.context(request.auth, context_id))
-    return Status(204, None)
 
 
 @router.post("/{context_id}/messages", response={202: MessageOut})
-def send_message(request: ApiRequest, context_id: UUID, body: NewMessage) -> Status[Message]:
+def send_message(request: ApiRequest, context_id: UUID, body: NewMessage) -> Message:
     context = access.context(request.auth, context_id)
     intent = Message.Intent.PLAN if body.plan else ""
-    return Status(202, requests.send(context, intent=intent, **body.dict(exclude={"plan"})))
+    return requests.send(context, intent=intent, **body.dict(exclude={"plan"}))
 
 
 @router.get("/{context_id}/messages", response=Page[MessageOut])
@@ -108,18 +217,18 @@ def list_messages(request: ApiRequest, context_id: UUID, position: Query[Positio
 
 
 @router.post("/{context_id}/stop", response={202: ContextOut})
-def stop(request: ApiRequest, context_id: UUID) -> Status[Context]:
+def stop(request: ApiRequest, context_id: UUID) -> Context:
     requests.stop(context := access.context(request.auth, context_id))
-    return Status(202, _current(context))
+    return _current(context)
 
 
 @router.post("/{context_id}/compact", response={202: ContextOut})
-def compact(request: ApiRequest, context_id: UUID) -> Status[Context]:
+def compact(request: ApiRequest, context_id: UUID) -> Context:
     requests.summarise(context := access.context(request.auth, context_id))
-    return Status(202, _current(context))
+    return _current(context)
 
 
 @router.post("/{context_id}/retry", response={202: ContextOut})
-def retry(request: ApiRequest, context_id: UUID) -> Status[Context]:
+def retry(request: ApiRequest, context_id: UUID) -> Context:
     requests.retry(context := access.context(request.auth, context_id))
-    return Status(202, _current(context))
+    return _current(context)

@@ -2,14 +2,11 @@ from datetime import datetime
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 
 from apps.accounts import git_tokens
 from apps.accounts.models import GitToken
-from apps.api.auth import ApiRequest
-from apps.api.files import BYTES
-from apps.api.pages import Page, Position, page
-from apps.api.schemas import Strict, Text
+from apps.api.base import BYTES, ApiRequest, Page, Position, Strict, Text, page
 from apps.changes import baseline
 from apps.contexts import access
 from apps.contexts.downloads import response
@@ -59,7 +56,7 @@ class GitTokenOut(Schema):
 
 @router.get("/contexts/{context_id}/diff", openapi_extra={"responses": {200: BYTES}})
 def get_patch(request: ApiRequest, context_id: UUID) -> StreamingHttpResponse:
-    patch = downloads.patch(request.auth, access.context(request.auth, context_id))
+    patch = downloads.patch(access.context(request.auth, context_id))
     answer = response(patch.file, patch.name)
     answer["ETag"] = f'"{patch.tree}"'
     return answer
@@ -67,7 +64,7 @@ def get_patch(request: ApiRequest, context_id: UUID) -> StreamingHttpResponse:
 
 @router.get("/contexts/{context_id}/zip", openapi_extra={"responses": {200: BYTES}})
 def get_zip(request: ApiRequest, context_id: UUID) -> StreamingHttpResponse:
-    archive = downloads.archive(request.auth, access.context(request.auth, context_id))
+    archive = downloads.archive(access.context(request.auth, context_id))
     return response(archive.file, archive.name)
 
 
@@ -78,9 +75,9 @@ def get_pending(request: ApiRequest, context_id: UUID) -> PendingOut:
 
 
 @router.post("/contexts/{context_id}/push", response={201: PushOut})
-def push(request: ApiRequest, context_id: UUID, body: NewPush) -> Status[Push]:
+def push(request: ApiRequest, context_id: UUID, body: NewPush) -> Push:
     context = access.context(request.auth, context_id)
-    return Status(201, pushing.push(request.auth, context, **body.dict()))
+    return pushing.push(request.auth, context, **body.dict())
 
 
 @router.post("/contexts/{context_id}/apply", response=ApplicationOut)
@@ -99,6 +96,5 @@ def save_git_token(request: ApiRequest, host: str, body: NewGitToken) -> GitToke
 
 
 @router.delete("/me/git-tokens/{host}", response={204: None})
-def remove_git_token(request: ApiRequest, host: str) -> Status[None]:
+def remove_git_token(request: ApiRequest, host: str) -> None:
     git_tokens.remove(request.auth, host)
-    return Status(204, None)

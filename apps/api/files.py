@@ -3,9 +3,9 @@ from uuid import UUID
 from django.http import StreamingHttpResponse
 from django.urls import register_converter
 from django.urls.converters import PathConverter
-from ninja import Router, Status
+from ninja import Router
 
-from apps.api.auth import ApiRequest
+from apps.api.base import BYTES, ApiRequest
 from apps.changes import uploads
 from apps.contexts import access, downloads
 from apps.workspaces import files
@@ -21,9 +21,6 @@ register_converter(AnyPath, "any_path")
 router = Router(tags=["files"])
 
 _ROUTE = "/{context_id}/files/{any_path:path}"
-BYTES = {
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-}
 
 
 @router.get(_ROUTE, openapi_extra={"responses": {200: BYTES}})
@@ -33,7 +30,6 @@ def get_file(request: ApiRequest, context_id: UUID, path: str) -> StreamingHttpR
 
 
 @router.put(_ROUTE, response={204: None}, openapi_extra={"requestBody": BYTES})
-def put_file(request: ApiRequest, context_id: UUID, path: str) -> Status[None]:
+def put_file(request: ApiRequest, context_id: UUID, path: str) -> None:
     """The body is the file's bytes. A file that is there is replaced."""
     uploads.put(access.context(request.auth, context_id), path, request)
-    return Status(204, None)

@@ -8,9 +8,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import StrictBool
 
 from apps.accounts import services
-from apps.api.auth import ApiRequest
-from apps.api.pages import Page, Position, page
-from apps.api.schemas import Strict, Text
+from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
 from apps.calendars import feeds
 from apps.inbox import items
 

@@ -1,15 +1,14 @@
+from collections import defaultdict
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Literal, NamedTuple, cast
+from typing import Annotated, Literal
 from uuid import UUID
 
 from django.db.models import Prefetch, prefetch_related_objects
-from ninja import Body, Field, Query, Router, Schema, Status
+from ninja import Body, Field, Query, Router, Schema
 from pydantic import BeforeValidator, ConfigDict
 
-from apps.api.auth import ApiRequest
-from apps.api.pages import Page, Position, page
-from apps.api.schemas import Strict, Text
+from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
 from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access
@@ -18,7 +17,8 @@ from apps.plans.services import decisions
 from apps.plans.terms import Terms, default_budget
 
 router = Router(tags=["plans"])
-_FROM_THE_WORKSPACE: Json = {
+# A reviewer may read the plan, but nothing that came from its owner's workspace.
+_HIDDEN_FROM_REVIEWERS: Json = {
     "result": "",
     "check_exit_code": None,
     "check_output": "",
@@ -109,47 +109,37 @@ class PlanOut(Schema):
     budget_usd: float | None
     spent_usd: float
     terms: str = Field(alias="review_token", description="Names what its reviewers are shown.")
-    reviews: list[ReviewOut]
+    reviews: list[ReviewOut] = Field(validation_alias="standing_reviews")
     comments: list[CommentOut]
     created_at: datetime
 
     @staticmethod
-    def resolve_reviews(plan: Plan) -> list[Review]:
-        return _details(plan).reviews
-
-    @staticmethod
     def resolve_steps(plan: Plan, context: dict[str, ApiRequest]) -> list[Json]:
-        steps = [_described(done) for done in _details(plan).steps]
+        steps = [_described(done) for done in vars(plan)["step_reports"]]
         is_own = context["request"].auth.pk == plan.context.owner_id
-        return steps if is_own else [step | _FROM_THE_WORKSPACE for step in steps]
-
-
-class _Details(NamedTuple):
-    steps: list[report.StepReport]
-    reviews: list[Review]
+        return steps if is_own else [step | _HIDDEN_FROM_REVIEWERS for step in steps]
 
 
 def _add_details(plans: list[Plan]) -> None:
-    """Fetch what PlanOut needs from other tables, in a fixed number of queries."""
+    """Add what PlanOut needs from other tables, in a fixed number of queries."""
+    standing = Review.objects.standing().select_related("reviewer")
     prefetch_related_objects(
         plans,
         "context",
         Prefetch("steps", Step.objects.select_related("check_call")),
         Prefetch("comments", Comment.objects.select_related("author", "step")),
+        Prefetch("reviews", standing, to_attr="standing_reviews"),
     )
-    details = {plan.pk: _Details([], []) for plan in plans}
+    reports = defaultdict(list)
     for done in report.of_steps([step for plan in plans for step in plan.steps.all()]):
-        details[done.step.plan_id].steps.append(done)
-    for review in Review.objects.standing().filter(plan__in=plans).select_related("reviewer"):
-        details[review.plan_id].reviews.append(review)
+        reports[done.step.plan_id].append(done)
     for plan in plans:
-        vars(plan)["details"] = details[plan.pk]
+        vars(plan)["step_reports"] = reports[plan.pk]
 
 
-def _details(plan: Plan) -> _Details:
-    if "details" not in vars(plan):
-        _add_details([plan])
-    return cast(_Details, vars(plan)["details"])
+def detailed(plan: Plan) -> Plan:
+    _add_details([plan])
+    return plan
 
 
 def _described(done: report.StepReport) -> Json:
@@ -177,23 +167,23 @@ def list_plans(request: ApiRequest, position: Query[Position]) -> object:
 
 @router.get("/{plan_id}", response=PlanOut)
 def get_plan(request: ApiRequest, plan_id: UUID) -> Plan:
-    return access.plan(request.auth, plan_id, or_to_review=True)
+    return detailed(access.plan(request.auth, plan_id, or_to_review=True))
 
 
 @router.post("/{plan_id}/execute", response={202: PlanOut})
-def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Status[Plan]:  # noqa: B008
+def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Plan:  # noqa: B008
     plan = access.plan(request.auth, plan_id)
     decisions.execute(plan, request.auth, body.skip, body.values, body.terms(plan).budget_usd)
-    return Status(202, plan)
+    return detailed(plan)
 
 
 @router.post("/{plan_id}/refine", response={202: PlanOut})
-def refine(request: ApiRequest, plan_id: UUID, body: Feedback) -> Status[Plan]:
+def refine(request: ApiRequest, plan_id: UUID, body: Feedback) -> Plan:
     decisions.refine(plan := access.plan(request.auth, plan_id), body.feedback)
-    return Status(202, plan)
+    return detailed(plan)
 
 
 @router.post("/{plan_id}/resume", response={202: PlanOut})
-def resume(request: ApiRequest, plan_id: UUID) -> Status[Plan]:
+def resume(request: ApiRequest, plan_id: UUID) -> Plan:
     decisions.resume(plan := access.plan(request.auth, plan_id), request.auth)
-    return Status(202, plan)
+    return detailed(plan)

@@ -1,11 +1,9 @@
 from datetime import datetime
 from uuid import UUID
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 
-from apps.api.auth import ApiRequest
-from apps.api.pages import Page, Position, page
-from apps.api.schemas import Strict, Text
+from apps.api.base import ApiRequest, Keys, Page, Position, Strict, Text, page
 from apps.contexts import access as contexts
 from apps.contexts import copying
 from apps.contexts.models import Json
@@ -38,13 +36,9 @@ class NewProject(ProjectChange):
 class SetUpOut(Schema):
     status: SetUp.Status
     problem: str
-    refused_hosts: list[str]
+    refused_hosts: Keys
     left_out: str = Field(description="The files that held a secret.")
     created_at: datetime
-
-    @staticmethod
-    def resolve_refused_hosts(set_up: SetUp) -> list[str]:
-        return list(set_up.refused_hosts)
 
 
 class SetUpWithLog(SetUpOut):
@@ -78,8 +72,8 @@ class CopyOut(Schema):
 
 
 @router.post("/projects", response={201: ProjectOut})
-def create_project(request: ApiRequest, body: NewProject) -> Status[Project]:
-    return Status(201, services.create(request.auth, **body.dict(exclude_none=True)))
+def create_project(request: ApiRequest, body: NewProject) -> Project:
+    return services.create(request.auth, **body.dict(exclude_none=True))
 
 
 @router.get("/projects", response=Page[ProjectOut])
@@ -99,9 +93,8 @@ def change_project(request: ApiRequest, project_id: UUID, body: ProjectChange) -
 
 
 @router.delete("/projects/{project_id}", response={204: None})
-def delete_project(request: ApiRequest, project_id: UUID) -> Status[None]:
+def delete_project(request: ApiRequest, project_id: UUID) -> None:
     services.delete(request.auth, access.project(request.auth, project_id, to_change=True))
-    return Status(204, None)
 
 
 @router.get("/projects/{project_id}/setup", response=SetUpWithLog)
@@ -110,14 +103,13 @@ def get_project_setup(request: ApiRequest, project_id: UUID) -> SetUp:
 
 
 @router.post("/projects/{project_id}/setup", response={202: SetUpWithLog})
-def rebuild(request: ApiRequest, project_id: UUID) -> Status[SetUp]:
-    return Status(202, set_ups.rebuild(request.auth, access.project(request.auth, project_id)))
+def rebuild(request: ApiRequest, project_id: UUID) -> SetUp:
+    return set_ups.rebuild(request.auth, access.project(request.auth, project_id))
 
 
 @router.delete("/projects/{project_id}/setup", response={204: None})
-def cancel_project_setup(request: ApiRequest, project_id: UUID) -> Status[None]:
+def cancel_project_setup(request: ApiRequest, project_id: UUID) -> None:
     set_ups.cancel(request.auth, access.cancellable(request.auth, project_id))
-    return Status(204, None)
 
 
 @router.get("/contexts/{context_id}/setup", response=SetUpWithLog)
@@ -126,15 +118,14 @@ def get_setup(request: ApiRequest, context_id: UUID) -> SetUp:
 
 
 @router.post("/contexts/{context_id}/setup", response={202: SetUpWithLog})
-def retry_setup(request: ApiRequest, context_id: UUID) -> Status[SetUp]:
+def retry_setup(request: ApiRequest, context_id: UUID) -> SetUp:
     environments.retry(context := contexts.context(request.auth, context_id))
-    return Status(202, _found(context.set_up))
+    return _found(context.set_up)
 
 
 @router.delete("/contexts/{context_id}/setup", response={204: None})
-def cancel_setup(request: ApiRequest, context_id: UUID) -> Status[None]:
+def cancel_setup(request: ApiRequest, context_id: UUID) -> None:
     environments.cancel(contexts.context(request.auth, context_id))
-    return Status(204, None)
 
 
 @router.get("/copies", response=Page[CopyOut])
@@ -143,9 +134,8 @@ def list_copies(request: ApiRequest, position: Query[Position]) -> object:
 
 
 @router.delete("/copies/{copy_id}", response={204: None})
-def cancel_copy(request: ApiRequest, copy_id: UUID) -> Status[None]:
+def cancel_copy(request: ApiRequest, copy_id: UUID) -> None:
     copying.cancel(request.auth, copy_id)
-    return Status(204, None)
 
 
 def _found(set_up: SetUp | None) -> SetUp:

@@ -1,11 +1,10 @@
 from uuid import UUID
 
-from ninja import Body, Field, Router, Schema, Status
+from ninja import Body, Field, Router, Schema
 from pydantic import ConfigDict
 
-from apps.api.auth import ApiRequest
-from apps.api.plans import Approval, CommentOut, PlanOut
-from apps.api.schemas import Strict, Text
+from apps.api.base import ApiRequest, Strict, Text
+from apps.api.plans import Approval, CommentOut, PlanOut, detailed
 from apps.plans import access
 from apps.plans.models import Comment, Plan
 from apps.plans.services import reviews
@@ -35,33 +34,33 @@ class NewComment(Strict):
 
 
 @router.post("/{plan_id}/reviewers", response={201: PlanOut})
-def ask(request: ApiRequest, plan_id: UUID, body: Request) -> Status[Plan]:
+def ask(request: ApiRequest, plan_id: UUID, body: Request) -> Plan:
     plan = access.plan(request.auth, plan_id)
     reviews.ask(plan, [colleagues.named(body.username)], body.terms(plan))
-    return Status(201, plan)
+    return detailed(plan)
 
 
 @router.delete("/{plan_id}/reviewers", response=PlanOut)
 def withdraw(request: ApiRequest, plan_id: UUID) -> Plan:
     reviews.withdraw(plan := access.plan(request.auth, plan_id))
-    return plan
+    return detailed(plan)
 
 
 @router.post("/{plan_id}/approve", response=PlanOut)
 def approve(request: ApiRequest, plan_id: UUID, body: Body[Assent] = Assent()) -> Plan:  # noqa: B008
     plan = access.plan(request.auth, plan_id, or_to_review=True)
     reviews.approve(plan, request.auth, body.terms, body.text)
-    return plan
+    return detailed(plan)
 
 
 @router.post("/{plan_id}/request-changes", response=PlanOut)
 def ask_for_changes(request: ApiRequest, plan_id: UUID, body: Objection) -> Plan:
     plan = access.plan(request.auth, plan_id, or_to_review=True)
     reviews.ask_for_changes(plan, request.auth, body.text)
-    return plan
+    return detailed(plan)
 
 
 @router.post("/{plan_id}/comments", response={201: CommentOut})
-def comment(request: ApiRequest, plan_id: UUID, body: NewComment) -> Status[Comment]:
+def comment(request: ApiRequest, plan_id: UUID, body: NewComment) -> Comment:
     plan = access.plan(request.auth, plan_id, or_to_review=True)
-    return Status(201, reviews.comment(plan, request.auth, body.text, body.step_id or ""))
+    return reviews.comment(plan, request.auth, body.text, body.step_id or "")

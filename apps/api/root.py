@@ -5,7 +5,10 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.parser import Parser
+from ninja.security import HttpBearer, SessionAuth
 
+from apps.accounts.models import User
+from apps.accounts.services import token_user
 from apps.api import (
     changes,
     contexts,
@@ -18,7 +21,17 @@ from apps.api import (
     reviews,
     saved_plans,
 )
-from apps.api.auth import Bearer, Session
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        return token_user(token)
+
+
+class Session(SessionAuth):
+    def __call__(self, request: HttpRequest) -> object:
+        # Ninja checks CSRF first, which would answer 403 to a caller with no login at all.
+        return super().__call__(request) if request.user.is_authenticated else None
 
 
 class ObjectParser(Parser):

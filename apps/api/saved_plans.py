@@ -3,14 +3,12 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from django.http import HttpResponse
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema
 from pydantic import AfterValidator
 
 from apps.agent.plans import from_template
-from apps.api.auth import ApiRequest
-from apps.api.pages import PAGE_SIZE, Page, Position, page
-from apps.api.plans import PlanOut
-from apps.api.schemas import Strict, Text
+from apps.api.base import PAGE_SIZE, ApiRequest, Page, Position, Strict, Text, page
+from apps.api.plans import PlanOut, detailed
 from apps.contexts import access as contexts
 from apps.llm import clean_json
 from apps.plans import access as plans
@@ -68,16 +66,16 @@ def list_templates(request: ApiRequest, position: Query[Position]) -> object:
 
 
 @router.post("/templates", response={201: TemplateOut})
-def save(request: ApiRequest, body: NewTemplate) -> Status[Template]:
+def save(request: ApiRequest, body: NewTemplate) -> Template:
     plan = plans.plan(request.auth, body.plan_id)
     chosen = [Choice(each.name.strip(), each.value, each.argument) for each in body.placeholders]
-    return Status(201, services.save(plan, body.name, chosen, shared=body.shared))
+    return services.save(plan, body.name, chosen, shared=body.shared)
 
 
 @router.post("/templates/import", response={201: TemplateOut})
-def import_template(request: ApiRequest) -> Status[Template]:
+def import_template(request: ApiRequest) -> Template:
     """The body is the file."""
-    return Status(201, services.import_file(request.auth, request.body))
+    return services.import_file(request.auth, request.body)
 
 
 @router.get("/templates/{template_id}", response=TemplateOut)
@@ -93,9 +91,8 @@ def change_template(request: ApiRequest, template_id: UUID, body: TemplateChange
 
 
 @router.delete("/templates/{template_id}", response={204: None})
-def delete_template(request: ApiRequest, template_id: UUID) -> Status[None]:
+def delete_template(request: ApiRequest, template_id: UUID) -> None:
     access.template(request.auth, template_id, to_change=True).delete()
-    return Status(204, None)
 
 
 @router.get("/templates/{template_id}/export")
@@ -104,6 +101,6 @@ def export_template(request: ApiRequest, template_id: UUID) -> HttpResponse:
 
 
 @router.post("/contexts/{context_id}/plans", response={201: PlanOut})
-def use_template(request: ApiRequest, context_id: UUID, body: TemplateUse) -> Status[Plan]:
+def use_template(request: ApiRequest, context_id: UUID, body: TemplateUse) -> Plan:
     context = contexts.context(request.auth, context_id)
-    return Status(201, from_template.use(context, access.template(request.auth, body.template_id)))
+    return detailed(from_template.use(context, access.template(request.auth, body.template_id)))

@@ -1,9 +1,21 @@
-"""Bringing the pending changes back to the source folder."""
+"""Apply: writing the pending changes to the source folder, after backing up what they replace.
 
+The backups are outside the workspace, and so outlive it.
+"""
+
+import fcntl
 import logging
+import shutil
+import stat
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
+from django.utils import timezone
+from django.utils.text import slugify
 
 from apps.accounts.models import User
 from apps.audit import trail
@@ -12,32 +24,43 @@ from apps.changes.models import paths_of
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message
-from apps.delivery import backups, targets
+from apps.delivery import targets
 from apps.delivery.models import Application
 from apps.delivery.review import reviewed
 from apps.errors import Refusal
 from apps.text import listing
 from apps.workspaces import intents, snapshots
+from apps.workspaces.paths import explained
 from apps.workspaces.snapshots import writing
+from apps.workspaces.sources import copying
 
 logger = logging.getLogger(__name__)
 
 _INTENT = "apply"
+KEPT_DAYS = 30
+ALWAYS_KEPT = 10
 
 
 def apply(user: User, context: Context, tree: str) -> Application:
     """Write exactly the changes that were shown as `tree`, or on any conflict none of them."""
     target = targets.target(user, context)
-    with backups.one_apply_at_a_time():
+    with _one_apply_at_a_time():
         intents.recover(settings.AGENTCHAT_DATA_DIR, _INTENT, _take_back)
         pending = reviewed(context, tree)
         target.check([delta.path for delta in pending.deltas])
         resolved = snapshots.resolve(context.workspace, target.folder, pending.deltas, merge=False)
-        backup = backups.take(target.folder, [delta.path for delta in resolved])
+        backup = _back_up(target.folder, [delta.path for delta in resolved])
         batch = writing.prepare(target.folder, resolved)
+        intent = {
+            "context": str(context.pk),
+            "earlier": context.applications.count(),
+            "folder": str(target.folder),
+            "backup": str(backup or ""),
+            "batch": batch.to_json(),
+        }
         try:
             with intents.recording(settings.AGENTCHAT_DATA_DIR, _INTENT) as note:
-                note(_intent(context, target.folder, batch, backup))
+                note(intent)
                 writing.write_batch(context.workspace, target.folder, batch)
                 application = _record(user, context, pending, target.folder, backup)
         except Exception as error:
@@ -46,14 +69,14 @@ def apply(user: User, context: Context, tree: str) -> Application:
                 raise
             kept = f" Its backup is {backup}." if backup else ""
             raise Refusal(f"Apply failed and was rolled back: {error}{kept}") from error
-    backups.prune()
+    prune_backups()
     return application
 
 
 def recover() -> None:
     """Take back every Apply that a crash cut off."""
     if intents.exist(settings.AGENTCHAT_DATA_DIR, _INTENT):
-        with backups.one_apply_at_a_time():
+        with _one_apply_at_a_time():
             intents.recover(settings.AGENTCHAT_DATA_DIR, _INTENT, _take_back)
 
 
@@ -67,18 +90,6 @@ def _record(
         subject = f"{listing(paths)} to {folder}"
         trail.record(user, trail.Action.APPLIED, context, subject, "\n".join(paths))
         return context.applications.create(files=len(pending.deltas), backup=str(backup or ""))
-
-
-def _intent(
-    context: Context, folder: Path, batch: writing.Batch, backup: Path | None
-) -> intents.Facts:
-    return {
-        "context": str(context.pk),
-        "earlier": context.applications.count(),
-        "folder": str(folder),
-        "backup": str(backup or ""),
-        "batch": batch.to_json(),
-    }
 
 
 def _take_back(intent: intents.Facts) -> None:
@@ -103,3 +114,44 @@ def _take_back(intent: intents.Facts) -> None:
     if context:
         with changing(context.pk) as revision:
             add_system_message(context.pk, revision, Message.Topic.WARNING, shown=text)
+
+
+@contextmanager
+def _one_apply_at_a_time() -> Iterator[None]:
+    """Two conversations can share a source, and each must see what the other wrote."""
+    with (_backups_folder() / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _back_up(folder: Path, names: Iterable[str]) -> Path | None:
+    """Copy those of the named files and links that exist. Return where to, if there are any."""
+    with explained(str(folder)):
+        items = [i for i in copying.find(folder, names) if not stat.S_ISDIR(i.found.st_mode)]
+    if not items:
+        return None
+    prefix = f"{timezone.now():%Y%m%d-%H%M%S}-{slugify(folder.name)[:60]}-"
+    with explained("The folder for backups"):
+        backup = Path(tempfile.mkdtemp(prefix=prefix, dir=_backups_folder()))
+    try:
+        copying.copy(items, backup)
+    except BaseException:
+        shutil.rmtree(backup, ignore_errors=True)
+        raise
+    return backup
+
+
+def prune_backups() -> None:
+    """Remove the backups that are older than KEPT_DAYS, but never the newest ALWAYS_KEPT."""
+    with suppress(OSError), _one_apply_at_a_time():
+        # By the names that `_back_up` gives, so that nothing else in the folder is removed.
+        found = sorted(_backups_folder().glob("[0-9]" * 8 + "-" + "[0-9]" * 6 + "-*"))
+        for backup in found[:-ALWAYS_KEPT]:
+            if time.time() - backup.stat().st_mtime > KEPT_DAYS * 24 * 3600:
+                shutil.rmtree(backup, ignore_errors=True)
+
+
+def _backups_folder() -> Path:
+    home: Path = settings.AGENTCHAT_DATA_DIR / "applied"
+    home.mkdir(mode=0o700, exist_ok=True)
+    return home

@@ -6,7 +6,6 @@ from typing import BinaryIO
 
 from django.utils.text import slugify
 
-from apps.accounts.models import User
 from apps.changes import baseline
 from apps.contexts.models import Context
 from apps.delivery import targets
@@ -21,17 +20,17 @@ class Download:
     tree: str
 
 
-def patch(user: User, context: Context) -> Download:
+def patch(context: Context) -> Download:
     """Return the pending changes as `git apply` takes them. With none, the file is empty.
 
-    A patch is also how the changes are read, so this alone does not count as taking them out.
+    The API also uses a patch to show the changes, so it is the caller that marks them as saved.
     """
     pending = baseline.pending(context)
     data = snapshots.patch(context.workspace, _as_git_sees(context, pending.deltas))
     return Download(f"{_name(context)}.patch", BytesIO(data), pending.tree)
 
 
-def archive(user: User, context: Context) -> Download:
+def archive(context: Context) -> Download:
     """Return a zip of the workspace, without attachments, ignored files or .git."""
     tree = baseline.pending(context).tree
     file = snapshots.archive(context.workspace, tree)

@@ -1,4 +1,4 @@
-"""Holding a push or an Apply to the changes that its user saw."""
+"""Checks before a push or an Apply: the user saw these changes, and any reviewers approved."""
 
 from apps.changes import baseline
 from apps.changes.baseline import Pending

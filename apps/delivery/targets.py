@@ -1,4 +1,4 @@
-"""Where Apply may write. Asked afresh each time, since roots and groups change."""
+"""Where Apply may write. It is checked for each Apply, since roots and groups change."""
 
 import os
 from collections.abc import Sequence

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection
 
 from apps.changes import baseline, undoing
-from apps.delivery import applying, backups
+from apps.delivery import applying
 from apps.projects import services as projects
 from apps.workspaces import layers
 from apps.workspaces.workspace import Workspace
@@ -22,7 +22,7 @@ _SWEEP_SECONDS = 5
 def start() -> None:
     """Recover now. In scaled mode go on looking, as a process that dies may never be replaced."""
     sweep()
-    backups.prune()
+    applying.prune_backups()
     for base in (settings.AGENTCHAT_DATA_DIR / "workspaces").glob("*"):
         try:
             layers.recover(Workspace(base))

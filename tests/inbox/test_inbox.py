@@ -1,6 +1,6 @@
 import pytest
 
-from apps.api import pages
+from apps.api import base
 from tests.support import Call, Reply
 from tests.support.chat import Person
 from tests.support.plans import exact, plan_call
@@ -35,7 +35,7 @@ def test_questions_and_sub_agents_approvals_wait_for_their_owner_alone(
     assert f"{chats[1].url}#question-{chats[1].question()['id']}" in page
     assert "Go &lt;b&gt;on" in page and 'data-count="2"' in page
     assert inbox(stranger) == []
-    monkeypatch.setattr(pages, "PAGE_SIZE", 1)
+    monkeypatch.setattr(base, "PAGE_SIZE", 1)
     following = owner.call("GET", "/v1/inbox").json()["next"]
     assert [item["kind"] for item in owner.call("GET", following).json()["items"]] == ["approve"]
 

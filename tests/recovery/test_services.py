@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.changes import baseline, undoing
 from apps.contexts.models import Context, Copy, Message
-from apps.delivery import applying, backups
+from apps.delivery import applying
 from apps.projects import environments
 from apps.projects import services as projects
 from apps.runs import leases
@@ -166,7 +166,7 @@ def test_old_backups_are_pruned_but_never_the_newest(tmp_path, settings):
         (folder := tmp_path / "applied" / name).mkdir(parents=True)
         if name != names[1]:
             os.utime(folder, (0, 0))
-    backups.prune()
+    applying.prune_backups()
     left = {path.name for path in (tmp_path / "applied").iterdir()}
     assert left == {".lock", "0-mine", names[1], *names[3:]}
 

@@ -22,14 +22,14 @@ PAST_SHOWN = 5
 @require_GET
 def patch(request: Request, context_id: UUID) -> StreamingHttpResponse:
     context = access.context(request.user, context_id)
-    download = downloads.patch(request.user, context)
+    download = downloads.patch(context)
     baseline.note_taken_out(context, download.tree)
     return response(download.file, download.name)
 
 
 @require_GET
 def archive(request: Request, context_id: UUID) -> StreamingHttpResponse:
-    download = downloads.archive(request.user, access.context(request.user, context_id))
+    download = downloads.archive(access.context(request.user, context_id))
     return response(download.file, download.name)
 
 

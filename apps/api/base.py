@@ -1,16 +1,35 @@
-"""Lists come a page at a time, oldest first."""
+"""What the routes share: the request's type, the rules for bodies, and paging."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 from django.conf import settings
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
+from pydantic import BeforeValidator, ConfigDict
 
+from apps.accounts.models import User
+from apps.text import clean
+
+BYTES = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
 PAGE_SIZE = 200
 T = TypeVar("T")
+Text = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) else v)]
+Keys = Annotated[list[str], BeforeValidator(list)]
+"""The keys of a stored dict, as a list."""
+
+
+class Strict(Schema):
+    # A misspelt `skip`, for one, would otherwise run the very steps that it names.
+    model_config = ConfigDict(extra="forbid")
+
+
+class ApiRequest(HttpRequest):
+    auth: User
 
 
 class Page(Schema, Generic[T]):
@@ -28,7 +47,7 @@ def page(
     position: Position,
     add_details: Callable[[list[Any]], None] = lambda _: None,
 ) -> dict[str, object]:
-    """`add_details` is given the page's rows, to fetch for all at once what each will need."""
+    """Return one page. `add_details` gets its rows, to fetch what they need all at once."""
     end = position.offset + PAGE_SIZE
     items = list(rows[position.offset : end + 1])
     query = urlencode(request.GET.dict() | {"offset": end})
