@@ -290,9 +290,9 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "filters": {"feeds": {"()": "apps.calendars.logs.HideFeedSecrets"}},
+    "filters": {"paths": {"()": "agentchat.logs.HideSecretPaths"}},
     "handlers": {
-        "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["feeds"]},
+        "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["paths"]},
         "nowhere": {"class": "logging.NullHandler"},
     },
     "root": {"handlers": ["console"], "level": "WARNING"},

@@ -9,9 +9,8 @@ from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.calendars import accounts, results
-from apps.calendars.arguments import when
 from apps.calendars.results import Summary
-from apps.calendars.tools import CREATE, FETCH, UPDATE
+from apps.calendars.tools import CREATE, FETCH, UPDATE, when
 from apps.calendars.values import is_past
 from apps.errors import Refusal
 from apps.runs.models import ToolCall
@@ -60,8 +59,11 @@ def target(user: User, event_id: str, zone: tzinfo) -> Target:
 
 def outcome(call: ToolCall) -> Target | None:
     """A call that has run names its own event, which may be gone from the calendar."""
-    done = results.read_written(call.result) if call.status == ToolCall.Status.DONE else None
-    return Target(done.summary, is_outcome=True) if done else None
+    return Target(done.summary, is_outcome=True) if (done := _written(call)) else None
+
+
+def _written(call: ToolCall) -> results.Written | None:
+    return results.read_written(call.result) if call.status == ToolCall.Status.DONE else None
 
 
 def starts_in_the_past(arguments: Mapping[str, object], zone: tzinfo) -> bool:
@@ -81,10 +83,7 @@ def unsent(
 
     The calls are in order. `interrupted` has the ids of those that a crash cut off.
     """
-    read = [
-        results.read_written(call.result) if call.status == ToolCall.Status.DONE else None
-        for call in calls
-    ]
+    read = [_written(call) for call in calls]
     for number, (call, done) in enumerate(zip(calls, read, strict=True), 1):
         has_nobody = call.name == CREATE and not call.arguments.get("attendees")
         if has_nobody or call.status not in (ToolCall.Status.DONE, ToolCall.Status.FAILED):

@@ -14,10 +14,10 @@ from icalendar import Calendar
 from niquests.exceptions import SSLError
 
 from apps.accounts.encryption import decrypt
-from apps.calendars import hosts, ical, results
+from apps.calendars import ical, results
 from apps.calendars.models import Account
 from apps.calendars.stores import CHANGED, Stored
-from apps.calendars.transport import Transport
+from apps.calendars.transport import Transport, login_advice
 from apps.calendars.values import Unavailable
 from apps.errors import Refusal, Stale
 
@@ -79,10 +79,10 @@ class Remote:
         self._write("PUT", str(url), ical.write(calendar), {"If-None-Match": "*"})
 
     def replace(self, old: Stored, calendar: Calendar, *, quietly: bool = False) -> None:
-        self._write("PUT", old.key, ical.write(calendar), _unchanged(old) | _replying(quietly))
+        self._write("PUT", old.key, ical.write(calendar), _conditions(old, quietly))
 
     def remove(self, old: Stored, *, quietly: bool = False) -> None:
-        self._write("DELETE", old.key, "", _unchanged(old) | _replying(quietly))
+        self._write("DELETE", old.key, "", _conditions(old, quietly))
 
     def _write(self, method: str, url: str, body: str, extra: dict[str, str]) -> None:
         headers = {"Content-Type": "text/calendar; charset=utf-8", **extra}
@@ -92,14 +92,11 @@ class Remote:
             raise Unavailable(f"{_reason(error)} {results.IN_DOUBT}") from None
 
 
-def _unchanged(old: Stored) -> dict[str, str]:
-    """A weak tag, as a proxy that compresses gives, would never match."""
-    return {"If-Match": old.etag.removeprefix("W/")} if old.etag else {}
-
-
-def _replying(quietly: bool) -> dict[str, str]:
-    """A scheduling server declines a meeting that an attendee removes (RFC 6638, section 8.1)."""
-    return {"Schedule-Reply": "F"} if quietly else {}
+def _conditions(old: Stored, quietly: bool) -> dict[str, str]:
+    # A weak tag, which a compressing proxy gives, would never match.
+    headers = {"If-Match": old.etag.removeprefix("W/")} if old.etag else {}
+    # A scheduling server declines a meeting that an attendee removes (RFC 6638, section 8.1).
+    return headers | {"Schedule-Reply": "F"} if quietly else headers
 
 
 def _checked(response: Any) -> Any:
@@ -126,7 +123,7 @@ def _client(server: str, username: str, password: str) -> Iterator[Any]:
         # An odd answer makes caldav raise nearly anything, with the answer in the error's text.
         logger.warning("CalDAV at %s failed: %s", server, type(error).__name__)
         refused = isinstance(error, AuthorizationError) and error.status == 401
-        advice = hosts.login_advice(server) if refused else ""
+        advice = login_advice(server) if refused else ""
         raise Unavailable(f"{_reason(error)} {advice}".strip()) from None
 
 

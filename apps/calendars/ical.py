@@ -8,12 +8,13 @@ from typing import Any, cast
 from icalendar import Calendar, Component, Event
 from recurring_ical_events import CalendarQuery
 
-from apps.calendars.values import DAY, Listing, Occurrence, elapsed, in_zone
+from apps.calendars.values import DAY, Listing, Occurrence, in_zone
 from apps.text import clean
 
 # What the libraries raise for an event that breaks the standard.
 UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
 _COMPONENT = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE)\r\n.*?^END:\1\r\n", re.DOTALL | re.MULTILINE)
+_OUTLOOK_STATUS = "X-MICROSOFT-CDO-BUSYSTATUS"
 _ID = re.compile(r"(.+)#(\d{8}(?:T\d{6}Z?)?)", re.DOTALL)
 
 
@@ -92,6 +93,8 @@ def occurrence(
 ) -> Occurrence:
     start, end = in_zone(event.start, zone), in_zone(event.end, zone)
     all_day = not isinstance(event.start, datetime)
+    declined = any(_has_declined(person, own) for person in every(event, "ATTENDEE"))
+    free = _word(event, "TRANSP") == "TRANSPARENT" or _word(event, _OUTLOOK_STATUS) == "FREE"
     return Occurrence(
         id=f"{event.uid}#{slot_of(event)}" if repeating else event.uid,
         title=_line(event, "SUMMARY") or "(no title)",
@@ -101,9 +104,7 @@ def occurrence(
         repeats=repeating,
         location=_line(event, "LOCATION"),
         attendees=attendees(event),
-        declined=any(_has_declined(person, own) for person in every(event, "ATTENDEE")),
-        free=_word(event, "TRANSP") == "TRANSPARENT"
-        or _word(event, "X-MICROSOFT-CDO-BUSYSTATUS") == "FREE",
+        status="declined" if declined else "free" if free else "",
     )
 
 
@@ -115,11 +116,6 @@ def _has_declined(person: Any, own: Collection[str]) -> bool:
 
 def _word(holder: Any, name: str) -> str:
     return str(holder.get(name)).upper()
-
-
-def check_times(calendar: Calendar) -> None:
-    if any(elapsed(event.start, event.end).days < 0 for event in calendar.events):
-        raise ValueError("it ends before it starts")
 
 
 def repeats(calendar: Calendar) -> bool:

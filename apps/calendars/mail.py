@@ -1,9 +1,7 @@
-"""Sending e-mail, and saying who got it."""
+"""Sending e-mail, with a reason for each letter that fails."""
 
 import logging
 import time
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from smtplib import SMTPAuthenticationError, SMTPRecipientsRefused, SMTPResponseException
 from ssl import SSLError
@@ -11,20 +9,7 @@ from ssl import SSLError
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
 
-from apps.calendars import results
-
 logger = logging.getLogger(__name__)
-
-
-def deliver(letters: Sequence[tuple[str, EmailMessage]]) -> list[str]:
-    """Send each kind of letter to its one recipient. Return a sentence for each outcome."""
-    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    failures = send([letter for _, letter in letters]) if letters else []
-    for (kind, letter), failure in zip(letters, failures, strict=True):
-        groups[kind, failure] += letter.to
-    # Failures come first, so that they survive if a long result is cut.
-    in_order = sorted(groups, key=lambda group: not group[1])
-    return [results.mailing(kind, groups[kind, failure], failure) for kind, failure in in_order]
 
 
 def send(letters: list[EmailMessage]) -> list[str]:

@@ -8,8 +8,9 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC
 
-from apps.calendars.values import Occurrence
+from apps.calendars.values import Change, Occurrence, is_past
 
 PAST = "That time is in the past."
 REPEATED = "An earlier attempt made it, so nothing was added and no e-mail was sent now."
@@ -84,7 +85,9 @@ def mailing(kind: str, addresses: list[str], failure: str) -> str:
     return f"{kind} sent to {', '.join(addresses)}."
 
 
-def written(verb: str, event: Occurrence, notes: list[str]) -> str:
+def written(verb: str, event: Occurrence, notes: list[str], change: Change | None = None) -> str:
+    if change and change.start and is_past(event.start, event.start.tzinfo or UTC):
+        notes = [PAST, *notes]
     lines = [f"{verb} “{event.title}”: {event.when}.", *notes]
     return "\n".join([*(" ".join(line.split()) for line in lines), f"id: {event.id}"])
 

@@ -1,34 +1,29 @@
-"""Reading and changing a user's calendar. These may use the network: call none in a transaction."""
+"""Reading and changing a user's calendar. These may use the network: call none in a transaction.
+
+A change returns its report, in the form that `results` describes.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from typing import NamedTuple
 
 from django.utils.crypto import salted_hmac
 from icalendar import Calendar, Event
 
 from apps.accounts.models import User
-from apps.calendars import edits, ical, invitations, organizers, results, stores
-from apps.calendars import series as repeating
-from apps.calendars.models import Account
-from apps.calendars.values import DAY, Change, Listing, Occurrence
+from apps.calendars import accounts, edits, ical, invitations, results, stores
+from apps.calendars.values import DAY, Change, Listing, Occurrence, elapsed
 from apps.errors import Missing, Refusal
-
-
-class Outcome(NamedTuple):
-    verb: str
-    event: Occurrence
-    notes: list[str]
 
 
 def between(user: User, start: datetime, end: datetime) -> Listing:
     with _store_of(user) as store:
         # A store can't know where the user's days begin.
         texts = store.texts((start - DAY, end + DAY))
-    return ical.listing(texts, start, end, user.zone, organizers.addresses(user, store.addresses))
+    own = invitations.own_addresses(user, store.addresses)
+    return ical.listing(texts, start, end, user.zone, own)
 
 
 def built_in(user: User, event_id: str, zone: tzinfo) -> Occurrence | None:
@@ -46,63 +41,65 @@ def export(user: User) -> str:
     return ical.joined(texts) if isinstance(store, stores.BuiltIn) else ical.merged(texts)
 
 
-def create(user: User, key: str, change: Change) -> Outcome:
+def create(user: User, key: str, change: Change) -> str:
     """Add an event and invite its attendees. The same key again adds and sends nothing."""
     digest = salted_hmac("agentchat.event", f"{user.pk} {key}", algorithm="sha256").hexdigest()
     event = edits.new(f"{digest[:24]}@agentchat", change)
     edits.stamp(event, 0)
-    organizers.sign(event, user)
+    invitations.name_organizer(event, user)
     calendar, shown = ical.document([event]), ical.occurrence(event, user.zone, False)
     with _store_of(user) as store:
         if store.get(event.uid):
-            return Outcome("Already created", shown, [results.REPEATED])
+            return results.written("Already created", shown, [results.REPEATED], change)
         store.add(event.uid, calendar)
-    return Outcome("Created", shown, invitations.send(user, shown, calendar, [], [event], 0))
+    notes = invitations.send(user, shown, calendar, [], [event], 0)
+    return results.written("Created", shown, notes, change)
 
 
-def update(user: User, event_id: str, change: Change, *, series: bool, resend: bool) -> Outcome:
+def update(user: User, event_id: str, change: Change, *, series: bool, resend: bool) -> str:
     with _store_of(user) as store:
         found = _find(store, event_id, series)
-        organizers.check(found.event, user, store.addresses)
-        repeating.check_editable(found.calendar)
+        invitations.check_may_change(found.event, user, store.addresses)
+        edits.check_editable(found.calendar)
         before, state = deepcopy(found.parts), found.state()
         if found.whole_series:
-            repeating.apply(found.calendar, found.event, change, user.zone)
+            edits.apply_to_series(found.calendar, found.event, change, user.zone)
         else:
             edits.apply(found.event, change, user.zone)
         shown = found.shown(user)
         if found.state() == state and not resend:
-            return Outcome("Nothing to change in", shown, [])
+            return results.written("Nothing to change in", shown, [], change)
         if not found.whole_series:
-            repeating.keep(found.calendar, found.event)
+            edits.keep_occurrence(found.calendar, found.event)
         for part in found.parts:
             edits.stamp(part, found.next_sequence)
-            organizers.sign(part, user)
+            invitations.name_organizer(part, user)
         store.replace(found.stored, found.calendar)
     notes = invitations.send(user, shown, found.calendar, before, found.parts, found.next_sequence)
-    return Outcome(f"Updated{found.extent}", shown, notes)
+    return results.written(f"Updated{found.extent}", shown, notes, change)
 
 
-def cancel(user: User, event_id: str, *, series: bool) -> Outcome:
+def cancel(user: User, event_id: str, *, series: bool) -> str:
     """Remove the event or the occurrence. Only its organiser's attendees are told."""
     with _store_of(user) as store:
         found = _find(store, event_id, series)
-        if own := organizers.is_own(found.event, user, store.addresses):
-            organizers.check(found.event, user, store.addresses)
+        if own := invitations.is_organizer(found.event, user, store.addresses):
+            invitations.check_may_change(found.event, user, store.addresses)
         shown, parts = found.shown(user), found.parts
         if one := found.slot and not series:
-            repeating.check_editable(found.calendar)
-            repeating.drop(found.calendar, found.event)
-            if own and (rule := repeating.master(found.calendar)):
+            edits.check_editable(found.calendar)
+            edits.drop_occurrence(found.calendar, found.event)
+            if own and (rule := edits.master(found.calendar)):
                 edits.stamp(rule, found.next_sequence)
         if one and found.calendar.events:
             store.replace(found.stored, found.calendar, quietly=not own)
         else:
             store.remove(found.stored, quietly=not own)
     if not own:
-        return Outcome(f"Removed from the calendar{found.extent}", shown, [results.NOT_ORGANIZER])
+        verb = f"Removed from the calendar{found.extent}"
+        return results.written(verb, shown, [results.NOT_ORGANIZER])
     notes = invitations.send(user, shown, found.calendar, parts, [], found.next_sequence)
-    return Outcome(f"Cancelled{found.extent}", shown, notes)
+    return results.written(f"Cancelled{found.extent}", shown, notes)
 
 
 @dataclass(frozen=True)
@@ -142,9 +139,10 @@ def _find(store: stores.Store, event_id: str, series: bool) -> _Found:
                 "That id doesn't name one occurrence, or the event no longer repeats. Fetch the "
                 "events, and use an id exactly as it is listed."
             )
-        event = repeating.find(calendar, slot) if slot else calendar.events[0]
+        event = edits.find_occurrence(calendar, slot) if slot else calendar.events[0]
         sequence = max(part.sequence for part in calendar.events) + 1
-        ical.check_times(calendar)
+        if any(elapsed(part.start, part.end).days < 0 for part in calendar.events):
+            raise ValueError("it ends before it starts")
     except ical.UNREADABLE:
         raise Refusal("That id, or its event, can't be read. Fetch the events again.") from None
     return _Found(stored, calendar, event, slot, series and bool(slot), sequence)
@@ -152,7 +150,7 @@ def _find(store: stores.Store, event_id: str, series: bool) -> _Found:
 
 @contextmanager
 def _store_of(user: User) -> Iterator[stores.Store]:
-    if account := Account.objects.filter(user=user).first():
+    if account := accounts.of(user):
         from apps.calendars import dav  # caldav is slow to import, and most users have no account
 
         with dav.opened(account) as store:

@@ -1,7 +1,8 @@
-"""What the calendar's callers and its parts pass to each other."""
+"""The calendar's plain data types and its arithmetic of times, which need no heavy library."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Literal
 
 from django.utils import timezone
 
@@ -41,15 +42,8 @@ class Occurrence:
     repeats: bool
     location: str
     attendees: list[str]
-    declined: bool = False
-    """The user has said that they won't come."""
-    free: bool = False
-    """It is marked as leaving the user's time free."""
-
-    @property
-    def status(self) -> str:
-        """Why the event doesn't keep the user busy, or ""."""
-        return "declined" if self.declined else "free" if self.free else ""
+    status: Literal["", "declined", "free"]
+    """Why it doesn't keep the user busy: they have declined it, or it is marked as free."""
 
     @property
     def length(self) -> timedelta:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from niquests import Session
 
-from apps.calendars import accounts, hosts
+from apps.calendars import accounts, transport
 from apps.errors import Refusal
 from tests.support.radicaleserver import PASSWORD, USERNAME
 
@@ -75,7 +75,7 @@ def test_icloud_login_goes_to_no_other_host(me, radicale, asked):
     ],
 )
 def test_numbered_hosts_are_icloud_s_alone(server, url):
-    assert not hosts.belongs_to(server, url)
+    assert not transport.belongs_to(server, url)
 
 
 def test_icloud_s_refusal_names_the_password_that_it_takes(me, asked):
