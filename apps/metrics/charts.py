@@ -1,15 +1,13 @@
 """A report, as the tiles and bar charts of the dashboard."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from decimal import Decimal
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from apps.metrics import formats
-from apps.metrics.figures import Share, Spread
-from apps.metrics.report import Report, Spend
+from apps.metrics.figures import Share, Spend, Spread
+from apps.metrics.report import Report
 
 MAX_SPEND_ROWS = 100
 
@@ -39,11 +37,10 @@ class Chart(NamedTuple):
 
 
 def tiles(report: Report) -> list[Tile]:
-    calls = sum(row.calls for row in report.spend)
-    usd, unpriced = _total(report.spend)
-    rest = f", {unpriced:,} tokens with no price" if unpriced else ""
+    spend = report.spend_by("all").get("all", Spend())
+    rest = f", {spend.unpriced:,} tokens with no price" if spend.unpriced else ""
     return [
-        Tile("Spend", formats.dollars(usd), f"{calls:,} model calls{rest}"),
+        Tile("Spend", formats.dollars(spend.usd), f"{spend.calls:,} model calls{rest}"),
         _share("Cache hit rate", report.cache_hits, "prompt tokens"),
         _share("Turns with a plan", report.planning_turns, "turns"),
         _share("Plans of one step", report.one_step_plans, "plans"),
@@ -86,9 +83,7 @@ def charts(report: Report) -> list[Chart]:
         ),
         _estimates(report),
         _counts("Tokens", "The first three make up the prompts.", report.tokens),
-        _by_day(report),
-        _by_user(report),
-        _by_day_and_user(report),
+        *_spend_charts(report),
     ]
 
 
@@ -129,44 +124,25 @@ def _estimates(report: Report) -> Chart:
     return _spreads("Estimated against actual time", note, spreads)
 
 
-def _by_day(report: Report) -> Chart:
-    rows = {row.label: row for row in _spend(report.spend, lambda row: str(row.day))}
-    days = map(str, reversed(report.days)) if rows else []
-    every = [rows.get(day) or Row(day, [formats.UNKNOWN, "0"], [0]) for day in days]
+def _spend_charts(report: Report) -> list[Chart]:
+    by_day = report.spend_by("{day}")
+    every_day = {day: by_day.get(day, Spend()) for day in map(str, reversed(report.days))}
     note = f"Days in {timezone.get_current_timezone_name()}. The earliest is counted in part."
-    return Chart("Spend per day", note, ["Spend", "Calls"], every)
-
-
-def _by_user(report: Report) -> Chart:
-    rows = sorted(_spend(report.spend, lambda row: row.user), key=lambda row: -row.bars[0])
-    return _limited("Spend per user", "highest", rows)
-
-
-def _by_day_and_user(report: Report) -> Chart:
-    rows = _spend(report.spend, lambda row: f"{row.day} {row.user}")
-    return _limited("Spend per user and day", "latest", rows)
+    by_user = sorted(_spend_rows(report.spend_by("{user}")), key=lambda row: -row.bars[0])
+    return [
+        Chart("Spend per day", note, ["Spend", "Calls"], _spend_rows(every_day) if by_day else []),
+        _limited("Spend per user", "highest", by_user),
+        _limited("Spend per user and day", "latest", _spend_rows(report.spend_by("{day} {user}"))),
+    ]
 
 
 def _limited(title: str, first: str, rows: list[Row]) -> Chart:
-    note = (
-        f"The {first} {MAX_SPEND_ROWS} of {len(rows):,}."
-        if rows[MAX_SPEND_ROWS:]
-        else f"The {first} first."
-    )
-    return Chart(title, note, ["Spend", "Calls"], rows[:MAX_SPEND_ROWS])
+    which = f"{MAX_SPEND_ROWS} of {len(rows):,}" if len(rows) > MAX_SPEND_ROWS else "first"
+    return Chart(title, f"The {first} {which}.", ["Spend", "Calls"], rows[:MAX_SPEND_ROWS])
 
 
-def _spend(spend: list[Spend], label_of: Callable[[Spend], str]) -> list[Row]:
-    groups = defaultdict(list)
-    for row in spend:
-        groups[label_of(row)].append(row)
-    rows = []
-    for label, group in groups.items():
-        (usd, unpriced), calls = _total(group), sum(row.calls for row in group)
-        rows.append(Row(label, [formats.spend(usd, unpriced), f"{calls:,}"], [float(usd or 0)]))
-    return rows
-
-
-def _total(spend: list[Spend]) -> tuple[Decimal | None, int]:
-    priced = [row.usd for row in spend if row.usd is not None]
-    return sum(priced, Decimal()) if priced else None, sum(row.unpriced for row in spend)
+def _spend_rows(totals: Mapping[str, Spend]) -> list[Row]:
+    return [
+        Row(label, [formats.spend(s.usd, s.unpriced), f"{s.calls:,}"], [float(s.usd or 0)])
+        for label, s in totals.items()
+    ]

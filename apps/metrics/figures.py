@@ -1,13 +1,19 @@
-"""The shapes in which measurements are summed up."""
+"""How measurements are summed up: percentiles, shares, costs and estimates."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple, Self
 
+from django.db.models import F, OuterRef, Q, Subquery, Sum
+
 from apps.errors import Refusal
+from apps.runs.models import ModelCall
 from apps.text import parsing
 
 _HEDGE = re.compile(
@@ -15,6 +21,12 @@ _HEDGE = re.compile(
 )
 _RANGE_START = re.compile(r"^[\d.]+\s*[a-z]{0,7}\s*(-|–|to )\s*")
 _ONE = re.compile(r"^an? ")
+TOOK = F("finished_at") - F("started_at")
+PROMPT = F("input_tokens") + F("cache_read_tokens") + F("cache_write_tokens")
+SPEND = {
+    "usd": Sum("cost_usd"),
+    "unpriced": Sum(PROMPT + F("output_tokens"), filter=Q(cost_usd=None), default=0),
+}
 
 
 class Spread(NamedTuple):
@@ -43,6 +55,21 @@ class Share(NamedTuple):
         return self.part / self.whole if self.whole else None
 
 
+@dataclass
+class Spend:
+    calls: int = 0
+    usd: Decimal | None = None
+    """None if no call had a price."""
+    unpriced: int = 0
+    """Tokens of models that have no price."""
+
+    def add(self, calls: int, usd: Decimal | None, unpriced: int) -> None:
+        self.calls += calls
+        self.unpriced += unpriced
+        if usd is not None:
+            self.usd = (self.usd or 0) + usd
+
+
 class Estimates(NamedTuple):
     """The model's estimates of time, against what the work took."""
 
@@ -66,11 +93,13 @@ class Estimates(NamedTuple):
 def estimated_seconds(estimate: str) -> float | None:
     """A range counts as its upper end. A number with no unit could mean anything."""
     text = _RANGE_START.sub("", _ONE.sub("1 ", _HEDGE.sub("", estimate.strip())))
-    try:
-        return (
-            float(parsing.length(text, timedelta(seconds=1)))
-            if re.search("[a-zA-Z]", text)
-            else None
-        )
-    except Refusal:
-        return None
+    with suppress(Refusal):
+        if re.search("[a-zA-Z]", text):
+            return float(parsing.length(text, timedelta(seconds=1)))
+    return None
+
+
+def cost_per_row(path: str) -> dict[str, Subquery]:
+    """Annotations for a model that calls reach by `path`. A join would multiply its rows."""
+    calls = ModelCall.objects.filter(**{path: OuterRef("pk")}).values(path)
+    return {name: Subquery(calls.annotate(n=total).values("n")) for name, total in SPEND.items()}

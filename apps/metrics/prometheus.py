@@ -3,7 +3,6 @@
 Its figures are gauges: they fall as the period moves on, and when a conversation is deleted.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
@@ -54,11 +53,9 @@ def _model_calls(report: Report) -> Iterator[Metric]:
     yield _gauge("prompt_tokens", "Tokens sent.", "phase", each("prompt_tokens"))
     yield _gauge("tokens", "Tokens sent and received.", "kind", report.tokens)
     yield _ratio("cache_hit", "Prompt tokens read from the cache.", report.cache_hits)
-    usd: dict[str, float] = {}
-    unpriced: Counter[str] = Counter()
-    for row in report.spend:
-        usd[row.user] = usd.get(row.user, 0) + float(row.usd or 0)
-        unpriced[row.user] += row.unpriced
+    by_user = report.spend_by("{user}")
+    usd = {user: float(spend.usd or 0) for user, spend in by_user.items()}
+    unpriced = {user: spend.unpriced for user, spend in by_user.items()}
     yield _gauge("spend_usd", "The cost of models with a price.", "user", usd)
     yield _gauge("unpriced_tokens", "Tokens of models with none.", "user", unpriced)
 

@@ -12,8 +12,7 @@ from django.utils import timezone
 
 from apps.contexts.models import Context, Message
 from apps.errors import Refusal
-from apps.metrics import costs
-from apps.metrics.figures import Estimates, Share, Spread
+from apps.metrics.figures import SPEND, TOOK, Estimates, Share, Spend, Spread
 from apps.plans.models import Plan, Step
 from apps.plans.services.progress import CUT_SHORT
 from apps.runs.models import ModelCall, Outcome, WriteRetry
@@ -21,16 +20,6 @@ from apps.runs.models import ModelCall, Outcome, WriteRetry
 PERIODS = {"1": "24 hours", "7": "7 days", "30": "30 days", "90": "90 days"}
 ABANDONED_AFTER = timedelta(hours=1)
 TOKENS = ("input", "cache_read", "cache_write", "output")
-_TOOK = F("finished_at") - F("started_at")
-
-
-class Spend(NamedTuple):
-    day: date
-    user: str
-    calls: int
-    usd: Decimal | None
-    unpriced: int
-    """Tokens of models that have no price."""
 
 
 class Phase(NamedTuple):
@@ -107,10 +96,17 @@ class Report:
         return Share(self.tokens["cache_read"], sum(p.prompt_tokens for p in self.phases.values()))
 
     @cached_property
-    def spend(self) -> list[Spend]:
+    def _spend(self) -> list[tuple[date, str, int, Decimal | None, int]]:
         by_user = self._calls.values_list(_day_among(self.days), "context__owner__username")
-        rows = by_user.annotate(calls=Count("pk"), **costs.SPEND)
-        return sorted((Spend(*row) for row in rows), key=lambda s: (-s.day.toordinal(), s.user))
+        rows = by_user.annotate(calls=Count("pk"), **SPEND)
+        return sorted(rows, key=lambda row: (-row[0].toordinal(), row[1]))
+
+    def spend_by(self, label: str) -> dict[str, Spend]:
+        """Return totals under a label, which may hold `{day}` and `{user}`. Latest days first."""
+        totals: dict[str, Spend] = defaultdict(Spend)
+        for day, user, calls, usd, unpriced in self._spend:
+            totals[label.format(day=day, user=user)].add(calls, usd, unpriced)
+        return totals
 
     @cached_property
     def planning_turns(self) -> Share:
@@ -161,9 +157,9 @@ class Report:
     def estimates(self) -> dict[str, Estimates]:
         """A resumed plan is left out, as its time includes the pause."""
         plans = self._plans.filter(status=Plan.Status.COMPLETED).alias(n=Count("starts"))
-        steps = self._steps.filter(status=Step.Status.COMPLETED).values_list("spec_json", _TOOK)
+        steps = self._steps.filter(status=Step.Status.COMPLETED).values_list("spec_json", TOOK)
         return {
-            "plan": Estimates.of(plans.filter(n=1).values_list("estimated_time", _TOOK)),
+            "plan": Estimates.of(plans.filter(n=1).values_list("estimated_time", TOOK)),
             "step": Estimates.of((json.loads(spec)["estimated_time"], t) for spec, t in steps),
         }
 
@@ -181,12 +177,9 @@ class Report:
 
     @cached_property
     def persistence(self) -> dict[str, Spread]:
+        timed = Q(write_seconds__gt=0, finished_at__isnull=False)
         return {
-            name: Spread.of(
-                rows.filter(write_seconds__gt=0, finished_at__isnull=False).values_list(
-                    "write_seconds", flat=True
-                )
-            )
+            name: Spread.of(rows.filter(timed).values_list("write_seconds", flat=True))
             for name, rows in (("step", self._steps), ("executor", self._plans))
         }
 

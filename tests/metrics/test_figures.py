@@ -1,7 +1,7 @@
 import sqlite3
 from collections import Counter
 from contextlib import closing
-from datetime import UTC, timedelta
+from datetime import UTC, date, timedelta
 from decimal import Decimal
 
 import pytest
@@ -100,7 +100,8 @@ def test_spend_goes_by_the_readers_days(history, zone):
             ModelCall.objects.filter(pk=call.pk).update(started_at=at)
             expected[timezone.localdate(at.astimezone(UTC))] += 1
 
-        assert {row.day: row.calls for row in Report.of_days("90").spend} == expected
+        by_day = Report.of_days("90").spend_by("{day}")
+        assert {date.fromisoformat(day): spend.calls for day, spend in by_day.items()} == expected
 
 
 def test_only_a_staff_members_token_gets_the_metrics(db):

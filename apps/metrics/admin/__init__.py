@@ -1,3 +1,3 @@
-from apps.metrics.admin import audit, contexts, dashboard, plans, runs, templates
+from apps.metrics.admin import contexts, plans, runs, team
 
-__all__ = ["audit", "contexts", "dashboard", "plans", "runs", "templates"]
+__all__ = ["contexts", "plans", "runs", "team"]

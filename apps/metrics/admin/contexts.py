@@ -1,12 +1,10 @@
 from django.contrib import admin
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, When
 from django.db.models.functions import Coalesce, Left
-from django.http import HttpRequest
 
 from apps.contexts.models import Context, Message
-from apps.metrics import costs
-from apps.metrics.admin.columns import EXCERPT, block, cost, excerpt
-from apps.metrics.admin.history import HistoryAdmin
+from apps.metrics.admin.base import EXCERPT, HistoryAdmin, block, cost, excerpt
+from apps.metrics.figures import cost_per_row
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, Question, Run, ToolCall
 
@@ -49,12 +47,11 @@ class ContextAdmin(HistoryAdmin[Context]):
         Question: "context",
         Context: "parent",
     }
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Context]:
-        """A conversation's cost is that of its runs, and so includes its sub-agents'."""
-        whole, own = costs.per_row("run__context"), costs.per_row("context")
-        totals = {name: Coalesce(whole[name], own[name]) for name in whole}
-        return super().get_queryset(request).annotate(**totals)
+    # A conversation's cost is that of its runs, and so includes its sub-agents'.
+    annotations = {
+        name: Coalesce(of_runs, cost_per_row("context")[name])
+        for name, of_runs in cost_per_row("run__context").items()
+    }
 
 
 @admin.register(Message)
@@ -81,7 +78,6 @@ class MessageAdmin(HistoryAdmin[Message]):
     )
     sortable_by = ["id"]
     search_fields = ["text"]
-    ordering = ["-id"]
     page_fields = [
         "context",
         "speaker",
@@ -96,8 +92,7 @@ class MessageAdmin(HistoryAdmin[Message]):
         block("blocks_json", "Sent to the model"),
     ]
     related = {Plan: "card", Question: "card", ToolCall: "reply"}
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Message]:
-        """A message that is only for the model is shown by its blocks."""
-        said = Case(When(text="", then="blocks_json"), default="text")
-        return super().get_queryset(request).annotate(start=Left(said, EXCERPT + 1))
+    # A message that is only for the model is shown by its blocks.
+    annotations = {
+        "start": Left(Case(When(text="", then="blocks_json"), default="text"), EXCERPT + 1)
+    }

@@ -1,16 +1,22 @@
+"""Plans, their steps, and the templates that are shared."""
+
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
-from apps.metrics import costs, drawing
-from apps.metrics.admin.columns import TOOK, block, cost, excerpt, owner, span
-from apps.metrics.admin.history import HistoryAdmin
+from apps.metrics import drawing
+from apps.metrics.admin.base import HistoryAdmin, block, cost, excerpt, owner, span
+from apps.metrics.figures import TOOK, cost_per_row
 from apps.plans import wording
 from apps.plans.models import Plan, Step
 from apps.plans.versions import compare
 from apps.runs.models import ModelCall, Question, Run, ToolCall
+from apps.saved_plans.models import Template
+
+_STEPS = Step.objects.filter(plan=OuterRef("pk")).order_by().values("plan")
+_STEP_COUNT = _STEPS.annotate(n=Count("pk")).values("n")
 
 
 @admin.register(Plan)
@@ -38,12 +44,7 @@ class PlanAdmin(HistoryAdmin[Plan]):
         ToolCall: "context__step__plan",
         Question: "context__step__plan",
     }
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Plan]:
-        steps = Step.objects.filter(plan=OuterRef("pk")).order_by().values("plan")
-        size = Subquery(steps.annotate(n=Count("pk")).values("n"))
-        plans = super().get_queryset(request)
-        return plans.annotate(size=size, took=TOOK, **costs.per_row("run__worked_on"))
+    annotations = {"size": Subquery(_STEP_COUNT), "took": TOOK, **cost_per_row("run__worked_on")}
 
     @admin.display(description="Steps", ordering="size")
     def size(self, plan: Any) -> int:
@@ -88,7 +89,6 @@ class StepAdmin(HistoryAdmin[Step]):
     list_select_related = ["plan"]
     list_defer = ("result", "plan__strategy")
     search_fields = ["plan__goal"]
-    ordering = ["-id"]
     page_fields = [
         "plan",
         "context",
@@ -101,6 +101,21 @@ class StepAdmin(HistoryAdmin[Step]):
         block("result", "Result"),
     ]
     related = {ModelCall: "context__step", ToolCall: "context__step", Question: "context__step"}
+    annotations = {"took": TOOK}
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
-        return super().get_queryset(request).annotate(took=TOOK)
+
+@admin.register(Template)
+class TemplateAdmin(HistoryAdmin[Template]):
+    """What is shared with the team can be removed here, as its owner may have left."""
+
+    list_display = ["name", "owner", "created_at"]
+    list_defer = ("proposal_json",)
+    ordering = ["-created_at"]
+    search_fields = ["name", "owner__username"]
+    page_fields = ["name", "owner", "created_at", block("proposal_json", "Plan")]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Template]:
+        return super().get_queryset(request).filter(shared=True)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Template | None = None) -> bool:
+        return request.user.has_perm("saved_plans.delete_template")

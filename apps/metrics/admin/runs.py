@@ -10,9 +10,9 @@ from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
 
 from apps.contexts.models import to_wire
-from apps.metrics import costs, formats, rebuilding
-from apps.metrics.admin.columns import TOOK, block, cost, excerpt, owner, span
-from apps.metrics.admin.history import HistoryAdmin
+from apps.metrics import formats, rebuilding
+from apps.metrics.admin.base import HistoryAdmin, block, cost, excerpt, owner, span
+from apps.metrics.figures import PROMPT, TOOK, cost_per_row
 from apps.plans.models import Plan
 from apps.runs.models import ModelCall, Question, Run, ToolCall
 from apps.runs.services import requests
@@ -35,7 +35,6 @@ class RunAdmin(HistoryAdmin[Run]):
     list_select_related = ["context__owner"]
     list_defer = ("draft", "context__todos")
     search_fields = ["context__title", "context__owner__username"]
-    ordering = ["-id"]
     actions = ["stop"]
     page_fields = [
         "context",
@@ -49,10 +48,7 @@ class RunAdmin(HistoryAdmin[Run]):
         "takeovers",
     ]
     related = {Plan: "runs", ModelCall: "run", ToolCall: "run", Question: "run"}
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        runs = super().get_queryset(request)
-        return runs.annotate(took=F("finished_at") - F("created_at"), **costs.per_row("run"))
+    annotations = {"took": F("finished_at") - F("created_at"), **cost_per_row("run")}
 
     def has_stop_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("runs.stop_run")
@@ -60,7 +56,7 @@ class RunAdmin(HistoryAdmin[Run]):
     @admin.action(description="Stop the selected runs", permissions=["stop"])
     @transaction.atomic
     def stop(self, request: HttpRequest, selected: QuerySet[Run]) -> None:
-        """A stop goes to the conversation, so a finished run's would hit the one after it."""
+        """Skip finished runs: a stop is sent to the conversation, and would hit a later run."""
         runs = selected.exclude(status=Run.Status.FINISHED)
         for run in runs:
             requests.stop(run.context)
@@ -90,7 +86,6 @@ class ModelCallAdmin(HistoryAdmin[ModelCall]):
     list_select_related = ["context__owner"]
     list_defer = ("aside_json", "events_json", "context__todos")
     search_fields = ["model", "error"]
-    ordering = ["-id"]
     page_fields = [
         "context",
         "run",
@@ -109,10 +104,10 @@ class ModelCallAdmin(HistoryAdmin[ModelCall]):
         "price",
         block("events_json", "Reply"),
     ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:
-        ending = Concat("stop_reason", "error", output_field=TextField())
-        return super().get_queryset(request).annotate(sent=costs.PROMPT, ending=ending)
+    annotations = {
+        "sent": PROMPT,
+        "ending": Concat("stop_reason", "error", output_field=TextField()),
+    }
 
     @admin.display(description="Prompt tokens", ordering="sent")
     def prompt(self, call: Any) -> str:
@@ -163,7 +158,6 @@ class ToolCallAdmin(HistoryAdmin[ToolCall]):
     list_select_related = ["context__owner"]
     list_defer = ("result", "context__todos")
     search_fields = ["name"]
-    ordering = ["-id"]
     page_fields = [
         "context",
         "run",
@@ -177,9 +171,7 @@ class ToolCallAdmin(HistoryAdmin[ToolCall]):
         block("result", "Result"),
     ]
     related = {Question: "call"}
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[ToolCall]:
-        return super().get_queryset(request).annotate(took=TOOK)
+    annotations = {"took": TOOK}
 
 
 @admin.register(Question)

@@ -1,3 +1,5 @@
+"""The pages that cover the whole team: the dashboard and the audit trail."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -6,8 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
+from apps.audit.models import Record
 from apps.metrics import charts
-from apps.metrics.admin.history import HistoryAdmin
+from apps.metrics.admin.base import HistoryAdmin, block, excerpt
 from apps.metrics.models import Dashboard
 from apps.metrics.report import PERIODS, Report
 
@@ -26,10 +29,32 @@ class DashboardAdmin(HistoryAdmin[Dashboard]):
             raise PermissionDenied
         report = Report.of_days(days := request.GET.get("days", "7"))
         page = {"title": "Dashboard", "periods": PERIODS, "days": days, "media": self.media}
-        drawn = (
-            {}
-            if report.is_empty
-            else {"tiles": charts.tiles(report), "charts": charts.charts(report)}
-        )
-        context = self.admin_site.each_context(request) | page | drawn
+        context = self.admin_site.each_context(request) | page
+        if not report.is_empty:
+            context |= {"tiles": charts.tiles(report), "charts": charts.charts(report)}
         return TemplateResponse(request, "metrics/dashboard.html", context)
+
+
+@admin.register(Record)
+class RecordAdmin(HistoryAdmin[Record]):
+    list_display = [
+        "at",
+        "username",
+        "action",
+        excerpt("subject", "What"),
+        "title",
+        "owner_name",
+    ]
+    list_filter = ["action", "at", "username"]
+    list_defer = ("details",)
+    search_fields = ["subject", "title", "conversation"]
+    page_fields = [
+        "at",
+        "username",
+        "action",
+        "subject",
+        block("details", "Details"),
+        "title",
+        "conversation",
+        "owner_name",
+    ]
