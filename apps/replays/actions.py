@@ -1,25 +1,89 @@
-"""Doing again what a person did, through the services that the pages call."""
+"""What a replay does in its throw-away database: restore facts, and repeat a person's actions.
 
+The actions go through the same services as the pages.
+"""
+
+import json
 from collections.abc import Mapping
 from typing import TypeVar
 from uuid import UUID
 
-from apps.accounts.models import User
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.db import IntegrityError
+
+from apps import narration
+from apps.accounts import zones
+from apps.accounts.models import ReviewRule, User
 from apps.agent.plans import from_template
+from apps.agent.recording import SETTINGS
+from apps.connectors.models import Connection, Provider
+from apps.connectors.tools import for_user
 from apps.contexts import services
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
-from apps.errors import Missing
+from apps.errors import Missing, Refusal
 from apps.plans.models import Plan
 from apps.plans.services import decisions, reviews
 from apps.plans.terms import Terms
+from apps.profiles.models import Profile
 from apps.replays import names
-from apps.replays.record import Action, Decision, Press, Send, SetAutonomy, SetRole, UseTemplate
+from apps.replays.record import (
+    Action,
+    Decision,
+    Facts,
+    Press,
+    Record,
+    Send,
+    SetAutonomy,
+    SetRole,
+    UseTemplate,
+)
 from apps.runs.services import queue, requests
 from apps.saved_plans import checks
 
 T = TypeVar("T")
 _PRESSES = {"stop": requests.stop, "retry": requests.retry, "summarise": requests.summarise}
+
+
+def create_conversation(record: Record) -> Context:
+    owner = User.objects.create(username="owner")
+    return services.create(owner, role=record.role, autonomy=record.autonomy)
+
+
+def checked_settings(facts: Facts) -> dict[str, object]:
+    """A file may come from anyone, so it sets only what steers the loop."""
+    for name, value in facts.settings.items():
+        if name not in SETTINGS or type(value) is not type(getattr(settings, name)):
+            raise Refusal(f"A record can't set {name[:100]} to {str(value)[:100]!r}.")
+    return {**facts.settings, "AGENTCHAT_PRICES": facts.prices}
+
+
+def restore(owner: User, facts: Facts) -> None:
+    if not (zone := zones.find(facts.zone)):
+        raise Refusal(zones.unknown(facts.zone))
+    owner.timezone, owner.shows_narration = zone, facts.shows_narration
+    owner.is_superuser = facts.network  # the loop asks for no other permission
+    owner.save()
+    group, _ = Group.objects.get_or_create(name="reviewed")
+    ReviewRule.objects.get_or_create(group=group)
+    owner.groups.set([group] if facts.needs_review else [])
+    try:
+        Profile.objects.all().delete()
+        for profile in facts.profiles:
+            narration.Filter(Profile.objects.create(**profile.model_dump()).pattern_list)
+        _providers(owner, facts)
+    except (IntegrityError, KeyError, AttributeError) as error:
+        raise Refusal(f"A profile or a provider is damaged: {error!r}.") from None
+
+
+def _providers(owner: User, facts: Facts) -> None:
+    """Restore the providers with no address and no command, so that none can be called."""
+    Provider.objects.all().delete()
+    for known in facts.providers:
+        provider = Provider.objects.create(everyone=True, **known.model_dump(exclude={"tools"}))
+        Connection.objects.create(user=owner, provider=provider, tools=json.dumps(known.tools))
+    for_user(owner.pk)
 
 
 def perform(conversation: Context, action: Action) -> None:

@@ -84,7 +84,7 @@ def _read(conversation: Context) -> Record:
 
 
 def _in_order(timed: list[Timed]) -> list[Json]:
-    """Facts are noted as a run is taken up, and held already for whatever set it going."""
+    """Sort by revision. Facts are noted as a run starts, but go before the event that began it."""
     events: list[Json] = []
     for _, event in sorted(timed, key=lambda item: item[0]):
         events.insert(len(events) - (event["kind"] == Kind.FACTS), event)
@@ -126,11 +126,7 @@ def _strays(conversation: Context) -> list[Strays]:
     cards = Question.objects.shown_in(conversation).filter(about=Question.About.STRAYS)
     runs, calls = (names.runs(conversation), names.calls(conversation)) if cards else ({}, {})
     return [
-        Strays(
-            run=runs[card.run_id],
-            suspects=[calls[card.call]],
-            diff=card.diff,
-        )
+        Strays(run=runs[card.run_id], suspects=[calls[card.call]], diff=card.diff)
         for card in cards
         if card.call
     ]

@@ -1,11 +1,16 @@
 """Names for rows that are the same in every replay, as their ids are not."""
 
+from typing import Any, TypeVar
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from apps.contexts.models import Context
 from apps.plans.models import Plan, Step
-from apps.replays.record import MAIN, CallName, Card
+from apps.replays.record import MAIN, Nth
 from apps.runs.models import Question, ToolCall
+
+T = TypeVar("T")
 
 
 def agents(conversation: Context) -> dict[UUID, str]:
@@ -23,12 +28,8 @@ def plans(conversation: Context) -> dict[UUID, int]:
     return {id: number for number, id in enumerate(ids, 1)}
 
 
-def questions(conversation: Context) -> dict[UUID, Card]:
-    cards: dict[UUID, Card] = {}
-    for context_id, agent in agents(conversation).items():
-        ids = Question.objects.filter(context=context_id).values_list("pk", flat=True)
-        cards |= {id: Card(agent=agent, number=number) for number, id in enumerate(ids, 1)}
-    return cards
+def questions(conversation: Context) -> dict[UUID, Nth]:
+    return _per_agent(conversation, Question.objects.values_list("pk", flat=True))
 
 
 def runs(conversation: Context) -> dict[int, int]:
@@ -36,9 +37,13 @@ def runs(conversation: Context) -> dict[int, int]:
     return {id: number for number, id in enumerate(ids, 1)}
 
 
-def calls(conversation: Context) -> dict[ToolCall, CallName]:
-    found: dict[ToolCall, CallName] = {}
-    for context_id, agent in agents(conversation).items():
-        rows = ToolCall.objects.filter(context=context_id).only("pk")
-        found |= {row: CallName(agent=agent, number=number) for number, row in enumerate(rows, 1)}
-    return found
+def calls(conversation: Context) -> dict[ToolCall, Nth]:
+    return _per_agent(conversation, ToolCall.objects.only("pk"))
+
+
+def _per_agent(conversation: Context, rows: QuerySet[Any, T]) -> dict[T, Nth]:
+    return {
+        row: Nth(agent=agent, number=number)
+        for context_id, agent in agents(conversation).items()
+        for number, row in enumerate(rows.filter(context=context_id), 1)
+    }

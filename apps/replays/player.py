@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.agent.loop import advance
 from apps.contexts import live
 from apps.errors import Refusal
-from apps.replays import actions, restoring, stage, transcripts
+from apps.replays import actions, stage, transcripts
 from apps.replays.record import Action, Answer, Event, Facts, Record, Restart, Transcript
 from apps.replays.recorded import Need, RecordedWorld
 from apps.runs.leases import Lease
@@ -34,7 +34,7 @@ def replay(record: Record) -> Replayed:
 class _Player:
     def __init__(self, record: Record, stage: stage.Stage, overrides: ExitStack) -> None:
         self._record, self._stage, self._overrides = record, stage, overrides
-        self.conversation = stage.call(restoring.conversation, record)
+        self.conversation = stage.call(actions.create_conversation, record)
         self._world = RecordedWorld(self.conversation, record)
 
     def play(self) -> str:
@@ -69,8 +69,8 @@ class _Player:
 
     def _restore(self, facts: Facts) -> None:
         self._overrides.close()
-        self._overrides.enter_context(override_settings(**restoring.checked_settings(facts)))
-        self._stage.call(restoring.rows, self.conversation.owner, facts)
+        self._overrides.enter_context(override_settings(**actions.checked_settings(facts)))
+        self._stage.call(actions.restore, self.conversation.owner, facts)
         self._world.facts = facts
 
     def _act(self, action: Action) -> None:
@@ -108,7 +108,7 @@ class _Player:
         return self._run() != run
 
     def _settle(self) -> None:
-        """Take up the runs that are queued, too."""
+        """Run until every task waits, starting any queued runs on the way."""
         self._stage.settle()
         while run := self._stage.call(Run.objects.claimable().first):
             self._stage.start(advance(run.pk, self._world))

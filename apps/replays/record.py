@@ -1,11 +1,18 @@
-"""What an export holds. Raise VERSION with any change that an older agentchat would misread."""
+"""An export: what it holds, and its JSON file.
 
+Raise VERSION with any change that an older agentchat would misread.
+"""
+
+import json
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from apps.contexts.models import Autonomy, Json, Role
+from apps.errors import Refusal
+from apps.text import json_files, validation_messages
 
 FORMAT = "agentchat-conversation"
 VERSION = 4
@@ -15,6 +22,8 @@ MAIN = "main"
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Rate = Annotated[Decimal, Field(ge=0, le=10**6)]
 Number = Annotated[Count, Field(ge=1)]
+MAX_MB = 256
+_AGAIN = "Export the conversation again."
 
 
 class Part(BaseModel):
@@ -64,7 +73,9 @@ class Action(Part):
     """Whether the run had yet to be taken up, or the main agent had asked the model already."""
 
 
-class Card(Part):
+class Nth(Part):
+    """One of an agent's questions or calls, by its position."""
+
     agent: str
     number: Number
 
@@ -83,7 +94,7 @@ class Send(Action):
     kind: Literal["send"]
     text: str
     intent: Literal["", "plan"] = ""
-    question: Card | None = None
+    question: Nth | None = None
     attachments: list[str] = []
     blocks: list[TextBlock | MediaBlock] = []
     """Those of the attachments, without their data."""
@@ -159,16 +170,11 @@ class ToolAnswer(Part):
     """Only in older records: the diff of what a command changed outside its step's scope."""
 
 
-class CallName(Part):
-    agent: str
-    number: Number
-
-
 class Strays(Part):
     """What a card showed as changed outside a scope."""
 
     run: Number
-    suspects: list[CallName]
+    suspects: list[Nth]
     diff: str
 
 
@@ -221,3 +227,43 @@ class Record(Part):
     events: list[Event]
     strays: list[Strays] = []
     transcript: Transcript
+
+
+def dump(record: Record) -> str:
+    """It is all ASCII, which no shell's code page can mangle and no terminal acts on."""
+    return json.dumps(record.model_dump(mode="json"), indent=1).replace("\x7f", "\\u007f") + "\n"
+
+
+def load(path: Path) -> Record:
+    data = _json(path)
+    if not (isinstance(data, dict) and data.get("format") == FORMAT):
+        raise Refusal(f"{path} is not an agentchat export. `export_context` writes one.")
+    if isinstance(version := data.get("version"), int) and version > VERSION:
+        raise Refusal(
+            f"{path} has format version {version}, and this agentchat reads up to {VERSION}. "
+            "Upgrade agentchat."
+        )
+    if version not in range(1, VERSION + 1):
+        raise Refusal(f"{path} is damaged: its version is not from 1 to {VERSION}. {_AGAIN}")
+    try:
+        # As text again, since pydantic's own parser refuses lone surrogates and deep nesting.
+        return Record.model_validate_json(json.dumps(data), strict=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))[:200] or "the top"
+        problem = validation_messages.from_pydantic(fault)[:300]
+        raise Refusal(f"{path} is damaged at {place}: {problem}. {_AGAIN}") from None
+
+
+def _json(path: Path) -> object:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_MB * 2**20 + 1)
+    except OSError as error:
+        raise Refusal(f"{path} can't be read: {error.strerror}.") from None
+    if len(data) > MAX_MB * 2**20:
+        raise Refusal(f"{path} is larger than {MAX_MB} MB, the limit for an export.")
+    try:
+        return json_files.parse(data, str(path))
+    except Refusal as error:
+        raise Refusal(f"{error} {_AGAIN}") from None

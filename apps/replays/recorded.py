@@ -176,7 +176,7 @@ def _sandbox(*, confined: bool, forces_proxy: bool) -> Sandbox:
 
 
 def _error(failure: Failure) -> llm.ModelError:
-    """Only the classes that the loop tells apart matter."""
+    """Rebuild a recorded error, with its own class if the loop treats that class specially."""
     match failure.type:
         case "Transient":
             return llm.Transient(failure.text, failure.retry_after)

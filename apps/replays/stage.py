@@ -30,9 +30,9 @@ def ignore(id: object) -> None:
 
 
 class Stage(asyncio.SelectorEventLoop):
-    """Its clock stands still, and it waits for each call to the database's thread.
+    """An event loop whose clock stands still, and which runs database calls synchronously.
 
-    So once no task is ready, none ever will be until the player does something.
+    So once no task is ready, none will be until the player hands over the next event.
     """
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET
 from apps.accounts.models import User
 from apps.contexts import access, downloads
 from apps.contexts.models import Context
-from apps.replays import exporting, files, printing, transcripts
+from apps.replays import exporting, record, transcripts
 
 
 class Request(HttpRequest):
@@ -21,13 +21,13 @@ class Request(HttpRequest):
 @require_GET
 def export(request: Request, context_id: UUID) -> StreamingHttpResponse:
     context = access.context(request.user, context_id)
-    return _download(context, "json", files.dump(exporting.export(context)))
+    return _download(context, "json", record.dump(exporting.export(context)))
 
 
 @require_GET
 def transcript(request: Request, context_id: UUID) -> StreamingHttpResponse:
     context = access.context(request.user, context_id)
-    text = printing.markdown(str(context), transcripts.of(context))
+    text = transcripts.markdown(str(context), transcripts.of(context))
     return _download(context, "md", exporting.masked(text, context))
 
 

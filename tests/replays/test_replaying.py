@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 
 from apps.narration import language
-from apps.replays import files as exports
+from apps.replays import record as exports
 from tests.replays import conversations
 from tests.replays.commands import MATCHES, RECORDED, run
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from apps.errors import Refusal
-from apps.replays import exporting, files
+from apps.replays import exporting, record
 
 
 class Command(BaseCommand):
@@ -16,6 +16,6 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, id: str, **options: Any) -> None:
         try:
-            self.stdout.write(files.dump(exporting.by_id(id)))
+            self.stdout.write(record.dump(exporting.by_id(id)))
         except Refusal as refusal:
             raise CommandError(refusal) from None

@@ -8,8 +8,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from apps.errors import Refusal
-from apps.replays import exporting, files, player, printing
-from apps.replays.record import Record
+from apps.replays import exporting, player, transcripts
+from apps.replays.record import Record, load
 
 _ID = re.compile(r"\s*[0-9a-fA-F-]{32,36}\s*")
 
@@ -32,13 +32,13 @@ class Command(BaseCommand):
             transcript, divergence = player.replay(record)
         finally:
             logging.disable(logging.NOTSET)
-        difference = printing.difference(record.transcript, transcript) if check else ""
+        difference = transcripts.difference(record.transcript, transcript) if check else ""
         if check:
             self._print(difference or ("" if divergence else "The replay matches the record."))
         else:
-            self._print(printing.plain(transcript, raw=raw))
+            self._print(transcripts.plain(transcript, raw=raw))
         if divergence:
-            raise CommandError(printing.inert(f"The replay left the record. {divergence}"))
+            raise CommandError(transcripts.inert(f"The replay left the record. {divergence}"))
         if difference:
             raise CommandError("The replay differs from the record.")
 
@@ -50,6 +50,6 @@ class Command(BaseCommand):
 def _record(source: str) -> Record:
     try:
         is_id = _ID.fullmatch(source) and not Path(source).exists()
-        return exporting.by_id(source) if is_id else files.load(Path(source))
+        return exporting.by_id(source) if is_id else load(Path(source))
     except Refusal as refusal:
-        raise CommandError(printing.inert(str(refusal))) from None
+        raise CommandError(transcripts.inert(str(refusal))) from None
