@@ -61,11 +61,12 @@ class Handler(ASGIHandler):
     async def _stream(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
         """Send a file, until its end or until the client hangs up."""
         sending = asyncio.create_task(self.send_response(response, send))
+        hung_up = asyncio.create_task(receive())
         try:
-            hung_up = asyncio.create_task(receive())
             await asyncio.wait([sending, hung_up], return_when=asyncio.FIRST_COMPLETED)
             if sending.done():
                 sending.result()
         finally:
             sending.cancel()
+            hung_up.cancel()
             await asyncio.to_thread(response.close)

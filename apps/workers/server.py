@@ -19,6 +19,9 @@ def run(host: str, port: int, on_listening: Callable[[], None]) -> None:
     from daphne.endpoints import build_endpoint_description_strings
     from daphne.server import Server, twisted_loop
 
+    # Other threads keep asyncio's own loop. uvloop gives a child sockets in place of pipes, and
+    # fails to start one while another loop is doing so.
+    asyncio.set_event_loop_policy(None)
     (endpoint,) = build_endpoint_description_strings(host=host, port=port)
     application = import_string(settings.ASGI_APPLICATION)
     # Twisted's signal handlers would take SIGCHLD, by which uvloop learns that a command has ended.

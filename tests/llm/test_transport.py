@@ -3,6 +3,9 @@
 import asyncio
 import json
 import socket
+import socketserver
+import threading
+from http.client import parse_headers
 
 import pytest
 
@@ -125,3 +128,25 @@ def test_streams_that_pause_between_reads_lose_nothing(model, monkeypatch):
         return [(await client.stream(request(), Assembler())).text for _ in range(2)]
 
     assert with_client(model.url, twice) == [long, "Again."]
+
+
+@pytest.mark.parametrize("status", ["200 OK", "500 Internal Server Error"])
+@pytest.mark.parametrize(
+    "rest",
+    ["Transfer-Encoding: chunked\r\n\r\n3\r\n: a\r\n", "Content-Length: 99\r\n\r\n: a"],
+    ids=["chunked", "with a length"],
+)
+def test_a_connection_that_closes_in_mid_body_is_a_passing_fault(status, rest):
+    class CutOff(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.rfile.readline()
+            self.rfile.read(int(parse_headers(self.rfile).get("Content-Length", 0)))
+            self.wfile.write(f"HTTP/1.1 {status}\r\n{rest}".encode())
+
+    with socketserver.TCPServer(("127.0.0.1", 0), CutOff) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            with pytest.raises(Transient, match=r"connection|status 500"):
+                stream_from(f"http://127.0.0.1:{server.server_address[1]}")
+        finally:
+            server.shutdown()

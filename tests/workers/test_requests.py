@@ -9,6 +9,7 @@ from channels.testing import HttpCommunicator
 from django.db import connection
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
+from django.utils import timezone
 
 from apps.workers.handler import Handler
 from tests.support.waiting import eventually
@@ -39,7 +40,15 @@ def endless(request):
     return StreamingHttpResponse(chunks())
 
 
-urlpatterns = [path(view.__name__, view) for view in (which_connection, slow, endless)]
+def untidy(request):
+    """Say what the thread was left with, and leave it with worse."""
+    found = f"{timezone.get_current_timezone_name()} {connection.get_autocommit()}"
+    timezone.activate("Asia/Tokyo")
+    connection.set_autocommit(False)
+    return HttpResponse(found)
+
+
+urlpatterns = [path(view.__name__, view) for view in (which_connection, slow, endless, untidy)]
 
 
 @pytest.fixture
@@ -82,3 +91,7 @@ def test_a_download_ends_when_its_client_hangs_up(get):
     assert get("endless") == bytes(2**16)
 
     assert download_ended.wait(20)
+
+
+def test_a_request_inherits_no_time_zone_and_no_transaction(get, settings):
+    assert {get("untidy") for _ in range(10)} == {f"{settings.TIME_ZONE} True".encode()}

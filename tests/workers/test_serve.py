@@ -176,3 +176,26 @@ def test_busy_port_is_refused(product):
 def test_bad_folder_is_refused(folder, cause):
     with pytest.raises(CommandError, match=cause):
         call_command("serve", folder)
+
+
+START_A_CHILD_ON_THE_PROVIDERS_LOOP = """
+import asyncio, signal, subprocess
+from apps.connectors import background
+from apps.workers import server
+
+async def has_a_pipe():
+    child = await asyncio.create_subprocess_exec("test", "-p", "/dev/stdin", stdin=subprocess.PIPE)
+    return await child.wait() == 0
+
+def on_listening():
+    print("has a pipe:", background.submit(has_a_pipe()).result())
+    signal.raise_signal(signal.SIGTERM)
+
+server.run("127.0.0.1", 0, on_listening)
+"""
+
+
+def test_a_provider_is_started_with_pipes(product):
+    done = product.command("shell", "-c", START_A_CHILD_ON_THE_PROVIDERS_LOOP)
+
+    assert "has a pipe: True" in done.stdout, done.stderr
