@@ -12,16 +12,15 @@ from apps.agent.prompt.history import History
 from apps.agent.rights import Rights
 from apps.agent.store import Store
 from apps.agent.world import World
-from apps.contexts.models import Context
+from apps.contexts.models import Context, Message
+from apps.contexts.services import add_system_message
 from apps.plans.models import Step
 from apps.runs.leases import Lease
 from apps.runs.models import Ending, Reservation
 
 
 class Waiting(Exception):
-    """The work needs a person's answer. The run gives up its lease, and later resumes from its
-    rows.
-    """
+    """A person has to answer. The run gives up its lease, and later resumes from its rows."""
 
 
 @dataclass
@@ -64,6 +63,11 @@ class Agent:
     def sub_agent(self, context: Context, step: Step | None = None) -> "Agent":
         store = Store(self.lease, self.world, context, step)
         return Agent(store, self.world, self.checkpoints, self.work, self, self.missing_models)
+
+    def add_note(self, topic: Message.Topic, *, shown: str = "", sent: str = "") -> None:
+        """Store a system message. The user sees `shown`, and the model is given `sent`."""
+        with self.lease.changing() as revision:
+            add_system_message(self.context.pk, revision, topic, shown=shown, sent=sent)
 
     @property
     def lease(self) -> Lease:

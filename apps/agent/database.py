@@ -86,16 +86,14 @@ class _Statements:
     ) -> Any:
         self.wrote |= not sql.startswith("SELECT")
         retries = 0 if many or connection.in_atomic_block else WRITE_RETRIES
-        result = self._retrying(retries, partial(execute, sql, params, many, context))
-        self.succeeded = True
-        return result
-
-    def _retrying(self, retries: int, execute: Callable[[], Any]) -> Any:
-        for _ in range(retries):
+        while True:
             try:
-                return execute()
+                result = execute(sql, params, many, context)
             except OperationalError as error:
-                if "database is locked" not in str(error):
+                if not retries or "database is locked" not in str(error):
                     raise
+                retries -= 1
                 _uncounted.append(WriteRetry())
-        return execute()
+            else:
+                self.succeeded = True
+                return result

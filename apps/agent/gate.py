@@ -70,23 +70,23 @@ Verdict = Allow | Ask | FillIn | Happened | Refuse
 
 
 def decide(agent: Agent, call: ToolCall) -> Verdict:
-    rights = agent.rights
     if not call.was_cut_off:
-        return _judge(agent, rights, call)
+        return _judge(agent, call)
     answer = call.questions.filter(kind=Question.Kind.RECOVER).values_list("answer").last()
     if answer == (Question.DONE,):
         return Happened()
-    verdict = _judge(agent, rights, call) if answer == (Question.RETRY,) else None
+    verdict = _judge(agent, call) if answer == (Question.RETRY,) else None
     if not verdict or isinstance(verdict, Refuse):
         return Refuse(calls.UNKNOWN, ToolCall.Status.UNKNOWN)
     return verdict
 
 
-def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
+def _judge(agent: Agent, call: ToolCall) -> Verdict:
+    rights = agent.rights
     if not (tool := rights.tools.get(call.name)):
         names = ", ".join(tool.name for tool in rights.offered)
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
-    if agent.store.has_questions and _overtaken(call):
+    if agent.store.has_questions and call.reply_id and _withdrawn(call.reply_id):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)
     # Execute filled in the plan's own calls. Text like a placeholder there is a person's value.
     unfilled = not call.is_planned and marks.lacks_values(call.name, call.arguments)
@@ -103,17 +103,13 @@ def _judge(agent: Agent, rights: Rights, call: ToolCall) -> Verdict:
     if tool.read_only:
         return Allow(tool)
     network = isinstance(arguments, ExecuteCommand) and arguments.network
-    return _for_effect(agent, rights, call, tool, network=network, unfilled=unfilled)
+    return _for_effect(agent, call, tool, network=network, unfilled=unfilled)
 
 
 def _for_effect(
-    agent: Agent,
-    rights: Rights,
-    call: ToolCall,
-    tool: Signature[Any],
-    network: bool,
-    unfilled: bool,
+    agent: Agent, call: ToolCall, tool: Signature[Any], *, network: bool, unfilled: bool
 ) -> Verdict:
+    rights = agent.rights
     # "Plan this" forbids effects until a plan runs. It doesn't bind a running plan's steps.
     if not agent.step and (agent.parent or agent).history.intent:
         return Refuse(prompts.text("plan_first"))
@@ -122,7 +118,9 @@ def _for_effect(
     if rights.needs_review and (problem := _not_reviewed(agent, call)):
         return Refuse(prompts.text(problem))
     if agent.store.has_questions and (approval := _approval.first(call.pk)):
-        return _as_answered(rights, tool, approval)
+        if approval.answer != Question.ALLOW:
+            return Refuse(prompts.text("denied"))
+        return Allow(tool, approval.diff, approval.whole_network and rights.may_open_network)
     risk = _risk(rights, tool, network)
     if unfilled:
         reason = "The text has what looks like a placeholder. Allow keeps it as written."
@@ -147,12 +145,6 @@ def _for_effect(
 @Prepared
 def _approval(call_id: int) -> QuerySet[Question]:
     return Question.objects.filter(call=call_id, kind=Question.Kind.APPROVE).reverse()[:1]
-
-
-def _as_answered(rights: Rights, tool: Signature[Any], approval: Question) -> Verdict:
-    if approval.answer != Question.ALLOW:
-        return Refuse(prompts.text("denied"))
-    return Allow(tool, approval.diff, approval.whole_network and rights.may_open_network)
 
 
 def _not_reviewed(agent: Agent, call: ToolCall) -> str:
@@ -189,13 +181,9 @@ def _also(risk: Ask | None, ask: Ask) -> Ask:
     return replace(risk, reason=f"{ask.reason} {risk.reason}", about=ask.about) if risk else ask
 
 
-def _overtaken(call: ToolCall) -> bool:
-    """Whether a card of this call's reply was withdrawn because the user sent something else."""
-    return bool(call.reply_id and _withdrawn(call.reply_id))
-
-
 @Prepared
 def _withdrawn(reply_id: int) -> QuerySet[Question, tuple[UUID]]:
+    """The cards of this reply that were withdrawn because the user sent something else."""
     cards = Question.objects.filter(status=Question.Status.WITHDRAWN, call__reply=reply_id)
     return cards.values_list("pk")
 

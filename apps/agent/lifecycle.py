@@ -4,10 +4,10 @@ letting effects finish before the process exits.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from django.conf import settings
 
@@ -15,41 +15,40 @@ from apps.agent.agent import Agent
 from apps.agent.database import db
 from apps.contexts import live
 from apps.runs import leases
-from apps.runs.models import ToolCall
+from apps.runs.models import Ending, ToolCall
 
-T = TypeVar("T")
 _POLL_SECONDS = 0.05
 _draining = False
 Jobs = dict[int, Callable[[], Coroutine[Any, Any, None]]]
+NextHint = Callable[[], Awaitable[object]]
 
 
-@asynccontextmanager
-async def nudges(run_id: int) -> AsyncIterator[Callable[[], Awaitable[object]]]:
-    """Yield a function that waits for the next hint that a person has acted on the run."""
-    layer, group = live.layer(), live.run_group(run_id)
-    channel = await layer.new_channel()
+async def listen(group: str) -> NextHint:
+    """Join the group until this task ends. Return a function that waits for its next hint."""
+    channel = await (layer := live.layer()).new_channel()
     await layer.group_add(group, channel)
-    try:
-        yield partial(layer.receive, channel)
-    finally:
-        await layer.group_discard(group, channel)
+    return partial(layer.receive, channel)
 
 
-async def watched(
-    agent: Agent, work: asyncio.Task[T], next_nudge: Callable[[], Awaitable[object]]
-) -> T:
-    """Return the work's result. On Stop, or the loss of the lease, cancel it and raise that."""
+async def cancel(*tasks: asyncio.Task[Any]) -> None:
+    """Cancel these, and wait for them to end, however they do."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def work_until_stopped(agent: Agent, next_nudge: NextHint) -> Ending:
+    """Run the agent's loop. On Stop, or the loss of the lease, cancel it and raise that."""
+    work = asyncio.ensure_future(agent.work(agent))
     watch = asyncio.create_task(_watch(agent, next_nudge))
     try:
         await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
         return work.result() if work.done() else watch.result()
     finally:
-        work.cancel()
-        watch.cancel()
-        await asyncio.gather(work, watch, return_exceptions=True)
+        await cancel(work, watch)
 
 
-async def _watch(agent: Agent, next_nudge: Callable[[], Awaitable[object]]) -> NoReturn:
+async def _watch(agent: Agent, next_nudge: NextHint) -> NoReturn:
     """A nudge can be lost, so the run is also read each time that the lease is renewed."""
     while True:
         with suppress(TimeoutError):

@@ -3,9 +3,7 @@
 Nothing that matters is only in memory, so any process can take a run up at any step.
 """
 
-import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from uuid import UUID
 
 from django.db import DatabaseError, transaction
@@ -16,20 +14,18 @@ from apps.agent import lifecycle, recording
 from apps.agent.agent import Agent, Waiting
 from apps.agent.calls import layering, out_of_scope, readiness, runner
 from apps.agent.database import DatabaseAway, db
-from apps.agent.lifecycle import nudges, watched
 from apps.agent.model import limits, rounds
 from apps.agent.plans import execute, propose
 from apps.agent.prompt import compaction
 from apps.agent.store import Store
 from apps.agent.world import LIVE, World
-from apps.contexts import revisions
+from apps.contexts import live, revisions
 from apps.contexts.models import Message
 from apps.plans.models import Plan
 from apps.runs import leases
 from apps.runs.leases import Lease, LeaseLost, StopRequested
 from apps.runs.models import Ending, Outcome, Run
-from apps.runs.services import calls as call_rows
-from apps.runs.services import endings, queue
+from apps.runs.services import calls, endings, queue
 from apps.sql import Prepared
 
 logger = logging.getLogger(__name__)
@@ -46,9 +42,7 @@ async def work(agent: Agent) -> Ending:
         await store.refresh()
         agent.lease.check_not_stopped()
         has_queued = store.queued_intent is not None
-        wants_plan = (
-            store.queued_intent == Message.Intent.PLAN if has_queued else history.wants_plan()
-        )
+        is_at_limit = store.answers >= agent.rights.profile.limit
         if agent.lease.wants_summary and not agent.parent:
             await compaction.on_request(agent)
         elif await out_of_scope.are_unsettled(agent):
@@ -59,12 +53,14 @@ async def work(agent: Agent) -> Ending:
             raise Waiting
         elif store.running_plan_id:
             await execute.carry_out(agent, store.running_plan_id)
-        elif wants_plan:
+        elif not has_queued and history.wants_plan():
             await propose.on_request(agent)
-        elif not (has_queued or history.wants_reply()):
+        elif not has_queued and not history.wants_reply():
             return Ending(Outcome.COMPLETED)
-        elif store.answers >= agent.rights.profile.limit:
+        elif is_at_limit and store.queued_intent != Message.Intent.PLAN:
             return limits.reached(agent)
+        elif has_queued:
+            await db(store.place_queued_messages)
         elif ending := await rounds.take(agent):
             return ending
 
@@ -74,12 +70,12 @@ async def advance(run_id: int, world: World = LIVE) -> None:
     await lifecycle.hold_if_draining()
     try:
         # Listening begins before the rows are read, so that no Stop can fall between the two.
-        async with nudges(run_id) as next_nudge:
-            if not (claimed := await db(_claim, run_id, world)):
-                return
-            run, store = claimed
-            agent = Agent(store, world, world.checkpoints(store.lease, store.context), work)
-            ending = await _ending(run, agent, next_nudge)
+        next_nudge = await lifecycle.listen(live.run_group(run_id))
+        if not (claimed := await db(_claim, run_id, world)):
+            return
+        run, store = claimed
+        agent = Agent(store, world, world.checkpoints(store.lease, store.context), work)
+        ending = await _ending(run, agent, next_nudge)
         await agent.checkpoints.close()
         if ending:
             await layering.end_run(agent)
@@ -118,10 +114,7 @@ def _finish(lease: Lease, ending: Ending) -> None:
             Plan.objects.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)
         # Execute may have been pressed just as the run was ending.
-        if (
-            has_plans
-            and Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING).exists()
-        ):
+        if has_plans and execute.running_plans(lease).exists():
             queue.wake_or_start(lease.context_id)
 
 
@@ -130,18 +123,16 @@ def _any_plan(context_id: UUID) -> QuerySet[Plan, tuple[UUID]]:
     return Plan.objects.filter(context=context_id).values_list("pk")[:1]
 
 
-async def _ending(
-    run: Run, agent: Agent, next_nudge: Callable[[], Awaitable[object]]
-) -> Ending | None:
+async def _ending(run: Run, agent: Agent, next_nudge: lifecycle.NextHint) -> Ending | None:
     """Run the loop, and return how the run ends, or None if it has to wait for a person."""
     try:
         await layering.begin_run(agent)
         if run.takeovers:
-            await db(call_rows.recover, agent.lease)
+            await db(calls.recover, agent.lease)
         if run.stalls > MAX_TAKEOVERS:
             times = run.takeovers
             return Ending(Outcome.FAILED, f"The server went down {times} times in this run.")
-        return await watched(agent, asyncio.create_task(work(agent)), next_nudge)
+        return await lifecycle.work_until_stopped(agent, next_nudge)
     except Waiting:
         return None
     except StopRequested:

@@ -1,11 +1,9 @@
 """Journalling the settings and rights that steer a run, so that a replay can restore them."""
 
 import json
-from functools import partial
 
 from django.conf import settings
 
-from apps.agent.agent import Agent
 from apps.agent.store import Store
 from apps.agent.world import World
 from apps.connectors.models import Connection
@@ -57,11 +55,6 @@ def note_facts(store: Store, world: World) -> None:
         profiles=[{name: getattr(p, name) for name in _OF_A_PROFILE} for p in stored],
         providers=_providers(owner.pk) if has_providers else [],
     )
-
-
-def note_window(agent: Agent, tokens: int) -> None:
-    note = partial(journal.note_if_new, kind=journal.Kind.WINDOW, model=agent.model, tokens=tokens)
-    agent.lease.defer(partial(note, agent.lease.context_id))
 
 
 def _providers(user_id: int) -> list[Json]:

@@ -16,6 +16,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.utils import timezone
 
 from apps import toolbox
 from apps.accounts.models import ReviewRule
@@ -97,11 +98,12 @@ class Store:
         self._revision, self._is_loaded = lease.revision, True
 
     @contextmanager
-    def commit(self, *, exact: bool = False) -> Iterator[int]:
+    def commit(self, *, exact: bool = False, with_queued: bool = False) -> Iterator[int]:
         """Open a transaction in which the store is current, and yield its revision.
 
         In it, change messages and calls only by this class's methods. With `exact`, the rights
-        are read anew whatever their age.
+        are read anew whatever their age. `with_queued` first gives what was typed during the run
+        its place in the history.
         """
         with self.lease.changing() as revision:
             if exact:
@@ -109,7 +111,15 @@ class Store:
             if not self._is_current(revision - 1):
                 self.load()
             self._revision = revision
+            if with_queued and self.queued_intent is not None:
+                queue.take_messages(self.context.pk, revision)
+                self.history.extend(_messages_after(self.context.pk, self.history.revision))
+                self.queued_intent = None
             yield revision
+
+    def place_queued_messages(self) -> None:
+        with self.commit(with_queued=True):
+            pass
 
     @property
     def open_calls(self) -> list[ToolCall]:
@@ -122,29 +132,15 @@ class Store:
         message.save()
         self.history.extend([message])
 
-    async def place_queued_messages(self) -> None:
-        """Like `take_queued_messages`, in a commit of its own."""
-
-        def place() -> None:
-            with self.commit() as revision:
-                self.take_queued_messages(revision)
-
-        if self.queued_intent is not None:
-            await db(place)
-
-    def take_queued_messages(self, revision: int) -> None:
-        """Give what was typed during the run its place in the history."""
-        if self.queued_intent is not None:
-            queue.take_messages(self.context.pk, revision)
-            self.history.extend(_messages_after(self.context.pk, self.history.revision))
-            self.queued_intent = None
-
     def add_call(self, call: ToolCall) -> None:
         call.save()
         self._calls[call.pk] = call
 
     def start_call(self, call: ToolCall, revision: int) -> None:
-        calls.start(call, revision)
+        """Commit this before the tool runs: after a crash it is the only sign that it may have."""
+        call.status, call.result, call.revision = ToolCall.Status.STARTED, "", revision
+        call.started_at = call.started_at if call.child_id else timezone.now()
+        call.save(update_fields=["status", "started_at", "result", "revision"])
         self._calls[call.pk] = call
 
     def close_call(
@@ -166,10 +162,8 @@ class Store:
     def _load_rights(self, run: Any) -> None:
         if time.monotonic() >= self._expires_at:
             self.api_key = self._world.key()
-            self._tools, self._profiles = (
-                toolbox.of(run.context.owner_id),
-                Profile.objects.by_name(),
-            )
+            self._tools = toolbox.of(run.context.owner_id)
+            self._profiles = Profile.objects.by_name()
             self._sandbox = self._world.sandbox()
             self._expires_at = time.monotonic() + MAX_AGE_SECONDS
         rights = Rights(

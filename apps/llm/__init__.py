@@ -17,7 +17,7 @@ from .errors import (
     WindowExceeded,
 )
 from .prices import PRICES, Price, cost
-from .reply import Reply, Stop, ToolUse, Usage
+from .reply import Reply, Stop, Usage
 from .request import Request
 from .values import Json, clean_json, parse_object
 
@@ -37,7 +37,6 @@ __all__ = [
     "RequestTooLarge",
     "Stop",
     "ThinkingRejected",
-    "ToolUse",
     "Transient",
     "UnknownModel",
     "Usage",

@@ -1,10 +1,11 @@
 """Stream events in, a reply out. It does no I/O, so recorded events give the same reply again."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Protocol
 
-from .drafts import PIECE_FIELDS, Stretch, assemble
+from apps.text import clean
+
 from .errors import UNREADABLE, Complaint, ModelError, Transient, classify
 from .models import Abilities
 from .reply import Reply, Usage, join_text
@@ -20,6 +21,12 @@ _USAGE_FIELDS = {
     "cache_read_input_tokens": "cache_read_tokens",
     "cache_creation_input_tokens": "cache_write_tokens",
 }
+# The deltas that each add a piece to a string, and the field that holds the piece.
+_PIECE_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "input_json_delta": "partial_json",
+}
 
 
 class Listener(Protocol):
@@ -31,6 +38,38 @@ class Listener(Protocol):
     def text(self, chunk: str) -> None: ...
 
     def thinking(self, chunk: str) -> None: ...
+
+
+@dataclass
+class _Stretch:
+    """Consecutive deltas of one kind for one block, which count as a single delta."""
+
+    index: int
+    kind: str
+    _pieces: list[str] = field(default_factory=list)
+    _held: str = ""
+
+    def add(self, piece: str) -> str:
+        """Return what `piece` adds, cleaned. Half a surrogate pair at its end awaits the rest."""
+        if self._held:
+            whole = (self._held + piece).encode("utf-16-le", "surrogatepass")
+            piece, self._held = whole.decode("utf-16-le", "surrogatepass"), ""
+        if "\ud800" <= piece[-1:] <= "\udbff":
+            piece, self._held = piece[:-1], piece[-1]
+        return self._keep(piece)
+
+    def close(self) -> str:
+        """Return the replacement for a half whose partner never came, if there is one."""
+        held, self._held = self._held, ""
+        return self._keep(held)
+
+    def event(self) -> Json:
+        delta = {"type": self.kind, _PIECE_FIELDS[self.kind]: "".join(self._pieces)}
+        return {"type": "content_block_delta", "index": self.index, "delta": delta}
+
+    def _keep(self, piece: str) -> str:
+        self._pieces.append(cleaned := clean(piece))
+        return cleaned
 
 
 class Assembler:
@@ -46,9 +85,9 @@ class Assembler:
         """The service's own name for the attempt, which its support asks for."""
         self._listener = listener
         self._shows_updates = self._in_update = False
-        self._log: list[Json | Stretch] = []
+        self._log: list[Json | _Stretch] = []
         self._kinds: dict[int, str] = {}
-        self._stretch: Stretch | None = None
+        self._stretch: _Stretch | None = None
         self._chunks = self._bytes = 0
         self._ending: Json = {}
         self._error: ModelError | None = None
@@ -56,7 +95,7 @@ class Assembler:
     @property
     def events(self) -> list[Json]:
         """The events so far, cleaned, without pings, and with consecutive deltas merged."""
-        return [entry.event() if isinstance(entry, Stretch) else entry for entry in self._log]
+        return [entry.event() if isinstance(entry, _Stretch) else entry for entry in self._log]
 
     @property
     def has_begun(self) -> bool:
@@ -65,7 +104,7 @@ class Assembler:
     @property
     def text(self) -> str:
         """The text so far. It is joined anew on each read."""
-        return join_text(assemble(self.events))
+        return join_text(_assemble(self.events))
 
     @property
     def estimated_output(self) -> int | None:
@@ -81,11 +120,11 @@ class Assembler:
             self._take(_UPDATES_EVENT)
         match event:
             case {"type": "content_block_delta", "index": int(i), "delta": {"type": str(kind)}} if (
-                kind in PIECE_FIELDS
+                kind in _PIECE_FIELDS
             ):
                 self._chunks += 1
                 self.first_delta_at = self.first_delta_at or datetime.now(UTC)
-                self._add(i, kind, event["delta"].get(PIECE_FIELDS[kind]))
+                self._add(i, kind, event["delta"].get(_PIECE_FIELDS[kind]))
             case {"type": "ping"}:
                 pass
             case _:
@@ -99,7 +138,7 @@ class Assembler:
         if not self.complete:
             raise Transient("The model's answer broke off before its end.")
         reason = str(self._ending.get("stop_reason") or "")
-        reply = settle(assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
+        reply = settle(_assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
         return replace(reply, chunks=self._chunks)
 
     def _add(self, index: int, kind: str, piece: object) -> None:
@@ -110,7 +149,7 @@ class Assembler:
         stretch = self._stretch
         if stretch is None or stretch.index != index or stretch.kind != kind:
             self._close_stretch()
-            stretch = self._stretch = Stretch(index, kind)
+            stretch = self._stretch = _Stretch(index, kind)
             self._log.append(stretch)
         self._tell(index, kind, stretch.add(piece))
 
@@ -186,3 +225,32 @@ class Assembler:
             counts = {ours: usage.get(theirs) for theirs, ours in _USAGE_FIELDS.items()}
             given = {name: n for name, n in counts.items() if isinstance(n, int) and n >= 0}
             self.usage = replace(self.usage, **given)
+
+
+def _assemble(events: list[Json]) -> list[Json]:
+    """Return the blocks that checked events describe, with tool input still as `partial_json`."""
+    drafts: dict[int, Json] = {}
+    for event in events:
+        if event["type"] == "content_block_start":
+            drafts[event["index"]] = _opened(event["content_block"])
+        elif event["type"] == "content_block_delta":
+            _apply(event["delta"], drafts[event["index"]])
+    return list(drafts.values())
+
+
+def _opened(block: Json) -> Json:
+    kind = block["type"]
+    if kind in ("text", "thinking") and not isinstance(block.get(kind), str):
+        return {**block, kind: ""}
+    return dict(block)
+
+
+def _apply(delta: Json, draft: Json) -> None:
+    match delta:
+        case {"type": kind} if name := _PIECE_FIELDS.get(kind):
+            draft[name] = f"{draft.get(name) or ''}{delta[name]}"
+        case {"type": "citations_delta", "citation": citation}:
+            earlier = draft.get("citations")
+            draft["citations"] = [*earlier, citation] if isinstance(earlier, list) else [citation]
+        case {"type": "signature_delta" | "compaction_delta", **fields}:
+            draft.update(fields)

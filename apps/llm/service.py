@@ -85,13 +85,7 @@ class Service:
     def _connect(self) -> anthropic.AsyncAnthropic:
         """Made on first use, so that a bad setting fails a call like any other cause."""
         if self._sdk is None:
-            _check_key(self._key)
-            _check_address(self._base_url)
-            if not re.fullmatch(r"[!-~]*", self._workspace_id):
-                raise ModelError(
-                    "ANTHROPIC_WORKSPACE_ID holds a space or a character that no id has. "
-                    "Ask an administrator to correct it."
-                )
+            _check_settings(self._key, self._base_url, self._workspace_id)
             self._sdk = anthropic.AsyncAnthropic(
                 api_key=self._key,
                 base_url=self._base_url,
@@ -185,19 +179,21 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     return seconds if 0 <= seconds < math.inf else None
 
 
-def _check_key(key: str) -> None:
+def _check_settings(key: str, url: str | None, workspace_id: str) -> None:
     if not key:
         raise ModelError("There is no API key. Ask an administrator to add one.")
     if not re.fullmatch(r"[!-~]+", key):
         raise ModelError(
             "The API key holds a space or a character that no key has. Copy and paste it again."
         )
-
-
-def _check_address(url: str | None) -> None:
     if url is not None and not _is_web_address(url):
         raise ModelError(
             "ANTHROPIC_BASE_URL is not an http or https address. "
+            "Ask an administrator to correct it."
+        )
+    if not re.fullmatch(r"[!-~]*", workspace_id):
+        raise ModelError(
+            "ANTHROPIC_WORKSPACE_ID holds a space or a character that no id has. "
             "Ask an administrator to correct it."
         )
 

@@ -129,12 +129,7 @@ def claim(run_id: int) -> tuple[Run, Lease] | None:
     """Take the run, unless someone holds it. Of two processes that try, one matches no row."""
     if not (run := _by_id.first(run_id)):
         return None
-    if run.status == Run.Status.QUEUED:
-        is_taken = _take(run)
-    else:
-        has_expired = run.lease_expires_at and run.lease_expires_at < timezone.now()
-        is_taken = bool(run.status == Run.Status.RUNNING and has_expired and _take_over(run))
-    if not is_taken:
+    if not (_take(run) if run.status == Run.Status.QUEUED else _take_over(run)):
         return None
     _claimed.add(lease := Lease(run.pk, run.context_id, run.generation + 1))
     return run, lease
@@ -144,21 +139,15 @@ def _take(run: Run, **fields: object) -> bool:
     as_read = {"id": run.pk, "generation": run.generation, "status": run.status}
     if run.status == Run.Status.RUNNING:
         as_read["lease_expires_at"] = run.lease_expires_at  # or else it has just been renewed
-    return bool(
-        sql.update(
-            Run,
-            as_read,
-            status=Run.Status.RUNNING,
-            generation=run.generation + 1,
-            woken=False,
-            lease_expires_at=_expiry(),
-            **fields,
-        )
-    )
+    fields |= {"generation": run.generation + 1, "lease_expires_at": _expiry()}
+    return bool(sql.update(Run, as_read, status=Run.Status.RUNNING, woken=False, **fields))
 
 
 def _take_over(run: Run) -> bool:
-    """Take an expired lease. Raising the revision makes the old holder's next write fail."""
+    """Take the lease if it has expired. The new revision makes the old holder's next write fail."""
+    has_expired = run.lease_expires_at and run.lease_expires_at < timezone.now()
+    if not (run.status == Run.Status.RUNNING and has_expired):
+        return False
     with revisions.changing(run.context_id) as revision:
         finished = _finished_calls(run)
         run.stalls = 1 if run.calls_at_takeover < finished else run.stalls + 1
@@ -180,13 +169,9 @@ def held() -> list[Lease]:
     """Return the leases that this process has claimed and still has."""
     rows = Run.objects.filter(status=Run.Status.RUNNING).values_list("pk", "context", "generation")
     running = set(rows)
-    _claimed.difference_update(
-        [
-            each
-            for each in _claimed
-            if (each.run_id, each.context_id, each.generation) not in running
-        ]
-    )
+    for lease in list(_claimed):
+        if (lease.run_id, lease.context_id, lease.generation) not in running:
+            _claimed.remove(lease)
     return list(_claimed)
 
 

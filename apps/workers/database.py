@@ -9,7 +9,6 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import ProjectState
 from django.utils import timezone
 
@@ -44,24 +43,18 @@ def is_migrated() -> bool:
 
 
 def _is_behind() -> bool:
-    executor = MigrationExecutor(connection)
     name = f"The database {connection.settings_dict['NAME']}"
-    _check_ours(name, _tables(), executor.loader, "Set DATABASE_URL to an empty database.")
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    return _lacks_migrations(name, "Set DATABASE_URL to an empty database.")
 
 
 def _prepare_file() -> Path | None:
     name = Path(connection.settings_dict["NAME"])
     try:
-        tables = _tables()
-        executor = MigrationExecutor(connection)
+        pending = _lacks_migrations(str(name), "Set AGENTCHAT_DATA_DIR to another folder.")
     except DatabaseError as error:
         raise Refusal(f"{name} can't be opened as a database: {error}.") from None
-    _check_ours(str(name), tables, executor.loader, "Set AGENTCHAT_DATA_DIR to another folder.")
     name.chmod(0o600)
-
-    pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
-    backup = _back_up() if pending and tables else None
+    backup = _back_up() if pending and _tables() else None
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA journal_mode = WAL")
     if pending:
@@ -96,14 +89,16 @@ def _tables() -> set[str]:
     return set(connection.introspection.table_names()) - {"django_migrations"}
 
 
-def _check_ours(name: str, tables: set[str], loader: MigrationLoader, advice: str) -> None:
-    """The tables must be those of our own migrations. Django's and the apps' names are common."""
+def _lacks_migrations(name: str, advice: str) -> bool:
+    """Raise Refusal unless the tables are those of our own migrations: their names are common."""
+    tables, executor = _tables(), MigrationExecutor(connection)
+    loader = executor.loader
     applied = set(loader.applied_migrations)
     known = applied & set(loader.graph.nodes)
     models = loader.project_state(list(known)).apps.get_models(include_auto_created=True)
     ours = {model._meta.db_table for model in models}
     if applied == known and tables == ours:
-        return
+        return bool(executor.migration_plan(loader.graph.leaf_nodes()))
     if applied != known and Context._meta.db_table in tables:
         raise Refusal(f"{name} was made by a newer agentchat. Upgrade, or restore a backup.")
     shown = ", ".join(sorted(tables - ours or tables)[:5])

@@ -7,12 +7,14 @@ from contextlib import suppress
 from django.db import DatabaseError
 
 from apps import llm
+from apps.agent import lifecycle
 from apps.agent.database import db
 from apps.agent.loop import advance
 from apps.runs import leases
 from apps.runs.models import Run
 from apps.runs.services import calls
-from apps.workers import hints, preparing
+from apps.workers import hints
+from apps.workers.preparing import serving
 
 logger = logging.getLogger(__name__)
 
@@ -24,17 +26,14 @@ _tasks: set[asyncio.Task[None]] = set()
 async def serve() -> None:
     """Take runs on this event loop until cancelled, those that a crash left behind included."""
     hints.loop = asyncio.get_running_loop()
-    _tasks.add(set_ups := asyncio.create_task(preparing.serve()))
-    set_ups.add_done_callback(_tasks.discard)
+    set_ups = asyncio.create_task(serving.serve())
     try:
         while True:
             await _sweep()
             await asyncio.sleep(SWEEP_SECONDS)
     finally:
         hints.loop = None
-        for task in _tasks:
-            task.cancel()
-        await asyncio.gather(*_tasks, return_exceptions=True)
+        await lifecycle.cancel(set_ups, *_tasks)
         await llm.close_shared_clients()
 
 
@@ -42,16 +41,12 @@ async def hand_back() -> None:
     """Leave this process's runs for the next start to take up at once. `serve` must have ended."""
     try:
         for lease in await db(leases.held):
-            await db(_hand_back, lease)
+            with suppress(leases.LeaseLost):
+                # The next holder looks for calls that were cut off only after a takeover.
+                await db(calls.recover, lease)
+                await db(lease.release)
     except DatabaseError:
         logger.exception("the runs could not be handed back, so their leases will have to expire")
-
-
-def _hand_back(lease: leases.Lease) -> None:
-    with suppress(leases.LeaseLost):
-        # The next holder looks for calls that were cut off only after a takeover.
-        calls.recover(lease)
-        lease.release()
 
 
 def dispatch(run_id: int) -> None:

@@ -1,5 +1,6 @@
 """Calls that wait for a person: `ask_user`, and effects that need approval."""
 
+from functools import partial
 from typing import Any
 
 from apps.agent import gate
@@ -22,16 +23,12 @@ _TITLES = {
 
 
 def ask_user(agent: Agent, call: ToolCall) -> None:
-    """Ask the call's question. When the loop comes back to the call, store the answer as its
-    result.
-    """
-    with agent.lease.changing() as revision:
-        if asked := call.questions.last():
-            result = f"The user answered: {asked.answer_in_full}"
-            calls.close(call, revision, ToolCall.Status.DONE, result)
-        else:
-            form = ASK_USER.parse(call.arguments)
-            questions.ask(agent.lease, revision, agent.context, form, call=call)
+    """Ask the call's question. When the loop comes back to the call, the answer is its result."""
+    if asked := call.questions.last():
+        result = f"The user answered: {asked.answer_in_full}"
+        calls.finish(agent.lease, call, ToolCall.Status.DONE, result)
+    else:
+        questions.ask(agent.lease, agent.context, ASK_USER.parse(call.arguments), call)
 
 
 async def request_approval(agent: Agent, call: ToolCall, verdict: gate.Ask) -> None:
@@ -40,25 +37,11 @@ async def request_approval(agent: Agent, call: ToolCall, verdict: gate.Ask) -> N
     preview = await _preview(agent, call, verdict.tool)
     if preview.is_error:
         await db(calls.finish, agent.lease, call, ToolCall.Status.FAILED, preview.text)
-    else:
-        await db(_put_approval, agent, call, verdict, preview.text)
-
-
-def _put_approval(agent: Agent, call: ToolCall, verdict: gate.Ask, diff: str) -> None:
+        return
     title = _TITLES.get(call.name, f"Allow {call.name}?").format(call.subject)
     form = questions.approval(title, verdict.reason, verdict.severity)
-    with agent.lease.changing() as revision:
-        questions.ask(
-            agent.lease,
-            revision,
-            agent.context,
-            form,
-            kind=Question.Kind.APPROVE,
-            about=verdict.about,
-            call=call,
-            diff=diff,
-            whole_network=verdict.whole_network,
-        )
+    ask = partial(questions.ask, agent.lease, agent.context, form, call, kind=Question.Kind.APPROVE)
+    await db(ask, about=verdict.about, diff=preview.text, whole_network=verdict.whole_network)
 
 
 async def still_as_approved(agent: Agent, call: ToolCall, tool: Tool[Any], approved: str) -> bool:

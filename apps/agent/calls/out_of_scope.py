@@ -57,20 +57,11 @@ def _ask(agent: Agent, call: ToolCall, diff: str) -> None:
     assert agent.step, "only a step has a scope"
     reason = f"{writes_in_words(agent.step)} These changes are not in the workspace yet."
     form = questions.approval("Keep what this command changed?", reason)
-    with agent.lease.changing() as revision:
-        if agent.rights.needs_review:
-            why = f"{reason} Your group needs review, so they can't be kept."
-            form = form.model_copy(update={"context": why, "options": form.options[1:]})
-        questions.ask(
-            agent.lease,
-            revision,
-            agent.context,
-            form,
-            kind=Question.Kind.APPROVE,
-            about=Question.About.STRAYS,
-            call=call,
-            diff=shorten(diff, DIFF_CHARACTERS),
-        )
+    if agent.rights.needs_review:
+        why = f"{reason} Your group needs review, so they can't be kept."
+        form = form.model_copy(update={"context": why, "options": form.options[1:]})
+    kind, about, diff = Question.Kind.APPROVE, Question.About.STRAYS, shorten(diff, DIFF_CHARACTERS)
+    questions.ask(agent.lease, agent.context, form, call, kind=kind, about=about, diff=diff)
 
 
 def _record(agent: Agent, card: Question, change: Change, fate: Change.Stray, note: str) -> None:

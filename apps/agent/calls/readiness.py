@@ -4,7 +4,6 @@ import asyncio
 
 from apps.agent.agent import Agent
 from apps.agent.database import db
-from apps.agent.rights import Rights
 from apps.contexts.models import Context, Readiness
 from apps.projects import environments
 from apps.runs.models import ToolCall
@@ -14,9 +13,9 @@ _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.5
 
 
-def holds_up(rights: Rights, calls: list[ToolCall]) -> bool:
+def holds_up(agent: Agent, calls: list[ToolCall]) -> bool:
     """Whether these calls must wait for the environment. Only commands and file changes do."""
-    is_preparing = rights.conversation.environment == Readiness.PREPARING
+    is_preparing = agent.rights.conversation.environment == Readiness.PREPARING
     return is_preparing and any(call.name in TOOLS and not call.read_only for call in calls)
 
 

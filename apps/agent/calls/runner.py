@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -14,7 +13,7 @@ from apps.agent import gate, lifecycle
 from apps.agent.agent import Agent, Waiting
 from apps.agent.calls import approvals, layering, readiness, subagents
 from apps.agent.database import DatabaseAway, db
-from apps.agent.lifecycle import Jobs, until_none_can_move
+from apps.agent.lifecycle import Jobs
 from apps.agent.model import limits
 from apps.agent.plans import propose
 from apps.agent.prompt import prompts, tool_selection
@@ -28,16 +27,15 @@ from apps.projects import environments
 from apps.projects import services as projects
 from apps.runs.leases import LeaseLost
 from apps.runs.models import Question, ToolCall
-from apps.runs.services import calls
 from apps.runs.services import calls as rows
 from apps.tools import TOOLS
 from apps.tools.base import Environment, Result, Tool
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.planning import CREATE_PLAN
 
-MAX_AT_ONCE = 16
 logger = logging.getLogger(__name__)
 
+MAX_AT_ONCE = 16
 OUTPUT_SECONDS = 0.25
 OUTPUT_CHARACTERS = 4000
 
@@ -74,13 +72,14 @@ async def run(agent: Agent, calls: list[ToolCall]) -> None:
     async def take_ready(busy: set[int]) -> Jobs:
         await lifecycle.hold_if_draining()
         left = [call for call in calls if call.status in ToolCall.OPEN and call.pk not in busy]
+        # `start_reads` has put these to the gate already.
         if all(_reads_files(call) and call.status == ToolCall.Status.STARTED for call in left):
             return {c.pk: partial(_follow, agent, c, gate.Allow(TOOLS[c.name])) for c in left}
         while (jobs := await db(_admit, agent, left)) is None:
             await readiness.wait(agent)
         return jobs
 
-    await until_none_can_move(agent.nudged, take_ready)
+    await lifecycle.until_none_can_move(agent.nudged, take_ready)
     if any(call.status in ToolCall.OPEN for call in calls):
         raise Waiting
 
@@ -93,7 +92,7 @@ def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs | None:
     jobs: Jobs = {}
     with agent.store.commit(exact=not all(map(_reads_files, calls))) as revision:
         agent.lease.check_not_stopped()
-        if readiness.holds_up(agent.rights, calls):
+        if readiness.holds_up(agent, calls):
             return None
         for call in filter(_can_move, calls):
             verdict = gate.decide(agent, call)
@@ -103,8 +102,7 @@ def _admit(agent: Agent, calls: list[ToolCall]) -> Jobs | None:
             if isinstance(verdict, gate.Allow):
                 agent.store.start_call(call, revision)
                 if agent.rights.offers_plans and call.name in TOOLS and not call.read_only:
-                    # An effect changes the workspace, so colleagues must approve waiting plans
-                    # again.
+                    # The workspace will change, so colleagues must review waiting plans again.
                     reviews.outdate(Plan.objects.filter(context=agent.lease.context_id))
             jobs[call.pk] = partial(_follow, agent, call, verdict)
     return jobs
@@ -138,8 +136,13 @@ async def _follow(agent: Agent, call: ToolCall, verdict: gate.Verdict) -> None:
             await propose.on_call(agent, call)
         case gate.Allow(tool) if tool is TASK:
             await subagents.on_call(agent, call)
+        case gate.Allow(tool) if tool is ASK_USER:
+            await db(approvals.ask_user, agent, call)
+        case gate.Allow(tool) if tool is LOAD_TOOLS:
+            await db(tool_selection.on_call, agent, call)
         case gate.Allow(tool):
-            await db(_ONLY_ROWS[tool.name], agent, call)
+            assert tool is TODO_WRITE, "the loop carries out no other tool itself"
+            await db(_save_todos, agent, call)
 
 
 async def _run_tool(agent: Agent, call: ToolCall, tool: Tool[Any], *, whole_network: bool) -> None:
@@ -218,8 +221,7 @@ class _LiveOutput:
 
     async def close(self) -> None:
         if self._task:
-            self._task.cancel()
-            await asyncio.gather(self._task, return_exceptions=True)
+            await lifecycle.cancel(self._task)
             await self._show()
 
     async def _keep_showing(self) -> None:
@@ -238,12 +240,4 @@ def _save_todos(agent: Agent, call: ToolCall) -> None:
     done = sum(todo["status"] == "completed" for todo in todos)
     with agent.lease.changing() as revision:
         Context.objects.filter(pk=agent.context.pk).update(todos=todos)
-        calls.close(call, revision, ToolCall.Status.DONE, f"Saved: {done} of {len(todos)} done.")
-
-
-_ONLY_ROWS: dict[str, Callable[[Agent, ToolCall], None]] = {
-    ASK_USER.name: approvals.ask_user,
-    LOAD_TOOLS.name: tool_selection.on_call,
-    TODO_WRITE.name: _save_todos,
-}
-"""The tools that the loop carries out itself, in the database alone."""
+        rows.close(call, revision, ToolCall.Status.DONE, f"Saved: {done} of {len(todos)} done.")

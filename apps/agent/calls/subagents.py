@@ -1,7 +1,5 @@
 """A sub-agent is the same loop on a child context, for a `task` call or for a plan's step."""
 
-from contextlib import suppress
-
 from django.conf import settings
 
 from apps import llm
@@ -10,7 +8,7 @@ from apps.agent.database import db
 from apps.contexts import continued
 from apps.contexts.models import Context, Message
 from apps.contexts.services import tell
-from apps.profiles.models import ROLES, Profile
+from apps.profiles.models import ROLES
 from apps.runs.models import Outcome, Question, ToolCall
 from apps.runs.services import calls
 from apps.text import shorten
@@ -20,27 +18,25 @@ from apps.tools.conversation import TASK
 _GAVE_UP = "FAILED:"
 
 
-def kinds() -> dict[str, Profile]:
-    return {name: p for name, p in Profile.objects.by_name().items() if name not in ROLES}
-
-
 async def on_call(parent: Agent, call: ToolCall) -> None:
     """Run a `task` call's sub-agent, and store its answer, unless it has to wait for a person."""
     if not (child := await db(_child, parent, call)):
         return
-    with suppress(Waiting):
+    try:
         result = await answer(parent.sub_agent(child))
+    except Waiting:
+        await db(calls.wait, parent.lease, call)
+    else:
         status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
         text = shorten(result.text, settings.AGENTCHAT_RESULT_CHARACTERS)
         await db(calls.finish, parent.lease, call, status, text)
-        return
-    await db(calls.wait, parent.lease, call)
 
 
 def _child(parent: Agent, call: ToolCall) -> Context | None:
     if call.child:
         return call.child
-    task, known = TASK.parse(call.arguments), kinds()
+    task = TASK.parse(call.arguments)
+    known = [name for name in parent.rights.profiles if name not in ROLES]
     with parent.lease.changing() as revision:
         if (kind := task.agent.lower()) not in known:
             problem = f"There is no agent {task.agent!r}. Use one of: {', '.join(known)}."

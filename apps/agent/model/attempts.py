@@ -3,13 +3,13 @@
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TypeVar
 
 from django.conf import settings
 from django.utils import timezone
 
 from apps import llm
-from apps.agent import recording
 from apps.agent.agent import Agent
 from apps.agent.database import db
 from apps.agent.model import budgets
@@ -41,24 +41,19 @@ def _key(agent: Agent) -> str:
 
 async def window(agent: Agent) -> int:
     """How many tokens the agent's model can read."""
-    if not agent.context.window_refused:
-        agent.context.window = settings.AGENTCHAT_CONTEXT_WINDOW or await _ask_window(agent)
-    return agent.context.window
+    context = agent.context
+    if context.window_refused:
+        return context.window
+    if not (tokens := settings.AGENTCHAT_CONTEXT_WINDOW):
+        tokens = await agent.world.window(_key(agent), agent.model) or DEFAULT_WINDOW
+        if not agent.counts.requests or tokens != context.window:
+            note = partial(journal.note_if_new, kind=journal.Kind.WINDOW, model=agent.model)
+            agent.lease.defer(partial(note, agent.lease.context_id, tokens=tokens))
+    context.window = tokens
+    return context.window
 
 
-async def _ask_window(agent: Agent) -> int:
-    tokens = await agent.world.window(_key(agent), agent.model) or DEFAULT_WINDOW
-    if not agent.counts.requests or tokens != agent.context.window:
-        recording.note_window(agent, tokens)
-    return tokens
-
-
-async def aside(agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str) -> str:
-    """Return the text of one call outside the conversation, which is empty after a refusal."""
-    return (await ask_aside(agent, phase, name, system, task)).text.strip()
-
-
-async def ask_aside(
+async def aside(
     agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str
 ) -> llm.Reply:
     """Make one call outside the conversation. If the service lacks that model, use the main one."""
@@ -69,7 +64,7 @@ async def ask_aside(
     except llm.UnknownModel:
         if name == settings.AGENTCHAT_MODEL:
             raise
-        return await ask_aside(agent, phase, settings.AGENTCHAT_MODEL, system, task)
+        return await aside(agent, phase, settings.AGENTCHAT_MODEL, system, task)
 
 
 async def attempt(
@@ -85,18 +80,36 @@ async def attempt(
 
     `appended` is text at the request's end that no stored message holds.
     """
-    key = _key(agent)
-    request = replace(request, max_tokens=_output_limit(agent, request), effort=_effort(request))
+    key, assembler, failure = _key(agent), llm.Assembler(listener), None
+    # The fast model keeps its default effort, as it is there for speed.
+    is_fast = request.model == settings.AGENTCHAT_FAST_MODEL != settings.AGENTCHAT_MODEL
+    effort = "" if is_fast else settings.AGENTCHAT_EFFORT
+    request = replace(request, max_tokens=_output_limit(agent, request), effort=effort)
     async with budgets.reserving(agent, request):
-        assembler = llm.Assembler(listener)
-        return await _recorded(agent, key, phase, request, prefix, assembler, appended)
-
-
-def _prompt_size(agent: Agent, request: llm.Request) -> int:
-    """Estimate the request's tokens, from the service's own count up to the last reply if known."""
-    if agent.history.has_replies and agent.context.tokens and len(request.messages) > 1:
-        return agent.context.tokens + sizes.of_blocks(agent.history.since_last_reply())
-    return sizes.of_request(request)
+        record = ModelCall(
+            run_id=agent.lease.run_id,
+            context=agent.context,
+            prefix=prefix,
+            revision=agent.history.revision,
+            phase=phase,
+            model=request.model,
+            started_at=timezone.now(),
+            retries=agent.counts.retries,
+            may_use_tools=request.may_use_tools,
+        )
+        if not prefix:
+            record.aside_json = to_wire({"system": request.system, "messages": request.messages})
+        try:
+            await budgets.check_cap(agent)
+            reply = await agent.world.stream(key, record, request, assembler)
+            record.stop_reason = reply.stop_reason[:100]
+            return reply
+        except llm.ModelError as error:
+            record.error, failure = str(error), error
+            raise
+        finally:
+            _complete(agent, record, request, assembler, appended)
+            await _save(agent, record, failure)
 
 
 def _output_limit(agent: Agent, request: llm.Request) -> int:
@@ -105,63 +118,28 @@ def _output_limit(agent: Agent, request: llm.Request) -> int:
     limit = min(limit, budgets.SUB_AGENT_MAX_TOKENS) if agent.parent else limit
     if not (window := agent.context.window):
         return limit
-    room = max(window * (1 - _MARGIN) - _prompt_size(agent, request), window * _LEAST_OUTPUT, 1)
+    if agent.history.has_replies and agent.context.tokens and len(request.messages) > 1:
+        # The service has counted all up to its last reply.
+        prompt = agent.context.tokens + sizes.of_blocks(agent.history.since_last_reply())
+    else:
+        prompt = sizes.of_request(request)
+    room = max(window * (1 - _MARGIN) - prompt, window * _LEAST_OUTPUT, 1)
     return min(limit, int(room))
 
 
-def _effort(request: llm.Request) -> str:
-    """Return the effort to ask for. The fast model keeps its default, as it is there for speed."""
-    is_fast = request.model == settings.AGENTCHAT_FAST_MODEL != settings.AGENTCHAT_MODEL
-    return "" if is_fast else str(settings.AGENTCHAT_EFFORT)
-
-
-async def _recorded(
-    agent: Agent,
-    key: str,
-    phase: ModelCall.Phase,
-    request: llm.Request,
-    prefix: Prefix | None,
-    assembler: llm.Assembler,
-    appended: str,
-) -> llm.Reply:
-    failure = None
-    record = ModelCall(
-        run_id=agent.lease.run_id,
-        context=agent.context,
-        prefix=prefix,
-        revision=agent.history.revision,
-        phase=phase,
-        model=request.model,
-        started_at=timezone.now(),
-        retries=agent.counts.retries,
-        may_use_tools=request.may_use_tools,
-        aside_json=""
-        if prefix
-        else to_wire({"system": request.system, "messages": request.messages}),
-    )
-    try:
-        await budgets.check_cap(agent)
-        reply = await agent.world.stream(key, record, request, assembler)
-        record.stop_reason = reply.stop_reason[:100]
-        return reply
-    except llm.ModelError as error:
-        record.error, failure = str(error), error
-        raise
-    finally:
-        if abilities := assembler.abilities:
-            record.max_tokens, record.thinks = request.output_limit(abilities), abilities.thinks
-            options = {
-                "effort": request.effort if request.effort in abilities.efforts else "",
-                "writes_updates": abilities.writes_updates,
-                "is_last": request.is_last,
-                "appended": appended,
-            }
-            record.options_json = to_wire({name: v for name, v in options.items() if v})
-        _measure(agent, record, assembler)
-        await _save(agent, record, failure)
-
-
-def _measure(agent: Agent, record: ModelCall, assembler: llm.Assembler) -> None:
+def _complete(
+    agent: Agent, record: ModelCall, request: llm.Request, assembler: llm.Assembler, appended: str
+) -> None:
+    """Fill in the options that the request was sent with, and what came back and at what cost."""
+    if abilities := assembler.abilities:
+        record.max_tokens, record.thinks = request.output_limit(abilities), abilities.thinks
+        options = {
+            "effort": request.effort if request.effort in abilities.efforts else "",
+            "writes_updates": abilities.writes_updates,
+            "is_last": request.is_last,
+            "appended": appended,
+        }
+        record.options_json = to_wire({name: v for name, v in options.items() if v})
     record.duration = timezone.now() - record.started_at
     record.request_id = clean(assembler.request_id)[:100]
     if assembler.first_delta_at:
@@ -231,9 +209,8 @@ def _delay(error: llm.Transient, retry: int) -> float:
         if isinstance(error, llm.Overloaded):
             longest = min(longest, _OVERLOAD_WAIT_SECONDS)
         jitter = random.uniform(0.9, 1.1)
-        return min(
-            float(settings.AGENTCHAT_RETRY_MS / 1000 * 2 ** min(retry - 1, 30) * jitter), longest
-        )
+        seconds = settings.AGENTCHAT_RETRY_MS / 1000 * 2 ** min(retry - 1, 30)
+        return float(min(seconds * jitter, longest))
     if error.retry_after > longest:
         raise llm.ModelError(f"{error} The service asks for a wait of {error.retry_after:.0f} s.")
     return error.retry_after

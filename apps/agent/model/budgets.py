@@ -119,7 +119,7 @@ def _granted_more(agent: Agent, plan: Plan) -> bool:
                 "No model is called until you answer.",
             )
             kind, about = Question.Kind.APPROVE, Question.About.BUDGET
-            questions.ask(agent.lease, revision, plan.context, form, kind=kind, about=about)
+            questions.ask(agent.lease, plan.context, form, kind=kind, about=about)
     return False
 
 

@@ -47,7 +47,8 @@ class Trials:
         named = {id(_block_at(path, turns)) for path in paths}
         if certain := [each for each in shown if id(each.block) in named]:
             self._tried.clear()
-            await db(_leave_out, self._agent, *_suspect(certain, str(error)))
+            keys, notice = _suspect(certain, str(error))
+            await db(_store, self._agent, notice, keys=sorted(keys))
             return True
         if shown and self._repeats(error):
             return True
@@ -91,14 +92,14 @@ class Trials:
     async def confirm(self) -> None:
         """The request has succeeded, so leave out for good what was left out on trial."""
         if keys := self._agent.history.on_trial:
-            await db(_leave_out, self._agent, keys, self._notice)
+            await db(_store, self._agent, self._notice, keys=sorted(keys))
 
     async def _next(self, suspects: Iterable[Suspect]) -> bool:
         for keys, notice in suspects:
             if keys and keys not in self._tried:
                 self._tried.add(keys)
                 self._notice = notice
-                await db(_store, self._agent, {"on_trial": sorted(keys)})
+                await db(_store, self._agent, on_trial=sorted(keys))
                 return True
         return False
 
@@ -106,7 +107,7 @@ class Trials:
 async def end_trial(agent: Agent) -> None:
     """Put back what was left out on a trial that failed or was interrupted."""
     if agent.history.on_trial:
-        await db(_store, agent, {"on_trial": []})
+        await db(_store, agent, on_trial=[])
 
 
 async def after_refusal(agent: Agent) -> str:
@@ -114,7 +115,7 @@ async def after_refusal(agent: Agent) -> str:
     await end_trial(agent)
     # Without its brief, a sub-agent that is resumed would have no task.
     keys, is_message = agent.history.unread_keys(with_messages=not agent.parent)
-    await db(_store, agent, {"keys": sorted(keys), "failed": True})
+    await db(_store, agent, keys=sorted(keys), failed=True)
     if not keys or agent.parent:
         return ""
     what = "Your last message is" if is_message else "The last results are"
@@ -123,7 +124,7 @@ async def after_refusal(agent: Agent) -> str:
 
 async def after_rejection(agent: Agent) -> None:
     """Record the failure. If the next request fails too, the past is searched for a cause."""
-    await db(_store, agent, {"failed": True})
+    await db(_store, agent, failed=True)
 
 
 async def limit_pages(agent: Agent, window: int) -> None:
@@ -140,8 +141,8 @@ async def limit_pages(agent: Agent, window: int) -> None:
         else:
             room -= pages
     if excess:
-        why = f"This model takes {limit} PDF pages in all at a time."
-        await db(_leave_out, agent, *_suspect(excess, why))
+        keys, notice = _suspect(excess, f"This model takes {limit} PDF pages in all at a time.")
+        await db(_store, agent, notice, keys=sorted(keys))
 
 
 def _groups(shown: list[Shown], error: llm.ModelError) -> Iterator[list[Shown]]:
@@ -194,11 +195,7 @@ def _earlier(count: int) -> str:
     return f"{count} of your earlier messages, and the work on them"
 
 
-def _leave_out(agent: Agent, keys: frozenset[str], notice: str) -> None:
-    _store(agent, {"keys": sorted(keys)}, notice)
-
-
-def _store(agent: Agent, left_out: Json, notice: str = "") -> None:
+def _store(agent: Agent, notice: str = "", **left_out: object) -> None:
     with agent.lease.changing() as revision:
         agent.context.messages.create(
             revision=revision,

@@ -4,7 +4,6 @@ import json
 import logging
 import uuid
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
 
 from django.conf import settings
@@ -14,41 +13,34 @@ from apps.agent.agent import Agent
 from apps.agent.calls import runner
 from apps.agent.database import db
 from apps.agent.model import attempts, budgets, limits, recovery
-from apps.agent.model.stream import Draft, published
+from apps.agent.model.stream import Draft, Publisher
 from apps.agent.plans import fallback, from_text
 from apps.agent.prompt import compaction, instructions, notes, prefixes, prompts, tool_selection
 from apps.contexts.continued import Beginning
 from apps.contexts.models import Json, Message, Prefix
-from apps.contexts.services import add_system_message, system_message
+from apps.contexts.services import system_message
 from apps.runs.models import Ending, ModelCall, Outcome, ToolCall
 from apps.runs.services import calls, drafts
 
+Phase = ModelCall.Phase
 MAX_CUT_OFFS = 3
 _TOO_LONG = "The request is too long for the model, even with the conversation summarised."
+_ADVICE = "Try again or send another message, and agentchat will look for the cause."
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Answer:
-    reply: llm.Reply
-    written: drafts.Written
-    prefix: Prefix
 
 
 async def take(agent: Agent) -> Ending | None:
     """Get one reply and store it. Return an ending if the run can't go on from it."""
-    await agent.store.place_queued_messages()
     await recovery.end_trial(agent)
     is_first = agent.history.unanswered_ids() and not agent.parent
     await compaction.if_full(agent)
-    answer = await _ask(agent)
-    reply = answer.reply
+    reply, written = await _ask(agent)
     if reply.stop is llm.Stop.REFUSAL:
         why = reply.explanation or f"The service gave the reason “{reply.stop_reason}”."
         next_step = await recovery.after_refusal(agent) if agent.world.recovers() else ""
         return Ending(Outcome.REFUSED, f"The model declined to answer. {why} {next_step}".strip())
 
-    has_card = await db(_commit_reply, agent, reply, answer.written, answer.prefix)
+    has_card = await db(_commit_reply, agent, reply, written)
     is_last = limits.is_last_call(agent)
     agent.store.answers += 1
     if is_last:
@@ -69,7 +61,7 @@ async def take(agent: Agent) -> Ending | None:
     return None
 
 
-async def _ask(agent: Agent) -> _Answer:
+async def _ask(agent: Agent) -> tuple[llm.Reply, drafts.Written]:
     """Ask again after each kind of API error that a change to the request can cure.
 
     No change is tried twice, so this can't loop. The past is searched for a cause only when the
@@ -80,7 +72,7 @@ async def _ask(agent: Agent) -> _Answer:
     may_search = recovers and bool(agent.history.failed_at)
     while True:
         try:
-            answer = await attempts.retrying(agent, partial(_attempt, agent))
+            reply, written = await attempts.retrying(agent, partial(_attempt, agent))
         except llm.UnknownModel:
             if agent.model == settings.AGENTCHAT_MODEL:
                 raise
@@ -110,13 +102,14 @@ async def _ask(agent: Agent) -> _Answer:
             elif not (may_search and await trials.without_past(error)):
                 if recovers:
                     await recovery.after_rejection(agent)
-                raise llm.ModelError(_TOO_LONG if is_overflow else _advised(agent, error)) from None
+                advised = str(error) if agent.parent else f"{error} {_ADVICE}"
+                raise llm.ModelError(_TOO_LONG if is_overflow else advised) from None
         else:
-            if answer.reply.stop is not llm.Stop.REFUSAL:
+            if reply.stop is not llm.Stop.REFUSAL:
                 await trials.confirm()
-                return answer
+                return reply, written
             if not (may_search and await trials.without_past()):
-                return answer
+                return reply, written
 
 
 def _learn_window(agent: Agent, error: llm.WindowExceeded) -> bool:
@@ -128,12 +121,7 @@ def _learn_window(agent: Agent, error: llm.WindowExceeded) -> bool:
     return error.counts_output and context.tokens < error.maximum / 2
 
 
-def _advised(agent: Agent, error: llm.ModelError) -> str:
-    advice = "Try again or send another message, and agentchat will look for the cause."
-    return str(error) if agent.parent else f"{error} {advice}"
-
-
-async def _attempt(agent: Agent) -> _Answer:
+async def _attempt(agent: Agent) -> tuple[llm.Reply, drafts.Written]:
     await budgets.hold(agent)
     if not agent.parent:
         await agent.world.before_reply()
@@ -141,17 +129,12 @@ async def _attempt(agent: Agent) -> _Answer:
     tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
     draft = Draft(agent, beginning)
-    on_the_page = published(agent.lease, draft, revision, after_retry=agent.counts.retries > 0)
+    on_the_page = Publisher(agent.lease, draft, revision, after_retry=agent.counts.retries > 0)
+    phase = Phase.STEP if agent.step else Phase.SUB_AGENT if agent.parent else Phase.TURN
     async with nullcontext() if agent.parent else on_the_page:
-        reply = await attempts.attempt(agent, _phase(agent), request, prefix=prefix, listener=draft)
+        reply = await attempts.attempt(agent, phase, request, prefix=prefix, listener=draft)
         draft.end(tool_follows=reply.stop not in (llm.Stop.END, llm.Stop.OTHER))
-    return _Answer(reply, draft.written(), prefix)
-
-
-def _phase(agent: Agent) -> ModelCall.Phase:
-    if agent.step:
-        return ModelCall.Phase.STEP
-    return ModelCall.Phase.SUB_AGENT if agent.parent else ModelCall.Phase.TURN
+    return reply, draft.written()
 
 
 def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
@@ -159,23 +142,20 @@ def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
 
     A message that is sent after this waits for the next round.
     """
-    store = agent.store
-    with store.commit() as revision:
-        store.take_queued_messages(revision)
+    with agent.store.commit(with_queued=True) as revision:
         tool_selection.for_request(agent)
-        prefix, (from_files, cut) = prefixes.current(agent), instructions.new_notes(agent)
-        beginning = Beginning(agent.history.cut_off)
-        for topic, note in [*notes.new_notes(agent, agent.rights).items(), *from_files]:
-            store.add_message(system_message(agent.context.pk, revision, topic, sent=note))
-        if cut:
-            instructions.warn(agent, revision, cut)
+        prefix, beginning = prefixes.current(agent), Beginning(agent.history.cut_off)
+        if not agent.history.paused:
+            for topic, note in [*notes.new(agent).items(), *instructions.new(agent, revision)]:
+                message = system_message(agent.context.pk, revision, topic, sent=note)
+                agent.store.add_message(message)
         if not agent.parent:
             drafts.begin(agent.lease, revision, beginning.message_id)
     agent.counts.requests += 1
     return prefix, revision, beginning
 
 
-def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written, prefix: Prefix) -> bool:
+def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written) -> bool:
     """Store the reply and its calls in one transaction, so no `tool_use` lacks its call.
 
     Return whether its text ends in a plan or a question.
@@ -188,12 +168,13 @@ def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written, prefi
         agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
         agent.context.save(update_fields=["tokens", "window", "window_refused"])
         if reply.blocks:
-            _add_reply(agent, revision, reply, written, prefix)
+            _add_reply(agent, revision, reply, written)
         if card:
-            with agent.lease.changing() as later:
-                from_text.add(agent, later, card)
-        if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE):
-            _ask_to_go_on(agent, reply)
+            from_text.add(agent, card)
+        # After a cut-off reply the API needs a user turn, unless one of its own tools is paused.
+        is_paused = reply.stop is llm.Stop.PAUSE and agent.history.paused
+        if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE) and not is_paused:
+            agent.add_note(Message.Topic.REMINDER, sent=prompts.text("go_on"))
     return card is not None
 
 
@@ -205,9 +186,7 @@ def _showing_only(agent: Agent, prose: str, written: drafts.Written) -> drafts.W
     return written | {"text": shown["text"], "hidden": shown["hidden"], "spans": shown["spans"]}
 
 
-def _add_reply(
-    agent: Agent, revision: int, reply: llm.Reply, written: drafts.Written, prefix: Prefix
-) -> None:
+def _add_reply(agent: Agent, revision: int, reply: llm.Reply, written: drafts.Written) -> None:
     blocks = _with_unique_ids(reply.blocks, agent.history.call_ids)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]
     tools = agent.rights.tools
@@ -218,7 +197,7 @@ def _add_reply(
             arguments = tool.coerced(arguments)
         rows.append(calls.new(agent.lease, agent.context, revision, id, use.name, arguments, tool))
     common = {"context": agent.context, "revision": revision, "speaker": Message.Speaker.ASSISTANT}
-    message = Message(**common, prefix=prefix, **written)
+    message = Message(**common, prefix=agent.store.prefix, **written)
     message.blocks = blocks
     listing = "\n".join(map(str, rows))
     if not written["raw_text"].strip():
@@ -253,11 +232,3 @@ def _with_unique_ids(blocks: list[Json], taken: set[str]) -> list[Json]:
             seen.add(block["id"])
         unique.append(block)
     return unique
-
-
-def _ask_to_go_on(agent: Agent, reply: llm.Reply) -> None:
-    """Add a user turn after a cut-off reply. The API needs one, unless it paused the reply."""
-    if not (reply.stop is llm.Stop.PAUSE and agent.history.paused):
-        with agent.lease.changing() as revision:
-            note = prompts.text("go_on")
-            add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=note)

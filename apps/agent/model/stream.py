@@ -1,8 +1,7 @@
 """A reply on its way from the model, through the filter, to the page."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from django.db import DatabaseError
 
@@ -21,7 +20,7 @@ SAVE_SECONDS = 1.0
 SAVES_PER_SECOND = 15
 """For all of a process's drafts together."""
 
-_publishers: set["_Publisher"] = set()
+_publishers: set["Publisher"] = set()
 
 
 class Draft:
@@ -29,7 +28,7 @@ class Draft:
 
     def __init__(self, agent: Agent, beginning: Beginning | None = None) -> None:
         self.beginning = beginning or Beginning()
-        self.publisher: _Publisher | None = None
+        self.publisher: Publisher | None = None
         self._raw: list[str] = []
         self._unfiltered: list[str] = []
         self._shown = ""
@@ -90,31 +89,14 @@ class Draft:
         }
 
 
-@asynccontextmanager
-async def published(
-    lease: Lease, draft: Draft, draft_id: int, *, after_retry: bool = False
-) -> AsyncIterator[None]:
-    """Stream the draft to the page while the body runs. A Stop leaves all of it saved."""
-    publisher = _Publisher(lease, draft, draft_id, after_retry)
-    try:
-        yield
-        await publisher.send_new()
-    except asyncio.CancelledError:
-        publisher.stop()
-        draft.end(tool_follows=False)
-        await db(drafts.save, lease, draft.written(), show=False)
-        raise
-    finally:
-        publisher.stop()
+class Publisher:
+    """Streams a draft to the page while its `async with` runs. A Stop leaves all of it saved.
 
-
-class _Publisher:
-    """Sends new text at once, unless a frame has just gone, and saves the draft now and then.
-
+    It sends new text at once, unless a frame has just gone, and saves the draft now and then.
     Each of the two has a task only while there is work for it, so frames never wait for a save.
     """
 
-    def __init__(self, lease: Lease, draft: Draft, draft_id: int, after_retry: bool) -> None:
+    def __init__(self, lease: Lease, draft: Draft, draft_id: int, *, after_retry: bool) -> None:
         self._lease, self._draft, self._id = lease, draft, draft_id
         self._sent = 0
         self._sending: asyncio.Task[None] | None = None
@@ -122,14 +104,21 @@ class _Publisher:
         self._is_saved = True
         # The first save after a retry is shown, to take the note of that off the page.
         self._saved_thinking = None if after_retry else ""
-        draft.publisher = self
+
+    async def __aenter__(self) -> None:
+        self._draft.publisher = self
         _publishers.add(self)
 
-    def stop(self) -> None:
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._draft.publisher = None
         _publishers.discard(self)
         for task in filter(None, [self._sending, self._saving]):
             task.cancel()
+        if kind is None:
+            await self._send_new()
+        elif kind is asyncio.CancelledError:
+            self._draft.end(tool_follows=False)
+            await db(drafts.save, self._lease, self._draft.written(), show=False)
 
     def send_soon(self) -> None:
         self._sending = self._sending or asyncio.create_task(self._send_frames())
@@ -138,13 +127,13 @@ class _Publisher:
         self._is_saved = False
         self._saving = self._saving or asyncio.create_task(self._keep_saving())
 
-    async def send_new(self) -> bool:
+    async def _send_new(self) -> bool:
         if is_new := len(self._draft.on_page()) > self._sent:
             await self._send(self._sent, saved=False)
         return is_new
 
     async def _send_frames(self) -> None:
-        while await self.send_new():
+        while await self._send_new():
             self.save_soon()
             await asyncio.sleep(FRAME_SECONDS)
         self._sending = None

@@ -9,7 +9,7 @@ from functools import partial
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps import llm
 from apps.agent.agent import Agent, Waiting
@@ -65,7 +65,8 @@ async def _synthesis(agent: Agent, plan: Plan) -> str:
         phase, system = ModelCall.Phase.SYNTHESIS, prompts.text("synthesis")
         with suppress(llm.ModelError):
             results = await db(reports.results, plan)
-            return await attempts.aside(agent, phase, settings.AGENTCHAT_MODEL, system, results)
+            reply = await attempts.aside(agent, phase, settings.AGENTCHAT_MODEL, system, results)
+            return reply.text.strip()
     return ""
 
 
@@ -81,11 +82,14 @@ def _close(
             reports.add_closing_answer(plan, revision)
 
 
+def running_plans(lease: Lease) -> QuerySet[Plan]:
+    return Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING)
+
+
 def interrupt(lease: Lease) -> None:
     """As a run ends, end its plan too, and any plan that was executed before Stop was pressed."""
     stop = Run.objects.get(pk=lease.run_id).stop_revision
-    running = Plan.objects.filter(context=lease.context_id, status=Plan.Status.RUNNING)
-    for plan in running.filter(Q(run=lease.run_id) | Q(revision__lt=stop or 0)):
+    for plan in running_plans(lease).filter(Q(run=lease.run_id) | Q(revision__lt=stop or 0)):
         _close(lease, plan, stopped=stop is not None, waits=plan.needs_no_model)
 
 
@@ -108,7 +112,10 @@ async def _run_step(parent: Agent, step: Step) -> None:
 async def _until_checked(agent: Agent, step: Step) -> Result:
     """Do the step, and then its check. A sub-agent gets a failed check's output to try again."""
     while True:
-        result = await (_exactly(agent, step) if step.spec.calls else _delegated(agent, step))
+        if step.spec.calls:
+            result = await _run_planned(agent, step, progress.exact_calls, step.spec.parallel)
+        else:
+            result = await _delegated(agent, step)
         if result.is_error or not step.spec.check:
             return result
         check = await _run_planned(agent, step, progress.check_calls, side_by_side=False)
@@ -127,10 +134,6 @@ def _hand_back(agent: Agent, step: Step) -> bool:
             tell(agent.context, step.revision, prompts.text("check_failed", **details))
         step.save(update_fields=["check_call", "check_tries", "revision"])
     return again
-
-
-async def _exactly(agent: Agent, step: Step) -> Result:
-    return await _run_planned(agent, step, progress.exact_calls, side_by_side=step.spec.parallel)
 
 
 async def _run_planned(
@@ -152,9 +155,8 @@ async def _delegated(agent: Agent, step: Step) -> Result:
     await db(_brief, agent, step)
     result = await subagents.answer(agent)
     if not step.spec.check and (call := await db(_last_effect_if_refused, agent, step)):
-        return Result(
-            f"{result.text}\n\nIts last change was refused: {call}".strip(), is_error=True
-        )
+        text = f"{result.text}\n\nIts last change was refused: {call}"
+        return Result(text.strip(), is_error=True)
     return result
 
 

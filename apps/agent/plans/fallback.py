@@ -23,8 +23,7 @@ class Trigger(StrEnum):
 
 async def consider(agent: Agent, reply: llm.Reply) -> bool:
     """Return whether a plan came of it. The reply is stored already, and stays either way."""
-    tools = agent.rights.tools
-    trigger, outcome = _trigger(agent.history.request, reply, tools), "not needed"
+    trigger, outcome = _trigger(agent.history.request, reply, agent.rights.tools), "not needed"
     # A guess must not replace a plan that the user may be filling in.
     proposed = agent.context.plans.filter(status=Plan.Status.PROPOSED)
     if trigger is Trigger.NO_CALL and await db(proposed.exists):
@@ -33,7 +32,7 @@ async def consider(agent: Agent, reply: llm.Reply) -> bool:
         if trigger:
             outcome = "interrupted"
             await agent.store.refresh()
-            outcome = await _try(agent, reply, tools)
+            outcome = await _try(agent, reply)
     finally:
         message = "run %s: fallback: stop_reason=%s chunks=%s trigger=%s outcome=%s"
         logger.info(message, agent.lease.run_id, reply.stop_reason, reply.chunks, trigger, outcome)
@@ -52,7 +51,8 @@ def _trigger(request: str, reply: llm.Reply, tools: Tools) -> Trigger | None:
     return Trigger.NO_CALL if tool_selection.ordered(request, tools.values()) else None
 
 
-async def _try(agent: Agent, reply: llm.Reply, tools: Tools) -> str:
+async def _try(agent: Agent, reply: llm.Reply) -> str:
+    tools = agent.rights.tools
     tried = [tools[call.name] for call in reply.calls if call.name in tools]
     categories = tool_selection.mentioned(agent.history.request, tools.values())
     categories = categories.union(*(tool.categories for tool in tried))

@@ -8,7 +8,6 @@ from apps import llm
 from apps.agent.agent import Agent
 from apps.agent.prompt import prompts
 from apps.contexts.models import Message
-from apps.contexts.services import add_system_message
 from apps.plans.services import proposals
 from apps.runs.services import questions
 from apps.tools.base import ToolError
@@ -48,16 +47,17 @@ def find(agent: Agent, text: str) -> Card | None:
     return None
 
 
-def add(agent: Agent, revision: int, card: Card) -> None:
+def add(agent: Agent, card: Card) -> None:
     match card.content:
         case AskUser() as form:
-            questions.ask(agent.lease, revision, agent.context, form)
+            questions.ask(agent.lease, agent.context, form)
         case Proposal() as proposal:
-            proposals.propose(agent.context, revision, proposal, agent.rights.tools)
+            with agent.lease.changing() as revision:
+                proposals.propose(agent.context, revision, proposal, agent.rights.tools)
         case ToolError() as fault if agent.counts.plans_sent_back < MAX_SENT_BACK:
             agent.counts.plans_sent_back += 1
             note = prompts.text("written_plan_refused", fault=fault)
-            add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=note)
+            agent.add_note(Message.Topic.REMINDER, sent=note)
 
 
 class Found(NamedTuple):

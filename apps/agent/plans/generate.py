@@ -45,7 +45,7 @@ async def write(
         schema=to_wire(CREATE_PLAN.definition()["input_schema"]),
         tools=prefixes.tools_for_planning(tools),
     )
-    written = await _ask(agent, system, outline, await db(notes.facts, agent, rights))
+    written = await _ask(agent, system, outline)
     given = outline.model_dump(exclude_defaults=True)
     if outline is THE_REQUEST:
         given["goal"] = goal_of(agent) or outline.goal
@@ -53,7 +53,7 @@ async def write(
     return await db(rights.checked, proposal)
 
 
-async def _ask(agent: Agent, system: str, outline: Proposal, facts: str) -> Json:
+async def _ask(agent: Agent, system: str, outline: Proposal) -> Json:
     simple = heuristics.is_simple(f"{agent.history.request}\n{outline.goal}")
     name = settings.AGENTCHAT_FAST_MODEL if simple else settings.AGENTCHAT_MODEL
     await db(drafts.discard, agent.lease, "Drafting a plan…")
@@ -62,14 +62,14 @@ async def _ask(agent: Agent, system: str, outline: Proposal, facts: str) -> Json
         task = prompts.text(
             "writing_task",
             transcript=transcript.of(agent.history.turns(None), room),
-            facts=facts,
+            facts=await db(notes.facts, agent),
             outline=outline.model_dump_json(exclude_defaults=True),
         )
-        text = await attempts.aside(agent, ModelCall.Phase.PLAN_WRITING, name, system, task)
+        reply = await attempts.aside(agent, ModelCall.Phase.PLAN_WRITING, name, system, task)
     finally:
         await db(drafts.discard, agent.lease, "")
     # Nothing but a plan was asked for, so a remark after it does no harm.
-    if not (found := from_text.trailing_json(text[: text.rfind("}") + 1])):
+    if not (found := from_text.trailing_json(reply.text[: reply.text.rfind("}") + 1])):
         raise ToolError("The answer held no JSON object.")
     return found.value
 

@@ -8,7 +8,6 @@ from apps.agent.database import db
 from apps.agent.plans import generate
 from apps.agent.prompt import prompts
 from apps.contexts.models import Autonomy, Message, Role
-from apps.contexts.services import add_system_message
 from apps.plans import validation
 from apps.plans.models import Plan
 from apps.plans.placeholders import marks
@@ -27,9 +26,10 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
     given = CREATE_PLAN.parse(call.arguments)
     try:
         await db(_check_not_asking, call)
-        proposal = await (
-            db(_checked, agent, given) if given.steps else generate.write(agent, given)
-        )
+        if given.steps:
+            proposal = await db(agent.rights.checked, given)
+        else:
+            proposal = await generate.write(agent, given)
     except (ToolError, llm.ModelError) as error:
         result = str(error) if given.steps else prompts.text("writing_failed", fault=error)
         await db(calls.finish, agent.lease, call, ToolCall.Status.FAILED, result)
@@ -39,11 +39,12 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
 
 async def on_request(agent: Agent) -> None:
     """After Plan this, write a plan in one call. If that fails, fall back to an ordinary round."""
-    await agent.store.place_queued_messages()
     try:
         proposal = await generate.write(agent, generate.THE_REQUEST)
     except (ToolError, llm.ModelError) as error:
-        await db(_hand_over, agent, error)
+        shown = "No plan could be drafted straight away, so the agent is working one out."
+        sent = prompts.text("request_failed", fault=error)
+        await db(agent.add_note, Message.Topic.INFO, shown=shown, sent=sent)
     else:
         await db(put_unasked, agent, proposal, may_run=True)
 
@@ -58,7 +59,7 @@ def on_placeholders(agent: Agent, call: ToolCall) -> None:
     }
     goal = generate.goal_of(agent) or step["action"]
     try:
-        proposal = _checked(agent, CREATE_PLAN.parse({"goal": goal, "steps": [step]}))
+        proposal = agent.rights.checked(CREATE_PLAN.parse({"goal": goal, "steps": [step]}))
     except ToolError as error:
         result = prompts.text("no_form", fault=error)
         calls.finish(agent.lease, call, ToolCall.Status.FAILED, result)
@@ -80,32 +81,16 @@ def _check_not_asking(call: ToolCall) -> None:
         raise ToolError("You asked a question in the same reply. Plan with its answer in mind.")
 
 
-def _checked(agent: Agent, proposal: Proposal) -> Proposal:
-    return agent.rights.checked(proposal)
-
-
 def _answer(agent: Agent, asked: list[ToolCall], proposal: Proposal, *, written: bool) -> None:
     with agent.store.commit(exact=True), agent.lease.changing() as revision:
         plan = _propose(agent, revision, proposal, may_run=not agent.history.intent)
         state = "plan_started" if plan.status == Plan.Status.RUNNING else "plan_proposed"
         result = prompts.text(state, version=plan.version, plan=plan.as_json() if written else "")
         for call in asked:
-            status = (
-                ToolCall.Status.DONE if call.name == CREATE_PLAN.name else ToolCall.Status.CANCELLED
-            )
+            is_done = call.name == CREATE_PLAN.name
+            status = ToolCall.Status.DONE if is_done else ToolCall.Status.CANCELLED
             calls.close(call, revision, status, result.strip())
         calls.cancel(agent.context.tool_calls.open(), revision, _ENDED)
-
-
-def _hand_over(agent: Agent, error: Exception) -> None:
-    with agent.lease.changing() as revision:
-        add_system_message(
-            agent.context.pk,
-            revision,
-            Message.Topic.INFO,
-            shown="No plan could be drafted straight away, so the agent is working one out.",
-            sent=prompts.text("request_failed", fault=error),
-        )
 
 
 def _propose(agent: Agent, revision: int, proposal: Proposal, *, may_run: bool) -> Plan:

@@ -88,11 +88,6 @@ def add_closing_answer(plan: Plan, revision: int) -> None:
     It names no changed files, which a replay could not reproduce. It has no blocks, so that no
     tool's output reaches the model as the model's own words.
     """
-    answer, speaker = _answer(plan), Message.Speaker.ASSISTANT
-    plan.context.messages.create(revision=revision, speaker=speaker, text=answer, raw_text=answer)
-
-
-def _answer(plan: Plan) -> str:
     steps = list(plan.steps.all())
     done = sum(step.status == Step.Status.COMPLETED for step in steps)
     outcome = _OUTCOMES[plan.status].format(
@@ -100,7 +95,9 @@ def _answer(plan: Plan) -> str:
         count=f"{done} of {len(steps)} step{'s' * (len(steps) > 1)}",
     )
     share = sizes.share([len(step.result) for step in steps], _ANSWER_CHARACTERS)
-    return "\n\n".join([outcome, *(_step(s, min(share, _RESULT_CHARACTERS)) for s in steps)])
+    answer = "\n\n".join([outcome, *(_step(s, min(share, _RESULT_CHARACTERS)) for s in steps)])
+    speaker = Message.Speaker.ASSISTANT
+    plan.context.messages.create(revision=revision, speaker=speaker, text=answer, raw_text=answer)
 
 
 def _step(step: Step, limit: int) -> str:

@@ -6,9 +6,6 @@ A summary may drop or bend anything, so whatever must hold is handed over from t
 import json
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
-
-from django.db.models import QuerySet
 
 from apps import llm
 from apps.agent.agent import Agent
@@ -74,10 +71,9 @@ async def on_request(agent: Agent) -> None:
 
 
 def _give_up(agent: Agent, error: llm.ModelError) -> None:
-    with agent.lease.changing() as revision:
+    with agent.lease.changing():
         agent.lease.update(wants_summary=False, note="")
-        notice = f"The summary failed. {error}"
-        add_system_message(agent.context.pk, revision, Message.Topic.WARNING, shown=notice)
+        agent.add_note(Message.Topic.WARNING, shown=f"The summary failed. {error}")
 
 
 async def compact(
@@ -167,7 +163,7 @@ async def _summarise(agent: Agent, turns: list[Json], window: int) -> llm.Reply:
     for _ in range(_TRANSCRIPT_SIZES if agent.world.recovers() else 2):
         text = transcript.of(turns, room) or "(empty)"
         try:
-            call = partial(attempts.ask_aside, agent, _PHASE, agent.model, system, text)
+            call = partial(attempts.aside, agent, _PHASE, agent.model, system, text)
             return await attempts.retrying(agent, call)
         except (llm.WindowExceeded, llm.RequestTooLarge):
             room = sizes.of_text(text) * _SHRINKS_TO
@@ -177,7 +173,7 @@ async def _summarise(agent: Agent, turns: list[Json], window: int) -> llm.Reply:
 def _commit(agent: Agent, summary: str, window: int, waits: bool) -> None:
     prefix = prefixes.restart(agent)
     fixed = sizes.of_text(prefix.system + prefix.tools_json)
-    kept = _handover(agent, summary, window, fixed)
+    kept, cut_a_message = _handover(agent, summary, window, fixed)
     with agent.lease.changing() as revision:
         message = Message(
             context=agent.context,
@@ -187,42 +183,35 @@ def _commit(agent: Agent, summary: str, window: int, waits: bool) -> None:
             intent=Message.Intent.WAIT if waits else "",
             text=summary,
         )
-        message.blocks = kept.blocks
+        message.blocks = kept
         message.save()
-        if kept.cut_a_message:
+        if cut_a_message:
             add_system_message(agent.context.pk, revision, Message.Topic.WARNING, shown=_CUT)
-        agent.context.tokens = fixed + sizes.of_blocks(kept.blocks)
-        Context.objects.filter(pk=agent.context.pk).update(tokens=agent.context.tokens)
+        agent.context.tokens = fixed + sizes.of_blocks(kept)
+        agent.context.save(update_fields=["tokens"])
         drafts.clear(agent.lease)
         if not agent.parent:
             agent.lease.update(wants_summary=False)
     agent.store.load()
 
 
-class Handover(NamedTuple):
-    blocks: list[Json]
-    cut_a_message: bool
-
-
-def _handover(agent: Agent, summary: str, window: int, fixed: int) -> Handover:
+def _handover(agent: Agent, summary: str, window: int, fixed: int) -> tuple[list[Json], bool]:
     """Return what replaces the history: the summary, the state, and the user's own words.
 
-    `fixed` is the size of the prefix. Each part gets the room that the parts before it leave.
+    Also return whether an unanswered message had to be cut. `fixed` is the size of the prefix.
+    Each part gets the room that the parts before it leave.
     """
     state = "\n\n".join(_state(agent, window))
     used = fixed + sizes.of_text(
         prompts.text("summary", summary=summary, state=state, own_words="")
     )
     history = agent.history
-    own = agent.context.messages.placed().filter(
-        speaker=Message.Speaker.USER, type=Message.Type.TEXT
-    )
     whole = history.unanswered_blocks()
     kept = _fitted(whole, window * _ALL_WITH_A_NEW_MESSAGE - used)
     room = max(window * _ALL - used - sizes.of_blocks(kept), window * 0.02)
     # The model has yet to read its last results, and without them it would only ask again.
     not_quoted = history.left_out_messages.union(history.unanswered_ids())
-    earlier = _words(own.exclude(pk__in=not_quoted).exclude(blocks_json="[]"))
+    earlier = _own_words(agent.context, without=not_quoted)
     reserved = min(sum(map(sizes.of_text, earlier)), room * _OWN_WORDS_AT_LEAST)
     latest = transcript.of(last_round := history.last_round(), room - reserved)
     own_words = "\n\n---\n\n".join(sizes.fit_all(earlier, room - sizes.of_text(latest)))
@@ -230,7 +219,7 @@ def _handover(agent: Agent, summary: str, window: int, fixed: int) -> Handover:
     if latest:
         notes.append(prompts.text("last_round", transcript=latest))
     unseen = blocks.media(last_round[-1]["content"])
-    return Handover([*map(blocks.text, notes), *unseen, *kept], kept != whole)
+    return [*map(blocks.text, notes), *unseen, *kept], kept != whole
 
 
 def _state(agent: Agent, window: int) -> Iterator[str]:
@@ -266,7 +255,9 @@ def _progress(plan: Plan) -> str:
     )
 
 
-def _words(messages: QuerySet[Message]) -> list[str]:
+def _own_words(context: Context, without: set[int]) -> list[str]:
+    own = context.messages.placed().filter(speaker=Message.Speaker.USER, type=Message.Type.TEXT)
+    messages = own.exclude(pk__in=without).exclude(blocks_json="[]")
     return [
         "\n".join([text, *(f"Attached: {path}" for path in paths)])
         for text, paths in messages.values_list("text", "attachments")

@@ -15,13 +15,10 @@ _PATH_IN_COMMAND = re.compile(r"""[^\s;&|()<>='"`:]+""")
 _WORDS_TRIED = 50
 
 
-def new_notes(agent: Agent) -> tuple[list[tuple[Message.Topic, str]], list[str]]:
-    """Return the notes that the model lacks, and the files that were cut to fit into them."""
+def new(agent: Agent, revision: int) -> Iterator[tuple[Message.Topic, str]]:
+    """Yield the notes that the model lacks. Warn the user of files that were cut to fit."""
     history, workspace = agent.history, agent.context.workspace
-    notes: list[tuple[Message.Topic, str]] = []
     cut: list[str] = []
-    if history.paused:
-        return notes, cut
     below = (instructions.folders_above(workspace, path) for path in _paths_worked_on(agent))
     for folder in dict.fromkeys(["", *(folder for folders in below for folder in folders)]):
         if not (found := instructions.read(workspace, folder)).texts:
@@ -32,12 +29,13 @@ def new_notes(agent: Agent) -> tuple[list[tuple[Message.Topic, str]], list[str]]
         )
         topic = Message.Topic.SUBFOLDER if folder else Message.Topic.INSTRUCTIONS
         if note not in (history.noted_at if folder else [history.notes.get(topic)]):
-            notes.append((topic, note))
+            yield topic, note
             cut += found.cut
-    return notes, cut
+    if cut:
+        _warn(agent, revision, cut)
 
 
-def warn(agent: Agent, revision: int, cut: list[str]) -> None:
+def _warn(agent: Agent, revision: int, cut: list[str]) -> None:
     """Tell the user, once, that the model has not been given all of these."""
     text = (
         f"The agent was not given all of {listing(cut)}. A folder’s instructions, with their "

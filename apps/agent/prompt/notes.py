@@ -30,16 +30,15 @@ _CLOCK = re.compile(r"\d\d:\d\d")
 _CLOCK_HOLDS = timedelta(minutes=10)
 _TOP_LEVEL_NAMES = 100
 _LOG_CHARACTERS = 3000
+_WHY_NOT_COPIED = "as ignored, a credential file or a virtualenv"
 
 
-def new_notes(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
+def new(agent: Agent) -> dict[Message.Topic, str]:
     """Return the notes that differ from what the model was last told."""
-    if agent.history.paused:
-        return {}
     notes = {
-        Message.Topic.SITUATION: _situation(agent, rights),
-        **_surroundings(agent, rights),
-        **_provider_instructions(rights),
+        Message.Topic.SITUATION: _situation(agent),
+        **_surroundings(agent),
+        **_provider_instructions(agent.rights),
         **limits.note(agent),
     }
     if agent.history.intent == Message.Intent.REFINE:
@@ -47,13 +46,7 @@ def new_notes(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
         if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
-    hears_of_undo = agent.step or not agent.parent
-    if (
-        hears_of_undo
-        and agent.store.has_undone_changes
-        and _may_miss_an_undo(agent)
-        and (undone := _undone(agent))
-    ):
+    if _may_miss_an_undo(agent) and (undone := _undone(agent)):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
 
@@ -73,6 +66,8 @@ def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
 
 def _may_miss_an_undo(agent: Agent) -> bool:
     """Whether to check for undone work: at a run's first request, or after a summary."""
+    if not agent.store.has_undone_changes or (agent.parent and not agent.step):
+        return False
     return not agent.counts.requests or Message.Topic.SITUATION not in agent.history.notes
 
 
@@ -97,13 +92,13 @@ def _concerns(work: groups.ChangeGroup, step: Step) -> bool:
     )
 
 
-def _situation(agent: Agent, rights: Rights) -> str:
+def _situation(agent: Agent) -> str:
     """Return the note on date, branch and role.
 
     If only the time has changed, keep the old note unless it is ten minutes old and the user has
     just written.
     """
-    note = clean(facts(agent, rights))
+    note = clean(facts(agent))
     told = agent.history.notes.get(Message.Topic.SITUATION, "")
     if _CLOCK.sub("", note, count=1) != _CLOCK.sub("", told, count=1):
         return note
@@ -111,8 +106,8 @@ def _situation(agent: Agent, rights: Rights) -> str:
     return note if is_old and agent.history.unanswered_ids() else told
 
 
-def facts(agent: Agent, rights: Rights) -> str:
-    zone = rights.owner.zone
+def facts(agent: Agent) -> str:
+    rights, zone = agent.rights, agent.rights.owner.zone
     unloaded = ", ".join(f"{name} ({count} tools)" for name, count in rights.unloaded.items())
     return prompts.text(
         "situation",
@@ -135,9 +130,9 @@ def _network(rights: Rights) -> str:
     return "none, as this server's sandbox can't limit it to allowed hosts"
 
 
-def _surroundings(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
+def _surroundings(agent: Agent) -> dict[Message.Topic, str]:
     """Describe the project as it is now, and the workspace if the history has no note on it."""
-    found = {}
+    rights, found = agent.rights, {}
     if Message.Topic.WORKSPACE not in agent.history.notes:
         found[Message.Topic.WORKSPACE] = _workspace(rights)
     if project := rights.project:
@@ -152,7 +147,8 @@ def _surroundings(agent: Agent, rights: Rights) -> dict[Message.Topic, str]:
 
 def _workspace(rights: Rights) -> str:
     conversation = rights.conversation
-    workspace, left_out = conversation.workspace, conversation.not_copied
+    workspace = conversation.workspace
+    state, left_out = conversation.git_state, conversation.not_copied
     kind = "clone" if conversation.is_clone else "folder" if conversation.source else "empty"
     names = []
     with suppress(Refusal):
@@ -162,12 +158,8 @@ def _workspace(rights: Rights) -> str:
         folder=rights.sandbox.places(workspace)[0] if rights.sandbox else workspace.root,
         source=f" It is a copy of {conversation.source_name}." if conversation.source else "",
         files=listing(names, _TOP_LEVEL_NAMES) or "nothing yet",
-        git=f"\nGit, when it was copied: {conversation.git_state}"
-        if conversation.git_state
-        else "",
-        not_copied=f"\nNot copied, as ignored, a credential file or a virtualenv: {left_out}."
-        if left_out
-        else "",
+        git=state and f"\nGit, when it was copied: {state}",
+        not_copied=left_out and f"\nNot copied, {_WHY_NOT_COPIED}: {left_out}.",
         delivery=prompts.text(f"delivery_{kind}"),
     )
 

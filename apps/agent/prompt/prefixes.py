@@ -28,25 +28,24 @@ def current(agent: Agent) -> Prefix:
 
     Call this in a transaction.
     """
-    latest, wanted = agent.store.prefix, _wanted(agent, agent.rights)
+    latest, wanted = agent.store.prefix, _wanted(agent)
     if latest and all(getattr(latest, name) == value for name, value in wanted.items()):
         return latest
-    return _start(agent, agent.rights)
+    return _start(agent)
 
 
 def restart(agent: Agent) -> Prefix:
     """Start a prefix like the latest, which leaves out all thinking so far for good."""
     with agent.store.commit():
-        return _start(agent, agent.rights)
+        return _start(agent)
 
 
-def _wanted(agent: Agent, rights: Rights) -> dict[str, str]:
-    tools_json = _definitions(tuple(rights.offered))
+def _wanted(agent: Agent) -> dict[str, str]:
     return {
-        "role": rights.role,
+        "role": agent.rights.role,
         "model": agent.model,
-        "instructions": _instructions(rights),
-        "tools_json": tools_json,
+        "instructions": _instructions(agent.rights),
+        "tools_json": _definitions(tuple(agent.rights.offered)),
     }
 
 
@@ -59,10 +58,10 @@ def _instructions(rights: Rights) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _start(agent: Agent, rights: Rights) -> Prefix:
+def _start(agent: Agent) -> Prefix:
     if agent.store.prefix and agent.store.prefix.model != agent.model:
         agent.context.window_refused = False  # that was the other model's
-    prefix = Prefix(context=agent.context, system=_system(agent, rights), **_wanted(agent, rights))
+    prefix = Prefix(context=agent.context, system=_system(agent), **_wanted(agent))
     prefix.save()
     agent.store.prefix = prefix
     return prefix
@@ -73,9 +72,9 @@ def _definitions(tools: Tools) -> str:
     return to_wire([tool.definition() for tool in tools])
 
 
-def _system(agent: Agent, rights: Rights) -> str:
+def _system(agent: Agent) -> str:
     """Build the system prompt. It names no conversation, so all share the service's cache of it."""
-    held = tuple(rights.offered)
+    rights, held = agent.rights, tuple(agent.rights.offered)
     plannable = tuple(filter(rights.is_loaded, rights.plannable.values()))
     if agent.parent:
         section = prompts.text("role_step" if agent.step else "role_task")
@@ -143,15 +142,14 @@ def tools_for_planning(tools: Iterable[Signature[Any]]) -> str:
     )
 
 
-def _heading(tool: Signature[Any], *, optional: bool) -> str:
-    schema = tool.definition()["input_schema"]
-    required = schema.get("required", [])
-    others = [
-        f"{name}?" for name in schema.get("properties", {}) if optional and name not in required
-    ]
-    return f"{tool.name}({', '.join([*required, *others])})"
-
-
 def _whole(tool: Signature[Any]) -> str:
     definition = tool.definition()
     return f"- {tool.name}: {definition['description']} {to_wire(definition['input_schema'])}"
+
+
+def _heading(tool: Signature[Any], *, optional: bool) -> str:
+    schema = tool.definition()["input_schema"]
+    required = schema.get("required", [])
+    properties = schema.get("properties", {}) if optional else {}
+    others = [f"{name}?" for name in properties if name not in required]
+    return f"{tool.name}({', '.join([*required, *others])})"

@@ -1,8 +1,7 @@
-from apps.runs.models.model_calls import ModelCall, Reservation
+from apps.runs.models.model_calls import ModelCall, Reservation, Spend
 from apps.runs.models.questions import Question, QuestionQuerySet
-from apps.runs.models.runs import Ending, Outcome, Run, RunQuerySet, WriteRetry
-from apps.runs.models.spending import Spend
-from apps.runs.models.tool_calls import ToolCall, ToolCallQuerySet
+from apps.runs.models.runs import Ending, Outcome, Run, WriteRetry
+from apps.runs.models.tool_calls import ToolCall
 
 __all__ = [
     "Ending",
@@ -12,9 +11,7 @@ __all__ = [
     "QuestionQuerySet",
     "Reservation",
     "Run",
-    "RunQuerySet",
     "Spend",
     "ToolCall",
-    "ToolCallQuerySet",
     "WriteRetry",
 ]

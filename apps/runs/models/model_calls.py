@@ -1,5 +1,6 @@
 from django.db import models
 
+from apps.accounts.models import User
 from apps.contexts.models import Context, Prefix
 from apps.runs.models.runs import Run
 from apps.sql import QuickModel
@@ -62,3 +63,17 @@ class Reservation(models.Model):
 
     def __str__(self) -> str:
         return f"Reservation {self.pk}"
+
+
+class Spend(models.Model):
+    """What a user's model calls cost in one month. Deleting a conversation doesn't lower it."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    month = models.DateField(help_text="Its first day, in UTC.")
+    usd = models.DecimalField(max_digits=16, decimal_places=8, default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "month"], name="one_spend_a_month")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.month:%B %Y}"

@@ -60,14 +60,6 @@ def new(
     )
 
 
-def start(call: ToolCall, revision: int) -> None:
-    """Commit this before the tool runs: after a crash it is the only sign that it may have."""
-    call.status, call.revision = Status.STARTED, revision
-    call.started_at = call.started_at if call.child_id else timezone.now()
-    call.result = ""
-    call.save(update_fields=["status", "started_at", "result", "revision"])
-
-
 def wait(lease: Lease, call: ToolCall) -> None:
     with lease.changing() as revision:
         call.status, call.revision = Status.WAITING, revision
@@ -144,6 +136,4 @@ def recover(lease: Lease) -> None:
         cut_off.filter(read_only=True).update(status=Status.PENDING, revision=revision)
         for call in cut_off:
             form = _CHECK_AGAIN if call.is_check else _DID_IT_HAPPEN
-            questions.ask(
-                lease, revision, call.context, form, kind=Question.Kind.RECOVER, call=call
-            )
+            questions.ask(lease, call.context, form, call, kind=Question.Kind.RECOVER)

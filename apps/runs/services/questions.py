@@ -1,4 +1,4 @@
-"""Questions to the user. Call these inside `changing`."""
+"""Questions to the user. Call `answer` and `withdraw` inside `changing`."""
 
 from django.utils import timezone
 
@@ -10,55 +10,45 @@ from apps.runs.models import Question, QuestionQuerySet, ToolCall
 from apps.tools.conversation import AskUser
 
 
+def ask(
+    lease: Lease, asker: Context, form: AskUser, call: ToolCall | None = None, **fields: object
+) -> None:
+    """Put a card in the conversation, whichever of its agents asks. An open `call` waits.
+
+    `fields` are further fields of the Question. Its kind is `clarify`, unless they name another.
+    """
+    with lease.changing() as revision:
+        card = Message.objects.create(
+            context_id=lease.context_id,
+            revision=revision,
+            speaker=Message.Speaker.ASSISTANT,
+            type=Message.Type.QUESTION,
+            text=form.question,
+        )
+        asker.questions.create(
+            run_id=lease.run_id,
+            card=card,
+            call=call,
+            text=form.question,
+            background=form.context,
+            severity=form.severity,
+            options=[option.model_dump() for option in form.options],
+            default=form.default,
+            allow_custom=form.allow_custom or not form.options,
+            revision=revision,
+            **{"kind": Question.Kind.CLARIFY, **fields},
+        )
+        alerts.on_commit(asker.owner_id)
+        if call and call.status in ToolCall.OPEN:
+            call.status, call.revision = ToolCall.Status.WAITING, revision
+            call.save(update_fields=["status", "revision"])
+
+
 def approval(title: str, reason: str, severity: str = Question.Severity.MAJOR) -> AskUser:
-    options = [
-        {"value": value, "label": value.title()} for value in (Question.ALLOW, Question.DENY)
-    ]
+    options = [{"value": v, "label": v.title()} for v in (Question.ALLOW, Question.DENY)]
     return AskUser.model_validate(
         {"question": title, "context": reason, "severity": str(severity), "options": options}
     )
-
-
-def ask(
-    lease: Lease,
-    revision: int,
-    asker: Context,
-    form: AskUser,
-    *,
-    kind: Question.Kind = Question.Kind.CLARIFY,
-    about: str = "",
-    call: ToolCall | None = None,
-    diff: str = "",
-    whole_network: bool = False,
-) -> None:
-    """Put a card in the conversation, whichever of its agents asks. An open `call` waits."""
-    card = Message.objects.create(
-        context_id=lease.context_id,
-        revision=revision,
-        speaker=Message.Speaker.ASSISTANT,
-        type=Message.Type.QUESTION,
-        text=form.question,
-    )
-    asker.questions.create(
-        run_id=lease.run_id,
-        card=card,
-        call=call,
-        kind=kind,
-        about=about,
-        text=form.question,
-        background=form.context,
-        severity=form.severity,
-        options=[option.model_dump() for option in form.options],
-        default=form.default,
-        allow_custom=form.allow_custom or not form.options,
-        diff=diff,
-        whole_network=whole_network,
-        revision=revision,
-    )
-    alerts.on_commit(asker.owner_id)
-    if call and call.status in ToolCall.OPEN:
-        call.status, call.revision = ToolCall.Status.WAITING, revision
-        call.save(update_fields=["status", "revision"])
 
 
 def answer(question: Question, revision: int, text: str, *, on_card: bool) -> None:

@@ -219,13 +219,13 @@ def retry(context: Context) -> None:
 def summarise(context: Context) -> None:
     """Have the conversation so far summarised, to make room in the model's window."""
     with changing(context.pk) as revision:
-        note(context, revision, journal.Kind.SUMMARISE)
+        run = note(context, revision, journal.Kind.SUMMARISE)
         said = context.messages.filter(
             Q(speaker=Message.Speaker.ASSISTANT) | Q(topic=Message.Topic.SUMMARY)
         )
         if said.placed().values_list("topic", flat=True).last() != "":
             raise Stale("There is nothing new to summarise yet.")
-        if run := queue.unfinished(context.pk):
+        if run:
             allowances.check_waking(run, context.owner)
             run.wants_summary = True
             run.save(update_fields=["wants_summary"])

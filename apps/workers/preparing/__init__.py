@@ -1,5 +1,1 @@
 """Running projects' set-ups, and handing their results to the conversations that wait."""
-
-from apps.workers.preparing.serving import serve
-
-__all__ = ["serve"]

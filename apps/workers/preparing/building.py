@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from apps.agent import lifecycle
 from apps.agent.database import db
 from apps.changes import baseline
 from apps.contexts import copying, quota
@@ -72,8 +73,7 @@ class _Build:
             work.result()
         finally:
             self._is_ending = True
-            work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
+            await lifecycle.cancel(work)
 
     def output(self) -> dict[str, object]:
         refused = self._proxy.refused.items()

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from apps.agent import lifecycle
 from apps.agent.database import db
 from apps.contexts import live
 from apps.projects import environments, set_ups
@@ -48,17 +49,13 @@ async def serve() -> None:
             group.create_task(_repeat(start_work, look_now, sweep_seconds))
             group.create_task(_repeat(_prune, prune_now, _PRUNE_SECONDS))
     finally:
-        for task in (jobs := [*builds.values(), *installs.values()]):
-            task.cancel()
-        await asyncio.gather(*jobs, return_exceptions=True)
+        await lifecycle.cancel(*builds.values(), *installs.values())
 
 
 async def _listen(wake: Callable[[], None]) -> NoReturn:
-    layer = live.layer()
-    channel = await layer.new_channel()
-    await layer.group_add(live.SET_UPS_GROUP, channel)
+    next_hint = await lifecycle.listen(live.SET_UPS_GROUP)
     while True:
-        await layer.receive(channel)
+        await next_hint()
         wake()
 
 

@@ -12,10 +12,11 @@ from django.conf import settings
 from django.db import DatabaseError
 
 from apps import llm
+from apps.agent import lifecycle
 from apps.agent.database import db
 from apps.agent.loop import advance
 from apps.runs.models import Run
-from apps.workers import preparing
+from apps.workers.preparing import serving
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +35,8 @@ _serving: tuple[asyncio.AbstractEventLoop, asyncio.Event] | None = None
 def offer(run_id: int) -> None:
     """Have the waiting runs looked at now, and not at the next sweep. Safe from any thread."""
     logger.debug("run %s is offered", run_id)
-    if serving := _serving:
-        loop, look = serving
+    if current := _serving:
+        loop, look = current
         loop.call_soon_threadsafe(look.set)
 
 
@@ -53,7 +54,7 @@ async def serve() -> None:
             look.set()
 
     _serving = asyncio.get_running_loop(), look
-    set_ups = asyncio.create_task(preparing.serve())
+    set_ups = asyncio.create_task(serving.serve())
     try:
         while True:
             look.clear()
@@ -66,9 +67,7 @@ async def serve() -> None:
                     await look.wait()
     finally:
         _serving = None
-        for task in (set_ups, *running):
-            task.cancel()
-        await asyncio.gather(set_ups, *running, return_exceptions=True)
+        await lifecycle.cancel(set_ups, *running)
         await llm.close_shared_clients()
 
 
@@ -94,12 +93,9 @@ def admitted(waiting: list[Candidate], running: list[Candidate], slots: int) -> 
 
 
 async def _waiting() -> list[Candidate]:
-    def read() -> list[Candidate]:
-        rows = Run.objects.claimable().values_list("pk", "context__owner", "stop_revision")
-        return [Candidate(*row) for row in rows]
-
+    rows = Run.objects.claimable().values_list("pk", "context__owner", "stop_revision")
     try:
-        return await db(read)
+        return await db(lambda: [Candidate(*row) for row in rows])
     except DatabaseError as error:
         logger.warning("the sweep for waiting runs failed: %s", error)
         return []

@@ -46,12 +46,19 @@ class Command(BaseCommand):
                 self.stdout.write(f"The database was upgraded. Its backup is {backup}")
         except Refusal as refusal:
             raise CommandError(refusal) from None
-        _close_workspaces()
+        # A data folder that the operator made may be open to the machine's other users.
+        (settings.AGENTCHAT_DATA_DIR / "workspaces").mkdir(mode=0o700, exist_ok=True)
         recovery.start()
         name = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
         address = settings.AGENTCHAT_URL or f"http://{name}:{port}"
-        self._serve(host, port, address)
+        # The welcome reads the database, which can't be done on the server's event loop.
+        welcome = "\n".join(self.welcome(host, address))
+        connection.close()
+        # Twisted's reactor is slow to import, and a start that is refused doesn't need it.
+        from apps.workers import server
+
+        server.run(host, port, lambda: self.on_listening(address, welcome))
 
     def welcome(self, host: str, address: str) -> Iterator[str]:
         yield f"agentchat is at {address}/"
@@ -68,15 +75,6 @@ class Command(BaseCommand):
         self.stdout.write(welcome)
         self.stdout.flush()
 
-    def _serve(self, host: str, port: int, address: str) -> None:
-        # Twisted's reactor is slow to import, and a start that is refused doesn't need it.
-        from apps.workers import server
-
-        # The welcome reads the database, which can't be done on the server's event loop.
-        welcome = "\n".join(self.welcome(host, address))
-        connection.close()
-        server.run(host, port, lambda: self.on_listening(address, welcome))
-
 
 def _free_port(host: str, port: int) -> int:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -86,11 +84,6 @@ def _free_port(host: str, port: int) -> int:
     except (OSError, OverflowError) as error:
         problem = f"Can't listen on {host}:{port}: {error}."
         raise Refusal(f"{problem} Try another --port or --host.") from None
-
-
-def _close_workspaces() -> None:
-    """A data folder that the operator made may be open to the machine's other users."""
-    (settings.AGENTCHAT_DATA_DIR / "workspaces").mkdir(mode=0o700, exist_ok=True)
 
 
 def commands_line() -> str:

@@ -23,7 +23,10 @@ class Command(BaseCommand):
 
         try:
             services.check()
-            self._wait_for_migrations()
+            if not database.is_migrated():
+                self._say("Waiting for `agentchat serve` of this release to migrate the database.")
+                while not database.is_migrated():
+                    time.sleep(1)
         except Refusal as refusal:
             raise CommandError(refusal) from None
         recovery.start()
@@ -35,12 +38,6 @@ class Command(BaseCommand):
         ]
         connection.close()
         worker.run(lambda: self._say("\n".join(welcome)))
-
-    def _wait_for_migrations(self) -> None:
-        if not database.is_migrated():
-            self._say("Waiting for `agentchat serve` of this release to migrate the database.")
-            while not database.is_migrated():
-                time.sleep(1)
 
     def _say(self, text: str) -> None:
         self.stdout.write(text)
