@@ -85,3 +85,20 @@ def test_the_example_of_a_tool_works(tmp_path):
     result = asyncio.run(tools.call(example["COUNT_LINES"], {"path": "a.txt"}, environment))
 
     assert result.text == "2"
+
+
+@each_page
+def test_the_source_files_that_are_named_exist(page):
+    folders = [PROJECT, PROJECT / "apps", PROJECT / "apps/agent"]
+    tops = {path.name for folder in folders for path in folder.iterdir()} - {"docs"}
+    for name in re.findall(r"`((\w+)/[\w/]+\.py)`", prose(page)):
+        assert name[1] not in tops or any((folder / name[0]).exists() for folder in folders), name
+
+
+def test_the_functions_on_a_messages_path_exist():
+    text = (PROJECT / "docs/architecture.md").read_text()
+    rows = re.findall(r"^\| \d+ \| `(.+?)` \| (.+?) \|", text, re.MULTILINE)
+    assert rows
+    for path, names in rows:
+        for name in re.findall(r"\w+", names):
+            assert re.search(rf"(def|class) {name}\b", (PROJECT / "apps" / path).read_text())
