@@ -1,5 +1,7 @@
 """How a workspace differs from what was handed over."""
 
+from collections import defaultdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
@@ -7,11 +9,10 @@ from uuid import UUID, uuid4
 from django.conf import settings
 
 from apps.accounts.models import User
-from apps.changes import attached
-from apps.changes.models import Baseline
+from apps.changes.models import Baseline, Change, deltas_of
 from apps.contexts import copying, services
 from apps.contexts.attachments import ATTACHMENTS_FOLDER
-from apps.contexts.models import Context
+from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.runs.models import ToolCall
 from apps.tools import TOOLS
@@ -86,21 +87,55 @@ def pending(context: Context) -> Pending:
     tree = snapshots.take(context.workspace, keep=base).tree
     deltas = snapshots.between(context.workspace, base or tree, tree)
     if attachments := _attached(context, base or tree, tree):
-        tree = snapshots.changed(
-            context.workspace, tree, [delta.reversed() for delta in attachments]
-        )
+        tree = snapshots.changed(context.workspace, tree, [each.reversed() for each in attachments])
     return Pending(tree, [delta for delta in deltas if delta not in attachments], attachments)
 
 
 def _attached(context: Context, base: str, tree: str) -> list[Delta]:
+    """Return the files that came with a message. They are for the model to read, not changes."""
+    paths = sorted(_sent_with_messages(context))
+    old, new = (snapshots.versions_in(context.workspace, each, paths) for each in (base, tree))
     found = []
-    for path in sorted(attached.paths(context)):
-        before, after = (snapshots.version_in(context.workspace, t, path) for t in (base, tree))
+    for path, version in new.items():
         # Without a source, the baseline has what came with the first message.
         is_early = not context.source and path.startswith(f"{ATTACHMENTS_FOLDER}/")
-        if after and (not before or (is_early and before == after)):
-            found.append(Delta(path, None, after))
+        if path not in old or (is_early and old[path] == version):
+            found.append(Delta(path, None, version))
     return found
+
+
+def _sent_with_messages(context: Context) -> set[str]:
+    """Return the files that were uploaded for the message that names them, and for nothing else.
+
+    Some of them may have replaced a file of the source, which only the baseline can tell.
+    """
+    uploaded: defaultdict[str, list[datetime]] = defaultdict(list)
+    for upload in context.uploads.order_by("pk"):
+        if upload.blob:
+            uploaded[upload.path].append(upload.created_at)
+        else:
+            uploaded.pop(upload.path, None)
+    if not uploaded:
+        return set()
+    said = context.messages.filter(speaker=Message.Speaker.USER).order_by("created_at")
+    spans = defaultdict(list)
+    previous = context.created_at
+    for sent, names in said.values_list("created_at", "attachments"):
+        for name in names:
+            path = name.removeprefix("./")
+            # Outside that folder, a file uploaded before the previous message is a project file.
+            is_attachment = path.startswith(f"{ATTACHMENTS_FOLDER}/")
+            spans[path].append((context.created_at if is_attachment else previous, sent))
+        previous = sent
+    found = {
+        path
+        for path, times in uploaded.items()
+        if all(any(start <= time <= end for start, end in spans[path]) for time in times)
+    }
+    if not found:
+        return found
+    made = deltas_of(Change.objects.made_in(context).filter(ignored=False))
+    return found - {delta.path for delta in made if not delta.before}
 
 
 def note_taken_out(context: Context, tree: str) -> None:

@@ -7,7 +7,7 @@ from apps.runs.models import ToolCall
 from apps.tools import writing
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import Delta, Version
-from apps.workspaces.snapshots.disk import MAX_DEPTH
+from apps.workspaces.snapshots.disk import MAX_DEPTH, Unreadable
 from apps.workspaces.workspace import Workspace
 
 
@@ -40,7 +40,7 @@ def begin(workspace: Workspace, call: ToolCall, rules: str, base: str) -> Edit |
         return None
     try:
         return Edit(call.run_id, call.pk, path, *_read(workspace, path, rules, base))
-    except snapshots.Unreadable:
+    except Unreadable:
         return None
 
 
@@ -48,7 +48,7 @@ def end(workspace: Workspace, edit: Edit, rules: str, base: str) -> tuple[Delta 
     """Return how the file has changed, if it has, and whether snapshots leave it out."""
     try:
         after, is_ignored = _read(workspace, edit.path, rules, base)
-    except snapshots.Unreadable:
+    except Unreadable:
         return None, False
     delta = Delta(edit.path, edit.before, after) if after != edit.before else None
     return delta, is_ignored or edit.is_ignored

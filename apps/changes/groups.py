@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet, Subquery
 
@@ -12,6 +13,8 @@ from apps.plans.models import Step
 from apps.runs.models import Run, ToolCall
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.workspaces.snapshots import Delta
+
+_ID = attrgetter("pk")
 
 
 @dataclass
@@ -93,10 +96,6 @@ def _grouped(run_id: int, request: str, changes: Iterable[Change]) -> list[Chang
         first, *others = linked
         for other in others:
             groups.remove(other)
-        first.steps = sorted(steps.union(*(g.steps for g in linked)), key=lambda step: step.pk)
-        first.changes = sorted([change, *(c for g in linked for c in g.changes)], key=_id)
+        first.steps = sorted(steps.union(*(g.steps for g in linked)), key=_ID)
+        first.changes = sorted([change, *(c for g in linked for c in g.changes)], key=_ID)
     return groups
-
-
-def _id(change: Change) -> int:
-    return change.pk

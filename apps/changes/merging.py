@@ -19,7 +19,8 @@ from apps.errors import Stale
 from apps.plans.scope import Scope, git_settings, globs
 from apps.text import clean, listing
 from apps.workspaces import paths, snapshots
-from apps.workspaces.layers import Edit, Kind, Layer
+from apps.workspaces.layers import Layer
+from apps.workspaces.layers.comparing import Edit, Kind
 from apps.workspaces.layers.trees import TOPS, parents_of
 from apps.workspaces.snapshots import Delta
 from apps.workspaces.workspace import Workspace
@@ -72,10 +73,9 @@ def merge(layer: Layer, scope: Scope, position: Position, call_id: int) -> Merge
             for edit in private
             if not edit.is_of_folder and _is_worth_reporting(edit)
         }
+        tracked = [edit for edit in merged if not untracked[edit] and not edit.is_of_folder]
         outcome = Merge(
-            _deltas(
-                layer, [edit for edit in merged if not untracked[edit] and not edit.is_of_folder]
-            ),
+            _deltas(layer, tracked),
             _deltas(layer, out_of_scope),
             sorted(dropped),
             sum(edit.size for edit in merged),
@@ -224,9 +224,7 @@ def _without_blocked(wanted: Sequence[Edit], edits: Sequence[Edit]) -> dict[Edit
 
 
 def _deltas(layer: Layer, edits: Sequence[Edit]) -> list[Delta]:
-    def version(path: str, root: Path | None = None) -> snapshots.Version | None:
-        return snapshots.capture(layer.workspace, path, root)
-
+    version = partial(snapshots.capture, layer.workspace)
     written = {_place(edit)[1]: edit.kind == Kind.WRITE for edit in edits}
     return snapshots.net(
         Delta(path, version(path), version(path, layer.top.files) if is_written else None)

@@ -53,8 +53,7 @@ class Snapshot(models.Model):
 class ChangeQuerySet(models.QuerySet["Change"]):
     def made_in(self, conversation: Context) -> Self:
         """The conversation's changes, without out-of-scope ones that are held or denied."""
-        not_made = (Change.Stray.HELD, Change.Stray.REVERTED)
-        return self.filter(run__context=conversation).exclude(stray__in=not_made)
+        return self.filter(run__context=conversation).exclude(stray__in=Change.NOT_MADE)
 
     def undecided(self) -> Self:
         """The out-of-scope changes that nobody has allowed or denied."""
@@ -80,6 +79,8 @@ class Change(models.Model):
         # Only earlier releases, whose commands had no layers, stored these two.
         UNDECIDED = "undecided", "Waiting, and in the workspace"
         STUCK = "stuck", "Denied, but changed again since"
+
+    NOT_MADE = (Stray.HELD, Stray.REVERTED)
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="changes")
     calls = models.ManyToManyField(

@@ -24,7 +24,6 @@ _OUTCOMES: dict[str, str] = {
     Change.Stray.STUCK: "denied, but changed again since, so not reverted",
     Change.Stray.UNDECIDED: "never decided, and still there",
 }
-_NOT_MADE = (Change.Stray.HELD, Change.Stray.REVERTED)
 _CAUSE_CHARACTERS = 300
 _ANSWERS = {Question.ALLOW: "allowed", Question.DENY: "denied"}
 
@@ -75,14 +74,12 @@ def of_steps(steps: Sequence[Step]) -> list[StepReport]:
             *_of_approvals(asked[own]),
             *of_calls[own],
             *unsent[own],
-            *_of_out_of_scope(changes),
-            *_of_dropped(step),
-            *_of_undone([change for change in changes if change not in redone]),
+            *_of_files(step, changes, redone),
         ]
         standing = (
             change
             for change in changes
-            if change.stray not in _NOT_MADE and change.status != Change.Status.UNDONE
+            if change.stray not in Change.NOT_MADE and change.status != Change.Status.UNDONE
         )
         reports.append(StepReport(step, paths_of(deltas_of(standing)), deviations))
     return reports
@@ -116,18 +113,15 @@ def _of_status(step: Step) -> Iterator[str]:
     elif step.status == Step.Status.PENDING and step.plan.finished_at:
         yield "Not started."
     elif step.status == Step.Status.FAILED:
-        yield _of_failure(step)
+        if not (check := step.check_call) or not check.went_wrong:
+            yield "It failed."
+        elif check.exit_code is None:
+            cause = check.result.strip().rpartition("\n")[2]
+            yield f"Its check gave no verdict: {shorten(cause, _CAUSE_CHARACTERS)}"
+        else:
+            yield "Its check failed."
     elif step.check_tries and step.check_status == "passed":
         yield f"Its check passed only at try {step.check_tries + 1}."
-
-
-def _of_failure(step: Step) -> str:
-    if not (check := step.check_call) or not check.went_wrong:
-        return "It failed."
-    if check.exit_code is None:
-        cause = check.result.strip().rpartition("\n")[2]
-        return f"Its check gave no verdict: {shorten(cause, _CAUSE_CHARACTERS)}"
-    return "Its check failed."
 
 
 def _of_approvals(questions: Sequence[Question]) -> Iterator[str]:
@@ -144,20 +138,15 @@ def _of_call(call: ToolCall) -> str:
     return f"Refused by the server: {call}"
 
 
-def _of_out_of_scope(changes: Sequence[Change]) -> Iterator[str]:
+def _of_files(step: Step, changes: Sequence[Change], redone: set[Change]) -> Iterator[str]:
     made = [change for change in changes if change.status != Change.Status.UNDONE]
     for stray, outcome in _OUTCOMES.items():
         if paths := paths_of(deltas_of(change for change in made if change.stray == stray)):
             yield f"Changed by a command outside its scope, {outcome}: {listing(paths)}"
-
-
-def _of_dropped(step: Step) -> Iterator[str]:
     if step.dropped:
         yield f"Outside its scope, so dropped when the step ended: {listing(step.dropped)}"
-
-
-def _of_undone(changes: Sequence[Change]) -> Iterator[str]:
-    if paths := paths_of(deltas_of(c for c in changes if c.status == Change.Status.UNDONE)):
+    undone = (c for c in changes if c.status == Change.Status.UNDONE and c not in redone)
+    if paths := paths_of(deltas_of(undone)):
         yield f"Undone by the user: {listing(paths)}"
 
 

@@ -207,17 +207,11 @@ class _Rerun:
         made = [delta for delta in self.made if delta.path not in later]
         self.recorded = [numbered for numbered in self.recorded if numbered[1].path in later]
         self.made = [delta for delta in self.made if delta.path in later]
-        return _differences(self.copy, recorded, made)
-
-
-def _differences(copy: Workspace, recorded: list[Delta], made: list[Delta]) -> list[str]:
-    old, new = ({d.path: d.after for d in snapshots.net(side)} for side in (recorded, made))
-    unlike = [Delta(path, old[path], new[path]) for path in old.keys() & new.keys()]
-    return [
-        *(f"{clean(path)}: changed in the record, but not now." for path in old if path not in new),
-        *(f"{clean(path)}: changed now, but not in the record." for path in new if path not in old),
-        *(
-            f"{file.path}: not as in the record.\n{file.text}".rstrip()
-            for file in snapshots.describe(copy, unlike)
-        ),
-    ]
+        old, new = ({d.path: d.after for d in snapshots.net(side)} for side in (recorded, made))
+        unlike = [Delta(path, old[path], new[path]) for path in old.keys() & new.keys()]
+        files = snapshots.describe(self.copy, unlike)
+        return [
+            *(f"{clean(p)}: changed in the record, but not now." for p in old if p not in new),
+            *(f"{clean(p)}: changed now, but not in the record." for p in new if p not in old),
+            *(f"{file.path}: not as in the record.\n{file.text}".rstrip() for file in files),
+        ]

@@ -110,7 +110,9 @@ def _discard(context: Context, path: str) -> None:
 
 def _save(context: Context, path: PurePosixPath, data: bytes) -> str:
     """Never replace a file: a name that is taken gets a number."""
-    taken = _names_in(context, path.parent)
+    taken = set()
+    with suppress(Missing):
+        taken = {entry.name for entry in files.entries(context.workspace, str(path.parent))}
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
     free = (candidate for candidate in chain([path], numbered) if candidate.name not in taken)
     while True:
@@ -118,9 +120,3 @@ def _save(context: Context, path: PurePosixPath, data: bytes) -> str:
         with suppress(Exists):
             _store(context, chosen := str(next(free)), data, overwrite=False)
             return chosen
-
-
-def _names_in(context: Context, folder: PurePosixPath) -> set[str]:
-    with suppress(Missing):
-        return {entry.name for entry in files.entries(context.workspace, str(folder))}
-    return set()

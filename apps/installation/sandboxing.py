@@ -8,7 +8,8 @@ from django.conf import settings
 from apps.installation import roots
 from apps.installation.models import Installation
 from apps.workspaces import reserve
-from apps.workspaces.sandbox import Detection, Limits, Sandbox, Unconfined, detect
+from apps.workspaces.sandbox import Limits, Sandbox, Unconfined
+from apps.workspaces.sandbox.detection import Detection, detect
 
 
 def hidden_paths() -> tuple[Path, ...]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from apps.text import clean, shorten
 from apps.tools.base import A, Environment, Result, Tool, ToolError
-from apps.workspaces import layers
 from apps.workspaces.errors import WorkspaceError
+from apps.workspaces.layers import swapping
 from apps.workspaces.workspace import Workspace
 
 
@@ -46,7 +46,7 @@ def _layer_lock(tool: Tool[A], environment: Environment) -> AbstractAsyncContext
     """A sandbox that can't mount swaps a layer in for the workspace, so calls must take turns."""
     if tool.categories or not environment.sandbox or environment.sandbox.mounts:
         return nullcontext()
-    return layers.turn(environment.workspace, alone=bool(environment.layer))
+    return swapping.turn(environment.workspace, alone=bool(environment.layer))
 
 
 def _failure(tool: Tool[A], error: Exception, workspace: Workspace) -> Result:

@@ -10,7 +10,7 @@ from apps.projects.models import Project
 from apps.web.http import Request, typed
 from apps.workspaces.environments import suggestions
 from apps.workspaces.network.hosts import Host
-from apps.workspaces.sandbox import toolchains
+from apps.workspaces.sandbox.installed import toolchains
 
 
 def read(request: Request) -> services.Fields:

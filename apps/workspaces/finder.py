@@ -32,7 +32,6 @@ MAX_LINE_CHARACTERS = 300
 BATCH_FILES = 1000
 _MAX_PROCESSES = 4
 _FIRST_READ_BYTES = 2**16
-_READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _POSIX_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
@@ -197,7 +196,7 @@ def _candidates(root: Path, names: list[str], prefilter: Prefilter) -> Iterator[
 
 def _may_match(folder: int, name: str, prefilter: Prefilter) -> bool:
     try:
-        file = os.open(name, _READ_FLAGS, dir_fd=folder)
+        file = os.open(name, paths.READ_FLAGS, dir_fd=folder)
         try:
             # Asking for the most at once would allocate that much for every small file.
             if len(data := os.read(file, _FIRST_READ_BYTES)) == _FIRST_READ_BYTES:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from apps.text import clean
 from apps.workspaces.errors import WorkspaceError
@@ -61,6 +61,7 @@ def run(
     check: bool = True,
     stdin: str = "",
     env: dict[str, str] | None = None,
+    stdout: IO[bytes] | int = subprocess.PIPE,
 ) -> str:
     """Return git's output. Naming `git_dir` stops git from looking for a repository itself.
 
@@ -72,34 +73,22 @@ def run(
             cwd=cwd or "/",
             env=env or environment(),
             input=os.fsencode(stdin),
-            capture_output=True,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
             timeout=_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
         raise GitError(f"git did not finish in {_SECONDS} seconds.") from error
     if check and done.returncode:
         raise GitError(f"git failed: {complaint(os.fsdecode(done.stderr))}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return os.fsdecode(done.stdout or b"").removesuffix("\n")
 
 
 @contextmanager
 def output(git_dir: Path, *arguments: str | Path) -> Iterator[IO[bytes]]:
     """Yield git's exact output, of any size, in a temporary file."""
     with tempfile.TemporaryFile(dir=git_dir) as file:
-        try:
-            done = subprocess.run(
-                command(f"--git-dir={git_dir.absolute()}", *arguments),
-                cwd="/",
-                env=environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=subprocess.PIPE,
-                timeout=_SECONDS,
-            )
-        except subprocess.TimeoutExpired as error:
-            raise GitError(f"git did not finish in {_SECONDS} seconds.") from error
-        if done.returncode:
-            raise GitError(f"git failed: {complaint(os.fsdecode(done.stderr))}")
+        run(git_dir, *arguments, stdout=file)
         file.seek(0)
         yield file
 
@@ -128,23 +117,16 @@ def own_repository(workspace: Workspace) -> Path:
     return git_dir
 
 
-def global_ignore_file(git_dir: Path, top: Path) -> Path:
-    return _operators_file(git_dir, top, "core.excludesFile", "git/ignore")
-
-
-def global_attributes_file(git_dir: Path, top: Path) -> Path:
-    return _operators_file(git_dir, top, "core.attributesFile", "git/attributes")
-
-
-def _operators_file(git_dir: Path, top: Path, setting: str, usual_name: str) -> Path:
-    """Return a file that the operator's own git uses in the working tree `top`.
+def global_file(git_dir: Path, top: Path, name: Literal["ignore", "attributes"]) -> Path:
+    """Return the file that the operator's own git uses in the working tree `top`.
 
     Nothing else is read from their configuration. The file need not exist.
     """
-    env = {name: value for name, value in environment().items() if name not in _CONFIG_VARIABLES}
-    env |= {name: os.environ[name] for name in _CONFIG_VARIABLES if name in os.environ}
+    env = {key: value for key, value in environment().items() if key not in _CONFIG_VARIABLES}
+    env |= {key: os.environ[key] for key in _CONFIG_VARIABLES if key in os.environ}
     home = env.setdefault("HOME", os.path.expanduser("~"))  # noqa: PTH111
-    default = Path(env.get("XDG_CONFIG_HOME") or f"{home}/.config", usual_name)
+    default = Path(env.get("XDG_CONFIG_HOME") or f"{home}/.config", "git", name)
+    setting = "core.excludesFile" if name == "ignore" else "core.attributesFile"
     question = ("config", "--type=path", f"--default={default}", "--get", setting)
     return top / (run(git_dir, *question, env=env) or os.devnull)
 

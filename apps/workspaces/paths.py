@@ -20,6 +20,7 @@ from apps.workspaces.errors import Missing, WorkspaceError
 FIXED_ROOT = Path("/sandbox/workspace")
 """Where commands see their workspace, in a sandbox that can mount it."""
 FIXED_HOME = Path("/sandbox/home")
+READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 OFFICE_SUFFIXES = (".docx", ".docm", ".dotx", ".xlsx", ".xlsm", ".xltx")
 
 _MAX_LINKS = 40
@@ -86,15 +87,21 @@ def open_folder(root: Path, inside: PurePosixPath, *, create: bool = False) -> I
 
 def open_regular(root: Path, inside: PurePosixPath) -> BinaryIO:
     """Open a regular file, reached through no link, without ever waiting for a writer."""
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
     with open_folder(root, inside.parent) as folder:
-        descriptor = os.open(inside.name or ".", flags, dir_fd=folder)
+        descriptor = os.open(inside.name or ".", READ_FLAGS, dir_fd=folder)
     try:
         require_regular(os.fstat(descriptor))
     except OSError:
         os.close(descriptor)
         raise
     return os.fdopen(descriptor, "rb")
+
+
+def read(root: Path, name: str, limit: int) -> bytes:
+    """Return up to `limit` bytes of a file, or nothing if `open_regular` can't open it."""
+    with suppress(OSError), open_regular(root, PurePosixPath(name)) as file:
+        return file.read(min(limit, os.fstat(file.fileno()).st_size))
+    return b""
 
 
 def status(root: Path, inside: PurePosixPath) -> os.stat_result:

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 
 from apps.changes.models import Change, Snapshot
 from apps.installation import sandboxing
-from apps.workspaces.sandbox import Detection
+from apps.workspaces.sandbox.detection import Detection
 from tests.support import Call, Reply
 from tests.support.plans import delegated, exact, shell
 

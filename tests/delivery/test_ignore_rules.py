@@ -54,7 +54,7 @@ def test_an_unchanged_index_starts_no_process(owner, shop, monkeypatch):
     snapshots.take(workspace)
     monkeypatch.delattr(subprocess, "Popen")
 
-    assert snapshots.version_in(workspace, snapshots.take(workspace).tree, "lib/tax.py")
+    assert snapshots.versions_in(workspace, snapshots.take(workspace).tree, ["lib/tax.py"])
 
 
 def test_what_a_nested_repository_tracks_counts_too(owner, shop):

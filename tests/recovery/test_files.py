@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from apps.workspaces import generated, layers, snapshots
-from apps.workspaces.layers import Edit, Kind, merges
+from apps.workspaces.layers import merges
+from apps.workspaces.layers.comparing import Edit, Kind
 from apps.workspaces.layers.trees import Tree
 from apps.workspaces.sandbox import Command
 from apps.workspaces.snapshots import writing

@@ -228,6 +228,15 @@ def test_a_private_folder_is_left_out_of_a_source_and_is_no_source(copy, shop):
     assert not (copy(shop, private=[private]) / "var").exists()
 
 
+@pytest.mark.parametrize("include_credentials", [False, True])
+def test_a_private_file_is_left_out_even_if_no_rule_ignores_it(copy, shop, include_credentials):
+    put(shop, {".env": "the server's", "src/.env": "the project's"})
+
+    root = copy(shop, private=[shop / ".env"], include_credentials=include_credentials)
+
+    assert {name for name in names(root) if name.endswith(".env")} == {"src/.env"}
+
+
 @pytest.mark.parametrize("typed", [" {shop}/ \n", '"{shop}"', "'~/shop'", "{shop}/src/.."])
 def test_a_path_is_accepted_as_people_type_it(copy, shop, monkeypatch, typed):
     monkeypatch.setenv("HOME", str(shop.parent))

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from apps.workspaces.sandbox import toolchains
+from apps.workspaces.sandbox.installed import toolchains
 from tests.support.sandboxes import Bench, confined, write
 
 

@@ -17,7 +17,8 @@ from apps.tools.base import Signature
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.conversation import TASK
 from apps.tools.planning import CREATE_PLAN
-from apps.workspaces.sandbox import Sandbox, toolchains
+from apps.workspaces.sandbox import Sandbox
+from apps.workspaces.sandbox.installed import toolchains
 
 Tools = tuple[Signature[Any], ...]
 _REMEMBERED = 256

@@ -4,20 +4,8 @@ What a command writes there reaches the workspace only if the server merges it. 
 starts with `files/` or `home/`.
 """
 
-from apps.workspaces.layers.comparing import Edit, Kind
 from apps.workspaces.layers.layer import Layer, can_overlay, exist, remove_all, unfinished
 from apps.workspaces.layers.merges import recover
-from apps.workspaces.layers.swapping import swap_back, turn
+from apps.workspaces.layers.swapping import swap_back
 
-__all__ = [
-    "Edit",
-    "Kind",
-    "Layer",
-    "can_overlay",
-    "exist",
-    "recover",
-    "remove_all",
-    "swap_back",
-    "turn",
-    "unfinished",
-]
+__all__ = ["Layer", "can_overlay", "exist", "recover", "remove_all", "swap_back", "unfinished"]

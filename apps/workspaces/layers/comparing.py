@@ -2,7 +2,6 @@
 
 import os
 import stat
-from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
@@ -77,7 +76,10 @@ def edits(top: Tree, touched: Touched, workspace: Tree) -> list[Edit]:
             found.add(Edit(Kind.MAKE_FOLDER, path))
         elif not is_folder and not (theirs and top.has_same(path, workspace)):
             found.add(Edit(Kind.WRITE, path, stat.S_ISLNK(ours.st_mode), ours.st_size))
-    for path, theirs in _with_contents(workspace, removed):
+    gone = {path: status for path in removed if (status := workspace.status(path))}
+    folders = [path for path, status in gone.items() if stat.S_ISDIR(status.st_mode)]
+    gone.update(workspace.walk(*folders, to_change=False))
+    for path, theirs in gone.items():
         kept, is_folder = touched.present.get(path), stat.S_ISDIR(theirs.st_mode)
         if not kept or stat.S_ISDIR(kept.st_mode) != is_folder:
             found.add(Edit(Kind.REMOVE_FOLDER if is_folder else Kind.REMOVE, path))
@@ -87,13 +89,6 @@ def edits(top: Tree, touched: Touched, workspace: Tree) -> list[Edit]:
 def _order(edit: Edit) -> tuple[int, int, str]:
     depth = edit.path.count("/")
     return edit.kind, -depth if edit.kind == Kind.REMOVE_FOLDER else depth, edit.path
-
-
-def _with_contents(tree: Tree, starts: list[str]) -> Iterator[tuple[str, os.stat_result]]:
-    for start in starts:
-        if found := tree.status(start):
-            yield start, found
-            yield from tree.walk(start, to_change=False) if stat.S_ISDIR(found.st_mode) else ()
 
 
 def _is_ordinary(found: os.stat_result) -> bool:

@@ -9,14 +9,16 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from posixpath import basename
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.layers import comparing, merges, swapping
 from apps.workspaces.layers.comparing import Edit, Kind, Stamps, Touched
-from apps.workspaces.layers.trees import TOPS, Tree, name_of, parents_of
-from apps.workspaces.sandbox import Command, Sandbox, Stack
+from apps.workspaces.layers.trees import TOPS, Tree, parents_of
+from apps.workspaces.sandbox import Sandbox
+from apps.workspaces.sandbox.command import Command, Stack
 from apps.workspaces.sandbox.environment import seed_home
 from apps.workspaces.threads import to_the_end
 from apps.workspaces.workspace import Workspace, remove_tree
@@ -88,10 +90,7 @@ class Layer:
         replaced = []
         if self._kept.files.exists():
             replaced += self._touched.removed
-            for path, found in present.items():
-                was = self._kept.status(path)
-                if was and not (stat.S_ISDIR(was.st_mode) and stat.S_ISDIR(found.st_mode)):
-                    replaced.append(path)
+            replaced += self._kept.in_the_way_of(present.items())
         added = [(edit.kind, edit.path) for edit in kept if edit.kind not in _REMOVALS]
         rest = {"replaced": replaced, "added": added, "hidden": list(hidden), "note": note}
         self._attempt.mkdir(parents=True, exist_ok=True)
@@ -170,7 +169,7 @@ class Layer:
             whiteouts = Tree.at(below[-1]).create()
             for path in hidden:
                 with whiteouts.parent(path, create=True) as folder:
-                    os.mknod(name_of(path), stat.S_IFCHR, 0, dir_fd=folder)
+                    os.mknod(basename(path), stat.S_IFCHR, 0, dir_fd=folder)
         if self._kept.files.exists():
             below.append(self._kept.files.parent)
         stack = Stack(self.top.create().files.parent, below)
@@ -187,10 +186,8 @@ class Layer:
         for path in self._outermost_hidden():
             self.top.remove_whole(path)
         if self._kept.files.exists():
-            for path, found in self._kept.walk(*TOPS):
-                there = self.top.status(path)
-                if there and not (stat.S_ISDIR(there.st_mode) and stat.S_ISDIR(found.st_mode)):
-                    self.top.remove_whole(path)  # or cp would write through a link
+            for path in self.top.in_the_way_of(self._kept.walk(*TOPS)):
+                self.top.remove_whole(path)  # or cp would write through a link
             _copy(self._kept.files, self.top.files)
             _copy(self._kept.home, self.top.home)
         self._has_run, self._stamps = True, comparing.stamps(self.top)
@@ -203,9 +200,8 @@ async def can_overlay(sandbox: Sandbox, workspace: Workspace) -> bool:
         try:
             (trial.root / "a").mkdir(parents=True)
             trial.create()
-            command = await Layer(trial).overlaid(
-                Command(["sh", "-c", "rmdir a && mkdir a"], trial)
-            )
+            command = Command(["sh", "-c", "rmdir a && mkdir a"], trial)
+            command = await Layer(trial).overlaid(command)
             _overlays[sandbox] = await sandbox.run(command, lambda _: None) == 0
         finally:
             await to_the_end(trial.delete)

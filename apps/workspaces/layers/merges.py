@@ -11,9 +11,10 @@ import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from posixpath import basename
 
 from apps.workspaces.layers.comparing import Edit, Kind
-from apps.workspaces.layers.trees import TOPS, Tree, name_of, parents_of
+from apps.workspaces.layers.trees import TOPS, Tree, parents_of
 from apps.workspaces.workspace import Workspace, remove_tree
 
 _FOLDER = "merge"
@@ -77,9 +78,9 @@ def _save(target: Tree, path: str, saved: Path) -> None:
     if (found := target.status(path)) and not stat.S_ISDIR(found.st_mode):
         with target.parent(path) as folder:
             try:
-                os.link(name_of(path), saved, src_dir_fd=folder, follow_symlinks=False)
+                os.link(basename(path), saved, src_dir_fd=folder, follow_symlinks=False)
             except OSError:  # not every file system has hard links
-                os.rename(name_of(path), saved, src_dir_fd=folder)
+                os.rename(basename(path), saved, src_dir_fd=folder)
 
 
 def _take_back(workspace: Workspace) -> None:
@@ -94,7 +95,7 @@ def _take_back(workspace: Workspace) -> None:
         for number, path, _ in record["files"]:
             if os.path.lexists(saved := folder / str(number)) and not target.status(path):
                 with suppress(NotADirectoryError), target.parent(path, create=True) as parent:
-                    os.rename(saved, name_of(path), dst_dir_fd=parent)
+                    os.rename(saved, basename(path), dst_dir_fd=parent)
         (folder / _RECORD).unlink()
     if folder.exists():
         remove_tree(folder)
@@ -109,7 +110,7 @@ def _restore_folders(target: Tree, modes: dict[str, int | None]) -> None:
     for path, mode in modes.items():
         if mode is not None and not target.status(path):
             with suppress(NotADirectoryError), target.parent(path, create=True) as parent:
-                os.mkdir(name_of(path), mode | stat.S_IRWXU, dir_fd=parent)
+                os.mkdir(basename(path), mode | stat.S_IRWXU, dir_fd=parent)
 
 
 def _inode(tree: Tree, path: str) -> int | None:

@@ -2,14 +2,15 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from posixpath import basename
 from typing import Self
 
 from apps.workspaces import paths
-from apps.workspaces.snapshots.disk import MAX_DEPTH
+from apps.workspaces.snapshots.disk import MAX_DEPTH, make_readable
 from apps.workspaces.workspace import Workspace, remove_tree
 
 TOPS = ("files", "home")
@@ -56,19 +57,26 @@ class Tree:
             if not inside.parts:
                 root.chmod(stat.S_IMODE(root.stat().st_mode) | in_folders)
             with paths.open_folder(root, inside) as folder, os.scandir(folder) as entries:
-                found = [(entry.name, _opened_up(folder, entry, in_folders)) for entry in entries]
-            for name, status in found:
+                listed = ((entry.name, entry.stat(follow_symlinks=False)) for entry in entries)
+                found = {name: make_readable(folder, name, was, in_folders) for name, was in listed}
+            for name, status in found.items():
                 yield f"{path}/{name}", status
                 if stat.S_ISDIR(status.st_mode) and len(inside.parts) < MAX_DEPTH:
                     waiting.append(f"{path}/{name}")
 
+    def in_the_way_of(self, others: Iterable[tuple[str, os.stat_result]]) -> Iterator[str]:
+        """Yield those of another tree's paths that exist here too, unless both are folders."""
+        for path, theirs in others:
+            ours = self.status(path)
+            if ours and not (stat.S_ISDIR(ours.st_mode) and stat.S_ISDIR(theirs.st_mode)):
+                yield path
+
     def has_same(self, path: str, other: "Tree") -> bool:
         """Whether both have this file or link, with the same mode and content."""
         ours, theirs = self.status(path), other.status(path)
-        if not (ours and theirs) or (ours.st_mode, ours.st_size) != (
-            theirs.st_mode,
-            theirs.st_size,
-        ):
+        if not (ours and theirs and ours.st_mode == theirs.st_mode):
+            return False
+        if ours.st_size != theirs.st_size:
             return False
         if stat.S_ISLNK(ours.st_mode):
             return self.link_target(path) == other.link_target(path)
@@ -81,7 +89,7 @@ class Tree:
     def move_to(self, other: "Tree", path: str) -> None:
         with self.parent(path) as source, other.parent(path, create=True) as target:
             _make_writable(target)
-            os.replace(name := name_of(path), name, src_dir_fd=source, dst_dir_fd=target)
+            os.replace(name := basename(path), name, src_dir_fd=source, dst_dir_fd=target)
 
     def make_folder(self, path: str) -> None:
         with paths.open_folder(*self.locate(path), create=True):
@@ -93,7 +101,7 @@ class Tree:
             with self.parent(path) as folder:
                 _make_writable(folder)
                 remove = os.rmdir if stat.S_ISDIR(found.st_mode) else os.unlink
-                remove(name_of(path), dir_fd=folder)
+                remove(basename(path), dir_fd=folder)
 
     def remove_whole(self, path: str) -> None:
         """Only for a tree in which no command runs."""
@@ -104,11 +112,7 @@ class Tree:
 
     def link_target(self, path: str) -> str:
         with self.parent(path) as folder:
-            return os.readlink(name_of(path), dir_fd=folder)
-
-
-def name_of(path: str) -> str:
-    return path.rpartition("/")[2]
+            return os.readlink(basename(path), dir_fd=folder)
 
 
 def parents_of(path: str) -> Iterator[str]:
@@ -119,16 +123,3 @@ def parents_of(path: str) -> Iterator[str]:
 def _make_writable(folder: int) -> None:
     if not (mode := stat.S_IMODE(os.fstat(folder).st_mode)) & stat.S_IWUSR:
         os.fchmod(folder, mode | stat.S_IWUSR)
-
-
-def _opened_up(folder: int, entry: os.DirEntry[str], in_folders: int) -> os.stat_result:
-    """Or a command could hide a change with chmod."""
-    found = entry.stat(follow_symlinks=False)
-    needed = {stat.S_IFREG: stat.S_IRUSR, stat.S_IFDIR: in_folders}.get(stat.S_IFMT(found.st_mode))
-    if not needed or not needed & ~found.st_mode:
-        return found
-    # The last two are how Python refuses a link, which may have taken its place since.
-    with suppress(OSError, NotImplementedError, ValueError):
-        mode = stat.S_IMODE(found.st_mode) | needed
-        os.chmod(entry.name, mode, dir_fd=folder, follow_symlinks=False)
-    return os.stat(entry.name, dir_fd=folder, follow_symlinks=False)

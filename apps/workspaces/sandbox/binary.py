@@ -29,7 +29,8 @@ class BinaryFilter:
         # A program may write a few bytes at a time, too few to judge by themselves.
         sample = self._recent + block
         self._recent = sample[-_WINDOW_BYTES:]
-        if not (mark := _MARK.search(block)) or not _is_binary(sample):
+        enough = max(_FEWEST_SIGNS, len(sample) / _BYTES_PER_SIGN)
+        if not (mark := _MARK.search(block)) or len(_SIGN.findall(sample)) < enough:
             return block
         self.found, self._recent = True, b""
         start = block.rfind(b"\n", 0, mark.start()) + 1
@@ -48,7 +49,3 @@ class BinaryFilter:
         self._skipped += end
         self._held = data[end:]
         return self.flush() if len(self._held) > _WINDOW_BYTES else b""
-
-
-def _is_binary(sample: bytes) -> bool:
-    return len(_SIGN.findall(sample)) >= max(_FEWEST_SIGNS, len(sample) / _BYTES_PER_SIGN)

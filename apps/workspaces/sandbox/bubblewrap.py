@@ -45,13 +45,15 @@ class Bubblewrap(Sandbox):
     def wrap(self, command: Command, temp: Path) -> list[str]:
         root, _ = places = self.places(command.workspace)
         mounts = _mounts(command, places, temp, self._view.get(), self._has_sizes)
+        # Set inside the namespace, the limit counts this command's tasks alone. It spares root.
+        limit = f"ulimit -u {command.limits.processes * _THREADS_PER_PROCESS} 2>/dev/null"
         return [
             self._program,
             *_ISOLATION,
             *(["--share-net"] if command.whole_network else []),
             *(str(word) for mount in mounts for word in mount),
             *("--chdir", str(root), "--"),
-            *([] if command.read_only else _with_task_limit(command)),
+            *([] if command.read_only else [SHELL, "-c", f'{limit}; exec "$@"', "sh"]),
             *command.argv,
         ]
 
@@ -73,19 +75,9 @@ class Bubblewrap(Sandbox):
             with os.fdopen(reading, "rb") as info:
                 first = re.search(rb'"child-pid": (\d+)', info.read() or b"")
             if first:
-                await _wait_for_exit(int(first[1]))
-
-
-async def _wait_for_exit(pid: int) -> None:
-    with suppress(OSError), os.fdopen(os.pidfd_open(pid), "rb") as handle:
-        async with asyncio.timeout(_EXIT_SECONDS):
-            await process.readable(handle.fileno())
-
-
-def _with_task_limit(command: Command) -> list[str]:
-    """Set inside the namespace, the limit counts this command's tasks alone. It spares root."""
-    tasks = command.limits.processes * _THREADS_PER_PROCESS
-    return [SHELL, "-c", f'ulimit -u {tasks} 2>/dev/null; exec "$@"', "sh"]
+                with suppress(OSError), os.fdopen(os.pidfd_open(int(first[1])), "rb") as handle:
+                    async with asyncio.timeout(_EXIT_SECONDS):
+                        await process.readable(handle.fileno())
 
 
 def _mounts(

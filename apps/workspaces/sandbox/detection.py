@@ -59,8 +59,12 @@ def probe(sandbox: Sandbox) -> None:
         inside, outside = workspace.root / "probe", workspace.logs / "probe"
         inside.write_text("<read inside>")
         outside.write_text("<read outside>")
-        argv = ["cat", inside.name, str(outside)]
-        output = _output(sandbox, Command(argv, workspace, Limits(seconds=10)))
+        command = Command(["cat", inside.name, str(outside)], workspace, Limits(seconds=10))
+        printed = bytearray()
+        # In a thread of its own, because the caller's may already be running an event loop.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, sandbox.run(command, printed.extend)).result()
+    output = printed.decode(errors="replace")
     if "<read outside>" in output:
         raise Unavailable("a test command could read a file outside its workspace.")
     if "<read inside>" not in output:
@@ -68,11 +72,3 @@ def probe(sandbox: Sandbox) -> None:
             f"a test command failed ({shorten(output.strip(), 300) or 'no output'}). "
             "A container or a security policy may forbid this sandbox; see docs/sandbox.md."
         )
-
-
-def _output(sandbox: Sandbox, command: Command) -> str:
-    output = bytearray()
-    # In a thread of its own, because the caller's may already be running an event loop.
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(asyncio.run, sandbox.run(command, output.extend)).result()
-    return output.decode(errors="replace")

@@ -47,11 +47,8 @@ def links_to(paths: Iterable[Path]) -> dict[Path, Path]:
             continue
         seen.add(path)
         pending.append(path.parent)
-        if (
-            exists(path)
-            and path.is_symlink()
-            and (link := real(path.parent) / path.name) not in links
-        ):
+        is_link = exists(path) and path.is_symlink()
+        if is_link and (link := real(path.parent) / path.name) not in links:
             links[link] = link.readlink()
             pending.append(link.parent / links[link])
     return links

@@ -18,7 +18,8 @@ from apps.workspaces.sandbox import process
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.paths import exists, real
 
-_LISTEN = Path(__file__).parent / "scripts" / "listen.py"
+# The script is passed as text, because the sandbox may not show this package.
+_LISTEN = (Path(__file__).parent / "scripts" / "listen.py").read_text(encoding="utf-8")
 _PYTHON = real(Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info)))
 
 
@@ -38,19 +39,13 @@ async def connected(command: Command) -> AsyncIterator[tuple[Command, list[int]]
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ports = ",".join(map(str, proxy.policy.loopback_ports))
-        listen = [str(_PYTHON), "-I", "-S", "-c", _script(), str(theirs.fileno()), ports]
+        listen = [str(_PYTHON), "-I", "-S", "-c", _LISTEN, str(theirs.fileno()), ports]
         serving = asyncio.create_task(_serve(proxy, ours))
         try:
             yield replace(command, argv=[*listen, *command.argv]), [theirs.fileno()]
         finally:
             serving.cancel()
             await asyncio.wait([serving])
-
-
-@cache
-def _script() -> str:
-    """It is passed as text, because the sandbox may not show this package."""
-    return _LISTEN.read_text(encoding="utf-8")
 
 
 async def _serve(proxy: Proxy, channel: socket.socket) -> None:

@@ -62,7 +62,8 @@ class RecentView:
 def survey(private: Sequence[Path]) -> View:
     """Find the system folders and toolchains as they are now. Nothing in `private` is shown."""
     system = tuple(map(Path, _SYSTEM))
-    extra = filter(exists, {*_certificates(), *toolchain_paths(private, system)})
+    named = (Path(os.environ.get(name, "")) for name in CERTIFICATE_VARIABLES)
+    extra = filter(exists, {*filter(Path.is_absolute, named), *toolchain_paths(private, system)})
     candidates = [*filter(exists, system), *(path for path in extra if not is_broad(path))]
     wanted = [path for path in candidates if not within(real(path), private)]
     readable = outermost(map(real, wanted))
@@ -71,11 +72,6 @@ def survey(private: Sequence[Path]) -> View:
         secret += _not_for_everyone(real(Path(name)))
     hidden = outermost(path for path in secret if within(path, readable) and exists(path))
     return View(readable, hidden, links_to(wanted))
-
-
-def _certificates() -> list[Path]:
-    paths = (Path(os.environ.get(name, "")) for name in CERTIFICATE_VARIABLES)
-    return [path for path in paths if path.is_absolute()]
 
 
 def _not_for_everyone(folder: Path) -> Iterator[Path]:

@@ -15,12 +15,11 @@ lock, so don't call them under it.
 from apps.workspaces.snapshots.copies import archive, fork
 from apps.workspaces.snapshots.deltas import Delta, Version, dumps, loads, net
 from apps.workspaces.snapshots.diffs import FileDiff, describe, patch
-from apps.workspaces.snapshots.disk import Unreadable
 from apps.workspaces.snapshots.objects import blob_id, opened
 from apps.workspaces.snapshots.omitting import Omissions
 from apps.workspaces.snapshots.resolving import Conflict, capture, resolve
 from apps.workspaces.snapshots.taking import Snapshot, take, take_source
-from apps.workspaces.snapshots.trees import EMPTY_TREE, between, changed, version_in, versions_in
+from apps.workspaces.snapshots.trees import EMPTY_TREE, between, changed, versions_in
 from apps.workspaces.snapshots.writing import apply, write
 
 __all__ = [
@@ -30,7 +29,6 @@ __all__ = [
     "FileDiff",
     "Omissions",
     "Snapshot",
-    "Unreadable",
     "Version",
     "apply",
     "archive",
@@ -48,7 +46,6 @@ __all__ = [
     "resolve",
     "take",
     "take_source",
-    "version_in",
     "versions_in",
     "write",
 ]

@@ -64,7 +64,7 @@ def _rules(store: Store, base: str, folder: Path | None) -> tuple[str, dict[str,
             rules[prefix + _FILE] = _read(top / prefix, _FILE)
             prefix += f"{name}/"
         git_dir = repository.git_dir if (repository := Repository.at(top)) else store.git_dir
-        operators = Path(os.path.realpath(git.global_attributes_file(git_dir, top)))
+        operators = Path(os.path.realpath(git.global_file(git_dir, top, "attributes")))
         weakest = _read(operators.parent, operators.name)
         strongest = _read(top, ".git/info/attributes")
     for path, version in trees.files(store, base).items():
@@ -87,12 +87,11 @@ def _stored(store: Store, files: Path, path: str, version: Version | None) -> Ve
     return version
 
 
-def _is_top(folder: Path) -> bool:
-    marker = folder / ".git"
-    return os.path.isfile(marker) or os.path.isfile(marker / "HEAD")  # noqa: PTH113
-
-
 def _read(folder: Path, name: str) -> bytes:
     with suppress(OSError), paths.open_regular(folder, PurePosixPath(name)) as file:
         return ignoring.read(file).encode("latin-1").removeprefix(codecs.BOM_UTF8)
     return b""
+
+
+def _is_top(folder: Path) -> bool:
+    return any(map(os.path.isfile, (folder / ".git", folder / ".git/HEAD")))

@@ -93,9 +93,10 @@ def describe(
         readable = [_as_utf8(store, each) if each.path in binary else each for each in changes]
         if readable != changes:
             counted = list(_count(store, readable))
+        # All are compared as plain files, or git would make two diffs of one that became a link.
         wanted = [
-            Delta(str(number), _as_plain(delta.before), _as_plain(delta.after))
-            for number, (diff, delta) in enumerate(counted[:max_files])
+            Delta(str(number), old and Version(PLAIN, old.blob), new and Version(PLAIN, new.blob))
+            for number, (diff, (_, old, new)) in enumerate(counted[:max_files])
             if 0 < diff.added + diff.removed <= max_lines
         ]
         hunks = _hunks(store, wanted) if wanted else {}
@@ -121,10 +122,11 @@ def _count(store: Store, changes: list[Delta]) -> Iterator[tuple[FileDiff, Delta
         uncounted = added == "-"
         sides = [side.blob for side in (before, after) if side]
         binary = uncounted and any(b"\0" in next(store.chunks(blob))[:8000] for blob in sides)
+        kind: _Kind = "changed" if before and after else "added" if after else "deleted"
         diff = FileDiff(
             path=clean(path),
             old_path=clean(old_path),
-            kind="renamed" if path != old_path else _kind(before, after),
+            kind="renamed" if path != old_path else kind,
             binary=binary,
             added=0 if uncounted else int(added),
             removed=0 if uncounted else int(removed),
@@ -150,15 +152,6 @@ def _as_utf8(store: Store, delta: Delta) -> Delta:
         return delta
     # Git would not list a file of which only the encoding changed.
     return delta if before == after else Delta(delta.path, before, after)
-
-
-def _kind(before: Version | None, after: Version | None) -> _Kind:
-    return "changed" if before and after else "added" if after else "deleted"
-
-
-def _as_plain(version: Version | None) -> Version | None:
-    # Git would make two diffs of a file that became a link.
-    return Version(PLAIN, version.blob) if version else None
 
 
 def _hunks(store: Store, numbered: list[Delta]) -> dict[int, bytes]:

@@ -14,7 +14,6 @@ from apps.workspaces.snapshots.objects import CHUNK_BYTES, Store
 MAX_FILE_BYTES = 2**31
 MAX_DEPTH = 200
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 # Forbidden, or swapped for something of another kind since it was listed.
 _UNREADABLE = {errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR}
 _UNREADABLE |= {errno.EISDIR, errno.ENXIO, errno.EINVAL, errno.EAGAIN}
@@ -36,14 +35,20 @@ def open_folder(parent: int | None, name: str, depth: int) -> int:
         raise
 
 
-def make_readable(folder: int | None, name: str, found: os.stat_result) -> None:
-    """Give the owner back the right to read, or a command could hide a change with chmod."""
-    needed = {stat.S_IFREG: 0o400, stat.S_IFDIR: 0o500}.get(stat.S_IFMT(found.st_mode), 0)
-    if needed & ~found.st_mode:
-        # The last two are how Python refuses a link, which may have taken its place since.
-        with suppress(OSError, NotImplementedError, ValueError):
-            mode = stat.S_IMODE(found.st_mode) | needed
-            os.chmod(name, mode, dir_fd=folder, follow_symlinks=False)
+def make_readable(
+    folder: int | None, name: str, found: os.stat_result, folder_rights: int = 0o500
+) -> os.stat_result:
+    """Give the owner back the right to read, or a command could hide a change with chmod.
+
+    Return the `lstat` as it is now.
+    """
+    needed = {stat.S_IFREG: 0o400, stat.S_IFDIR: folder_rights}.get(stat.S_IFMT(found.st_mode), 0)
+    if not needed & ~found.st_mode:
+        return found
+    # The last two are how Python refuses a link, which may have taken its place since.
+    with suppress(OSError, NotImplementedError, ValueError):
+        os.chmod(name, stat.S_IMODE(found.st_mode) | needed, dir_fd=folder, follow_symlinks=False)
+    return os.stat(name, dir_fd=folder, follow_symlinks=False)
 
 
 def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Version | None:
@@ -52,7 +57,7 @@ def capture(store: Store, folder: int, name: str, found: os.stat_result) -> Vers
         if stat.S_ISLNK(found.st_mode):
             return Version(LINK, store.add(os.readlink(os.fsencode(name), dir_fd=folder)))
         paths.require_regular(found)
-        file = os.open(name, _FILE_FLAGS, dir_fd=folder)
+        file = os.open(name, paths.READ_FLAGS, dir_fd=folder)
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -97,10 +97,7 @@ class Store:
 
     def private_modes(self) -> dict[tuple[str, str], int]:
         """Return the modes given to `mark_private`, by blob and file name."""
-        try:
-            marks = (self.git_dir / _PRIVATE).read_text()
-        except FileNotFoundError:
-            return {}
+        marks = file.read_text() if (file := self.git_dir / _PRIVATE).exists() else ""
         return {
             (blob, os.fsdecode(bytes.fromhex(name))): int(mode, 8)
             for blob, name, mode in _PRIVATE_MARK.findall(marks)

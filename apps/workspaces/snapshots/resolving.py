@@ -141,23 +141,19 @@ def _merge_text(store: Store, current: str, before: str, after: str) -> str:
     notes = store.git_dir / "merges"
     if (note := notes / f"{current}-{before}-{after}").exists() and (known := note.read_text()):
         return known
-    merged = store.add(_merge_file(store, current, before, after))
+    with tempfile.TemporaryDirectory(dir=store.git_dir) as folder:
+        files = [Path(folder, blob).absolute() for blob in (current, before, after)]
+        for file in files:
+            file.write_bytes(store.read(file.name))
+        try:
+            with git.output(store.git_dir, "merge-file", "--stdout", *files) as output:
+                merged = store.add(output.read())
+        except git.GitError as error:  # overlapping edits, or a binary file
+            raise _Clash from error
     if merged != current:
         notes.mkdir(exist_ok=True)
         (notes / f"{merged}-{after}-{before}").write_text(current)
     return merged
-
-
-def _merge_file(store: Store, *blobs: str) -> bytes:
-    with tempfile.TemporaryDirectory(dir=store.git_dir) as folder:
-        files = [Path(folder, blob).absolute() for blob in blobs]
-        for file in files:
-            file.write_bytes(store.read(file.name))
-        try:
-            with git.output(store.git_dir, "merge-file", "--stdout", *files) as merged:
-                return merged.read()
-        except git.GitError as error:  # overlapping edits, or a binary file
-            raise _Clash from error
 
 
 def _has_room(root: Path, path: str, outcomes: dict[str, Version | None]) -> bool:

@@ -31,10 +31,7 @@ def paths_in(root: Path, folder: str, own_git_dir: Path) -> frozenset[str]:
     Paths start at `root`. A folder's ends in a slash, and the top's is empty. A missing or damaged
     index has no paths.
     """
-    inside = PurePosixPath(folder, ".git")
-    try:
-        index = _read(root, inside / "index")
-    except OSError:
+    if not (index := paths.read(root, f"{folder}.git/index", MAX_INDEX_BYTES)):
         return frozenset()
     digest = hashlib.sha256(index).digest()
     cache = own_git_dir / f"tracked-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}"
@@ -43,7 +40,7 @@ def paths_in(root: Path, folder: str, own_git_dir: Path) -> frozenset[str]:
             return _with_folders(cached.removeprefix(digest), folder)
     with tempfile.TemporaryDirectory(dir=own_git_dir.absolute()) as scratch:
         copy = Path(scratch)
-        _copy_index(root, inside, index, copy)
+        _copy_index(root, f"{folder}.git", index, copy)
         if (listing := _list(copy)) is None:
             return frozenset()
         (copy / "cache").write_bytes(digest + listing)
@@ -51,20 +48,19 @@ def paths_in(root: Path, folder: str, own_git_dir: Path) -> frozenset[str]:
     return _with_folders(listing, folder)
 
 
-def _copy_index(root: Path, inside: PurePosixPath, index: bytes, copy: Path) -> None:
+def _copy_index(root: Path, git_dir: str, index: bytes, copy: Path) -> None:
     """Make `copy` a repository that has this index and nothing else."""
     for name in ("refs", "objects"):
         (copy / name).mkdir()
     (copy / "HEAD").write_text("ref: refs/heads/main\n")
     (copy / "index").write_bytes(index)
-    with suppress(OSError):
-        if _SHA256.search(_read(root, inside / "config")):
-            (copy / "config").write_text(_SHA256_CONFIG)
+    if _SHA256.search(paths.read(root, f"{git_dir}/config", MAX_INDEX_BYTES)):
+        (copy / "config").write_text(_SHA256_CONFIG)
     # A split index keeps most entries in a second file, which it names by its hash.
-    with suppress(OSError), paths.open_folder(root, inside) as opened:
+    with suppress(OSError), paths.open_folder(root, PurePosixPath(git_dir)) as opened:
         shared = filter(None, map(_SHARED_INDEX.fullmatch, os.listdir(opened)))  # noqa: PTH208
         if used := next((name[0] for name in shared if bytes.fromhex(name[1]) in index), None):
-            (copy / used).write_bytes(_read(root, inside / used))
+            (copy / used).write_bytes(paths.read(root, f"{git_dir}/{used}", MAX_INDEX_BYTES))
 
 
 def _list(git_dir: Path) -> bytes | None:
@@ -83,11 +79,6 @@ def _list(git_dir: Path) -> bytes | None:
         output.seek(0)
         return output.read(_MAX_LISTING_BYTES)
     return None
-
-
-def _read(root: Path, inside: PurePosixPath) -> bytes:
-    with paths.open_regular(root, inside) as file:
-        return file.read(min(MAX_INDEX_BYTES, os.fstat(file.fileno()).st_size))
 
 
 @lru_cache(maxsize=4)

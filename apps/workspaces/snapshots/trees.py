@@ -36,10 +36,6 @@ def split(path: str) -> tuple[str, str]:
     return path[:cut], path[cut:]
 
 
-def version_in(workspace: Workspace, tree: str, path: str) -> Version | None:
-    return versions_in(workspace, tree, [path]).get(path)
-
-
 def versions_in(workspace: Workspace, tree: str, paths: Iterable[str]) -> dict[str, Version]:
     """Return those of these files that the tree has. Each folder is read once."""
     with objects.opened(workspace) as store:

@@ -69,8 +69,7 @@ def apply(
 def prepare(root: Path, resolved: Iterable[Delta]) -> Batch:
     # Removals go first, to make room where a file and a folder trade places.
     ordered = sorted(resolved, key=lambda delta: delta.after is not None)
-    places = {inside(delta.path) for delta in ordered}
-    places |= {parent for place in places for parent in place.parents[:-1]}
+    places = {inside(delta.path) for delta in ordered} | _folders_of(ordered)
     return Batch(ordered, {str(p): access for p in places if (access := _access(root, p))})
 
 
@@ -129,22 +128,17 @@ def _restore(store: Store, root: Path, batch: Batch, written: Sequence[Delta]) -
     failed = []
     for delta in reversed(written):
         try:
-            if delta.before:
-                _restore_folders(root, inside(delta.path), batch)
+            # A private folder that the batch emptied and removed comes back private.
+            for parent in sorted(_folders_of([delta])):
+                if delta.before and (old := batch.before.get(str(parent))):
+                    with suppress(OSError), paths.open_folder(root, parent.parent) as folder:
+                        os.mkdir(parent.name, stat.S_IMODE(old.mode), dir_fd=folder)
+                        _keep_owner(folder, parent.name, old)
             _put(store, root, delta.path, delta.before, batch.before.get(delta.path))
         except WorkspaceError:
             failed.append(delta.path)
     _prune(root, {place for place in _folders_of(batch.deltas) if str(place) not in batch.before})
     return failed
-
-
-def _restore_folders(root: Path, place: PurePosixPath, batch: Batch) -> None:
-    """A private folder that the batch emptied and removed comes back private."""
-    for parent in reversed(place.parents[:-1]):
-        if old := batch.before.get(str(parent)):
-            with suppress(OSError), paths.open_folder(root, parent.parent) as folder:
-                os.mkdir(parent.name, stat.S_IMODE(old.mode), dir_fd=folder)
-                _keep_owner(folder, parent.name, old)
 
 
 def _limits(

@@ -1,7 +1,7 @@
 """Filling an empty workspace from a local folder or a git host. A failure leaves it empty."""
 
 from apps.workspaces.sources.folder import copy_folder, locate
+from apps.workspaces.sources.history import git_state
 from apps.workspaces.sources.remote import clone
-from apps.workspaces.sources.state import git_state
 
 __all__ = ["clone", "copy_folder", "git_state", "locate"]

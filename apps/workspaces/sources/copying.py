@@ -21,7 +21,6 @@ from apps.workspaces.errors import WorkspaceError
 
 MANY_FILES = 5000
 """From this many on, a second process shares the work. Threads would wait for the GIL."""
-_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _CHUNK_BYTES = 2**20
 
@@ -48,7 +47,6 @@ def find(root: Path, wanted: Iterable[str]) -> Iterator[Item]:
         if name not in ("", ".", ".."):
             by_folder[folder + slash].append(name)
     for folder, names in by_folder.items():
-        items = []
         with (
             suppress(FileNotFoundError, NotADirectoryError),
             paths.open_folder(root, PurePosixPath(folder)) as opened,
@@ -58,8 +56,7 @@ def find(root: Path, wanted: Iterable[str]) -> Iterator[Item]:
                     found = os.stat(name, dir_fd=opened, follow_symlinks=False)
                 except FileNotFoundError:
                     continue
-                items.append(Item(root, folder, name, found))
-        yield from items
+                yield Item(root, folder, name, found)
 
 
 def copy(
@@ -121,7 +118,7 @@ def _copy_here(items: Sequence[Item], target: Path, report: Callable[[int], None
 
 def _copy_one(item: Item, origin: int, destination: int) -> None:
     if stat.S_ISREG(item.found.st_mode):
-        original = os.open(item.name, _READ, dir_fd=origin)
+        original = os.open(item.name, paths.READ_FLAGS, dir_fd=origin)
         try:
             _copy_file(item, original, destination)
         finally:

@@ -1,9 +1,8 @@
 """The files that usually hold credentials."""
 
 import re
-from contextlib import suppress
 from fnmatch import translate
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from apps.workspaces import paths
 
@@ -29,22 +28,13 @@ _PEM_BYTES = 2**20
 
 def is_credential(source: Path, path: str) -> bool:
     """The source's own name counts too, since it may be .ssh."""
-    return _has_such_a_name(f"/{source.name}/{path}".lower()) or (
-        path.lower().endswith(".pem") and _holds_a_private_key(source, PurePosixPath(path))
-    )
-
-
-def _holds_a_private_key(source: Path, inside: PurePosixPath) -> bool:
-    """Certificates have the same ending. They are public, and a project may need them."""
-    with suppress(OSError), paths.open_regular(source, inside) as file:
-        return bool(_PRIVATE_KEY.search(file.read(_PEM_BYTES)))
-    return False
-
-
-def _has_such_a_name(path: str) -> bool:
-    """An example to fill in, such as .env.example, is not one."""
-    *folders, name = path.split("/")
-    if _FOLDERS.intersection(folders) or path.endswith(_PATHS):
+    whole = f"/{source.name}/{path}".lower()
+    *folders, name = whole.split("/")
+    if _FOLDERS.intersection(folders) or whole.endswith(_PATHS):
         return True
     words = name.split(".")
-    return bool(_FILE.match(name)) and not ("env" in words and _EXAMPLES.intersection(words))
+    # An example to fill in, such as .env.example, holds none.
+    if _FILE.match(name) and not ("env" in words and _EXAMPLES.intersection(words)):
+        return True
+    # Certificates have the same ending as keys. They are public, and a project may need them.
+    return name.endswith(".pem") and bool(_PRIVATE_KEY.search(paths.read(source, path, _PEM_BYTES)))

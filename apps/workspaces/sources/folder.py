@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from apps.workspaces.sources.rules import Bounds, Progress, check_size, unquoted
 from apps.workspaces.workspace import Workspace
 
 _LITTER = {".git", "__pycache__", ".DS_Store"}
+_OF_GIT_DIR = ("HEAD", "objects", "refs")
+_identity = attrgetter("st_dev", "st_ino")
 
 
 class Copied(NamedTuple):
@@ -72,28 +75,24 @@ def copy_folder(
 
 def locate(typed: str, bounds: Bounds) -> Path:
     """Return the real path of a folder that may be copied, or refuse it."""
-    with paths.explained(typed):
-        return _locate(typed, bounds)
-
-
-def _locate(typed: str, bounds: Bounds) -> Path:
     if not bounds.roots:
         raise WorkspaceError("No source folders are set up. An administrator can add some.")
     expanded = os.path.expanduser(typed) if clean(typed) == typed else ""  # noqa: PTH111
     if not expanded.startswith("/"):
         raise WorkspaceError("Give the folder's full path, starting with / or ~.")
-    source = Path(os.path.realpath(expanded))
-    if bounds.is_private(source):
-        raise WorkspaceError(f"{typed} is agentchat's own data, which can't be a source.")
-    if not bounds.is_offered(source):
-        allowed = ", ".join(map(str, bounds.roots))
-        raise WorkspaceError(f"{typed} is outside the source folders: {allowed}.")
-    if not source.exists():
-        raise Missing(f"The folder {typed} does not exist.")
-    if not source.is_dir():
-        raise WorkspaceError(f"{typed} is a file. Give the folder that holds it.")
-    if ".git" in source.parts or all((source / n).exists() for n in ("HEAD", "objects", "refs")):
-        raise WorkspaceError(f"{typed} holds git's own data. Give a checked-out folder.")
+    with paths.explained(typed):
+        source = Path(os.path.realpath(expanded))
+        if bounds.is_private(source):
+            raise WorkspaceError(f"{typed} is agentchat's own data, which can't be a source.")
+        if not bounds.is_offered(source):
+            allowed = ", ".join(map(str, bounds.roots))
+            raise WorkspaceError(f"{typed} is outside the source folders: {allowed}.")
+        if not source.exists():
+            raise Missing(f"The folder {typed} does not exist.")
+        if not source.is_dir():
+            raise WorkspaceError(f"{typed} is a file. Give the folder that holds it.")
+        if ".git" in source.parts or all((source / name).exists() for name in _OF_GIT_DIR):
+            raise WorkspaceError(f"{typed} holds git's own data. Give a checked-out folder.")
     return source
 
 
@@ -108,7 +107,7 @@ def _copy(
     histories: dict[str, History | None] = {}
     size = 0
     if repository := Repository.at(source):
-        histories[""] = own = History.of(repository, bounds)
+        histories[""] = own = History(repository, bounds)
         size = own.size
     check_size(size, max_bytes)
     items: list[Item] = []
@@ -119,7 +118,7 @@ def _copy(
         elif nested := Repository.at(source / item.path):
             histories[f"{item.path}/"] = None
             with suppress(OutOfBounds):
-                histories[f"{item.path}/"] = inner = History.of(nested, bounds)
+                histories[f"{item.path}/"] = inner = History(nested, bounds)
                 size += inner.size
         check_size(size, max_bytes)
         items.append(item)
@@ -128,24 +127,13 @@ def _copy(
     for inside, history in histories.items():
         top = workspace.root / inside
         if history:
-            history.copy_into(top, _under(inside, items), progress)
+            history.copy_into(top, progress)
             if inside:  # `git_state` does the same for the top.
                 git.run(top / ".git", "update-index", "-q", "--refresh", cwd=top, check=False)
         else:
             # Even an empty repository keeps `git clean` in the outer one away from these files.
             git.run(top / ".git", "init", "--template=", cwd=top)
     return items
-
-
-def _under(folder: str, items: list[Item]) -> list[Item]:
-    """Return the items in a folder, with paths that start from it."""
-    if not folder:
-        return items
-    return [
-        item._replace(root=item.root / folder, folder=item.folder.removeprefix(folder))
-        for item in items
-        if item.folder.startswith(folder)
-    ]
 
 
 def _left_out(
@@ -168,15 +156,14 @@ def _items(
     source: Path, bounds: Bounds, empty_git_dir: Path, withholds: Callable[[str], bool]
 ) -> Iterator[Item]:
     """Yield what to copy. `withholds` is asked about each file that no repository looks after."""
-    private = [path.stat() for path in bounds.private if os.path.exists(path)]  # noqa: PTH110
+    private = {_identity(path.stat()) for path in bounds.private if os.access(path, os.F_OK)}
     # A folder that replaced a tracked file is named both as a whole and file by file.
     seen = set()
 
     @cache
     def is_private(folder: str) -> bool:
         """Like `bounds.is_private`, but quicker, as no link leads to a folder that is found."""
-        found = (source / folder).stat()
-        is_same = any(os.path.samestat(found, each) for each in private)
+        is_same = _identity((source / folder).stat()) in private
         return is_same or ("/" in folder and is_private(folder.rpartition("/")[0]))
 
     def under(top: str) -> Iterator[Item]:
@@ -190,7 +177,7 @@ def _items(
             path, is_folder = item.path, stat.S_ISDIR(item.found.st_mode)
             if path in seen or path.startswith(virtualenvs):
                 continue
-            if is_private(path if is_folder else item.folder):
+            if _identity(item.found) in private or is_private(item.folder):
                 continue
             seen.add(path)
             if is_versioned or not withholds(path):

@@ -5,9 +5,8 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from apps.workspaces import git, paths
@@ -18,12 +17,6 @@ _MATCHES_EVERYTHING = re.compile(r"!?[*/]+ *")
 _NAMED_FOR_RULES = re.compile("ignore|exclude", re.IGNORECASE)
 
 
-class Listing(NamedTuple):
-    names: list[str]
-    is_versioned: bool
-    """False outside a repository, and in a folder that its repository ignores."""
-
-
 class Inherited(NamedTuple):
     """The ignore rules that apply to a folder from outside it, as lines of its own .gitignore."""
 
@@ -32,21 +25,23 @@ class Inherited(NamedTuple):
     """The same, less those from a file that the agent must not get to read."""
 
 
-def unignored(folder: Path, empty_git_dir: Path) -> Listing:
-    """Go by the nearest repository. If it ignores the whole folder, go by its other rules."""
+def unignored(folder: Path, empty_git_dir: Path) -> tuple[list[str], bool]:
+    """Return the names to copy, and whether a repository looks after the folder.
+
+    The nearest repository decides. If it ignores the whole folder, only its other rules count.
+    """
     if not (repository := _nearest_repository(folder)):
-        excludes = git.global_ignore_file(empty_git_dir, folder)
-        return Listing(git.unignored(empty_git_dir, folder, folder, excludes), is_versioned=False)
-    excludes = git.global_ignore_file(repository.git_dir, repository.top)
+        excludes = git.global_file(empty_git_dir, folder, "ignore")
+        return git.unignored(empty_git_dir, folder, folder, excludes), False
+    excludes = git.global_file(repository.git_dir, repository.top, "ignore")
     names = git.unignored(repository.git_dir, repository.top, folder, excludes)
     if names or repository.top == folder or not _ignores_all(repository, folder, excludes):
-        return Listing(names, is_versioned=True)
+        return names, True
     with tempfile.NamedTemporaryFile(dir=empty_git_dir) as file:
         rules = without_catch_alls(inherited(folder, empty_git_dir).rules)
         file.write(os.fsencode("\n".join(rules)))
         file.flush()
-        names = git.unignored(empty_git_dir, folder, folder, Path(file.name).absolute())
-    return Listing(names, is_versioned=False)
+        return git.unignored(empty_git_dir, folder, folder, Path(file.name).absolute()), False
 
 
 def inherited(folder: Path | None, empty_git_dir: Path) -> Inherited:
@@ -57,7 +52,7 @@ def inherited(folder: Path | None, empty_git_dir: Path) -> Inherited:
     repository = _nearest_repository(folder) if folder else None
     top = repository.top if repository else folder or empty_git_dir
     way_down = folder.relative_to(top).parts if folder else ()
-    excludes = git.global_ignore_file(repository.git_dir if repository else empty_git_dir, top)
+    excludes = git.global_file(repository.git_dir if repository else empty_git_dir, top, "ignore")
     # Whoever can write the source can make a link in it, or its config, name any file at all.
     is_chosen_by_source = excludes.is_relative_to(top)
     local: list[str] = []
@@ -66,8 +61,9 @@ def inherited(folder: Path | None, empty_git_dir: Path) -> Inherited:
         local += _rebase(_lines(repository.common_dir, "info/exclude"), way_down)
     for depth in range(len(way_down)):
         local += _rebase(_lines(top.joinpath(*way_down[:depth]), ".gitignore"), way_down[depth:])
-    rules = [*_rebase(_global_lines(excludes), way_down), *local]
-    is_named_for_rules = _NAMED_FOR_RULES.search(Path(os.path.realpath(excludes)).name)
+    real = Path(os.path.realpath(excludes))  # Unlike a .gitignore, this file may be a link.
+    rules = [*_rebase(_lines(real.parent, real.name), way_down), *local]
+    is_named_for_rules = _NAMED_FOR_RULES.search(real.name)
     return Inherited(rules, local if is_chosen_by_source and not is_named_for_rules else rules)
 
 
@@ -87,17 +83,9 @@ def _ignores_all(repository: Repository, folder: Path, excludes: Path) -> bool:
     return bool(git.run(repository.git_dir, *options, *question, cwd=folder, check=False))
 
 
-def _global_lines(file: Path) -> list[str]:
-    """Unlike a .gitignore, the global ignore file may be a link."""
-    real = Path(os.path.realpath(file))
-    return _lines(real.parent, real.name)
-
-
 def _lines(folder: Path, name: str) -> list[str]:
-    with suppress(OSError), paths.open_regular(folder, PurePosixPath(name)) as file:
-        text = os.fsdecode(file.read(_MAX_RULES_BYTES).removeprefix(codecs.BOM_UTF8))
-        return [line for line in re.split(r"\r?\n", text) if line and line[0] != "#"]
-    return []
+    text = os.fsdecode(paths.read(folder, name, _MAX_RULES_BYTES).removeprefix(codecs.BOM_UTF8))
+    return [line for line in re.split(r"\r?\n", text) if line and line[0] != "#"]
 
 
 def _rebase(lines: Iterable[str], way_down: tuple[str, ...]) -> Iterator[str]:

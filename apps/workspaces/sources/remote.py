@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote, urljoin
@@ -14,6 +14,7 @@ from apps.workspaces.sources.transport import DENIED, URL, Login, Outcome, Trans
 from apps.workspaces.workspace import Workspace
 
 _MAX_REDIRECTS = 3
+_CLONE = ["clone", "--quiet", "--template=", "--single-branch", "--no-recurse-submodules"]
 _LOCATION = re.compile(r"<= Recv header: location: *(\S+)", re.IGNORECASE)
 _NAMED = re.compile(r"https://([\w.-]{1,39})@(([^/@]+)/([^/]+).*)", re.ASCII | re.IGNORECASE)
 # What hosts add to the address of a page. Any other query is refused, as it may hold a token.
@@ -75,10 +76,13 @@ def clone(
     workspace.create()
     try:
         url, branch = _behind_page(transport, url, branch)
-        url, outcome = _follow(url, lambda at: _attempt(transport, at, branch))
+        command = [*_CLONE, f"--branch={branch}"] if branch else _CLONE
+        url, outcome = _follow(transport, command, url, str(transport.folder))
         if not outcome.ok:
             raise _refusal(outcome.output, url, branch, login)
-        return Cloned(url, _head(workspace), workspace.branch() or "")
+        # The agent has not had this .git yet, so it can still be trusted.
+        head = git.run(workspace.root / ".git", "rev-parse", "-q", "--verify", "HEAD", check=False)
+        return Cloned(url, head, workspace.branch() or "")
     except TimeoutError as error:
         workspace.clear()
         raise WorkspaceError(f"The clone did not finish in {seconds} seconds.") from error
@@ -89,7 +93,7 @@ def clone(
 
 def list_refs(transport: Transport, url: str, *refs: str) -> tuple[str, Outcome]:
     """Ask for these refs. Return the repository's present URL on the same host, and the answer."""
-    return _follow(url, lambda at: transport.run("ls-remote", "--", at, *refs, trace=True))
+    return _follow(transport, ["ls-remote"], url, *refs)
 
 
 def _behind_page(transport: Transport, url: str, branch: str) -> tuple[str, str]:
@@ -114,11 +118,12 @@ def _behind_page(transport: Transport, url: str, branch: str) -> tuple[str, str]
     )
 
 
-def _follow(url: str, attempt: Callable[[str], Outcome]) -> tuple[str, Outcome]:
-    """Repeat a traced git command wherever its host redirects. Return the last URL and outcome."""
+def _follow(transport: Transport, command: list[str], url: str, *rest: str) -> tuple[str, Outcome]:
+    """Repeat a git command wherever its host redirects. Return the last URL and outcome."""
     host = url.split("/")[2].lower()
     for _ in range(_MAX_REDIRECTS + 1):
-        outcome = attempt(url)
+        # The trace of headers is the only place where git tells where a redirect leads.
+        outcome = transport.run(*command, "--", url, *rest, trace=True)
         if outcome.ok or not (redirect := _LOCATION.search(outcome.output)):
             return url, outcome
         url = _moved_to(url, redirect[1], host)
@@ -135,19 +140,6 @@ def _moved_to(url: str, location: str, host: str) -> str:
         f"{host} redirects elsewhere, and agentchat doesn't follow to another host. "
         "Start a conversation from the repository's current address."
     )
-
-
-def _attempt(transport: Transport, url: str, branch: str) -> Outcome:
-    options = ["--quiet", "--template=", "--single-branch", "--no-recurse-submodules"]
-    if branch:
-        options.append(f"--branch={branch}")
-    # The trace of headers is the only place where git tells where a redirect leads.
-    return transport.run("clone", *options, "--", url, str(transport.folder), trace=True)
-
-
-def _head(workspace: Workspace) -> str:
-    """The agent has not had this .git yet, so it can still be trusted."""
-    return git.run(workspace.root / ".git", "rev-parse", "--quiet", "--verify", "HEAD", check=False)
 
 
 def _refusal(errors: str, url: str, branch: str, login: Login | None) -> WorkspaceError:
