@@ -37,11 +37,22 @@ def create_context(owner: User, **options: Any) -> Context:
     """Create a conversation. Its baseline is its source, or else its files at the first effect."""
     if not unquoted(options.get("source", "")):
         return services.create(owner, **options)
-    context_id = uuid4()
+    tree, options["context_id"] = "", uuid4()
+
+    def take_snapshot(context: Context) -> None:
+        nonlocal tree
+        progress("Recording the files")
+        folder = None if context.is_clone else Path(context.origin)
+        tree = snapshots.take_source(context.workspace, folder)
+        progress("Finishing")
+
     try:
         with intents.recording(settings.AGENTCHAT_DATA_DIR, _COPY_INTENT) as note:
-            note({"context": str(context_id)})
-            return _create_from_source(owner, context_id=context_id, **options)
+            note({"context": str(options["context_id"])})
+            with copying.reported(owner, options["source"]) as progress:
+                made = services.create(owner, progress=progress, on_copied=take_snapshot, **options)
+            Baseline.objects.create(context=made, tree=tree)
+            return made
     except Exception:
         remove_unfinished()
         raise
@@ -58,22 +69,6 @@ def _remove_unfinished(intent: intents.Facts) -> None:
     row.filter(baseline=None, runs=None, uploads=None).delete()
     if not row.exists():
         Context(pk=UUID(intent["context"])).workspace.delete()
-
-
-def _create_from_source(owner: User, **options: Any) -> Context:
-    tree = ""
-
-    def take_snapshot(context: Context) -> None:
-        nonlocal tree
-        progress("Recording the files")
-        folder = None if context.is_clone else Path(context.origin)
-        tree = snapshots.take_source(context.workspace, folder)
-        progress("Finishing")
-
-    with copying.reported(owner, options["source"]) as progress:
-        context = services.create(owner, progress=progress, on_copied=take_snapshot, **options)
-    Baseline.objects.create(context=context, tree=tree)
-    return context
 
 
 def tree_of(context: Context) -> str:

@@ -8,7 +8,7 @@ files. Those stay in the layer.
 import json
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -58,7 +58,12 @@ def merge(layer: Layer, scope: Scope, position: Position, call_id: int) -> Merge
         of_git = [edit for edit in merged if out_of_scope and ".git" in edit.path.split("/")]
         for edit in of_git:
             del merged[edit]
-        _check_not_overtaken(layer, merged)
+        overtaken = filter(layer.is_overtaken, filter(_is_worth_reporting, merged))
+        if lost := [clean(edit.inside) for edit in overtaken]:
+            raise Stale(
+                f"Someone else changed {listing(lost[:10])} while this command ran, so none of its "
+                "changes to files were kept. Run it again."
+            )
         # A new folder is not private if a file in it is merged or waits for approval.
         needed_folders = {
             parent for edit in (*merged, *out_of_scope) for parent in parents_of(edit.path)
@@ -92,12 +97,6 @@ def finish(layer: Layer) -> tuple[int, list[Delta], list[Delta]]:
     return call_id, snapshots.loads(deltas), snapshots.loads(out_of_scope)
 
 
-def _place(edit: Edit) -> tuple[bool, str]:
-    """Return whether the edit is in HOME, and its path there or in the workspace."""
-    top, _, path = edit.path.partition("/")
-    return top == "home", path
-
-
 def _scope_in(scope: Scope, part: str) -> Scope:
     """Narrow the scope to the globs that apply in an untracked part of the layer.
 
@@ -120,14 +119,13 @@ def _scope_in(scope: Scope, part: str) -> Scope:
 
 def _dropped_place(edit: Edit, part: str, scope: Scope) -> str:
     """Name a dropped edit by its outermost folder of which nothing is merged, or by its file."""
-    in_home, path = _place(edit)
-    if not in_home and not part.endswith("/"):
+    if not edit.in_home and not part.endswith("/"):
         return part
-    path = f"~/{path}" if in_home else path
-    writes = [glob for glob in scope.writes or [] if glob.startswith("~") == in_home]
+    path = f"~/{edit.inside}" if edit.in_home else edit.inside
+    writes = [glob for glob in scope.writes or [] if glob.startswith("~") == edit.in_home]
     for folder in reversed(list(parents_of(path))):
         if f"{folder}/".startswith(part) and not globs.overlap(writes, [folder]):
-            return folder if in_home else f"{folder}/"
+            return folder if edit.in_home else f"{folder}/"
     return path
 
 
@@ -137,11 +135,10 @@ def _in_scope(
     hooks = git_settings.hooks_folders(layer.workspace) if untracked else []
 
     def covers(scope: Scope, edit: Edit) -> bool:
-        in_home, path = _place(edit)
         is_git_setting = not edit.is_of_folder and git_settings.is_setting_or_hook(
-            path, in_home=in_home, is_link=edit.is_link, hooks=hooks
+            edit.inside, in_home=edit.in_home, is_link=edit.is_link, hooks=hooks
         )
-        return scope.may_merge(path, in_home=in_home, only_by_name=is_git_setting)
+        return scope.may_merge(edit.inside, in_home=edit.in_home, only_by_name=is_git_setting)
 
     def has_safe_target(link: Edit) -> bool:
         """The target must be in scope too, as a later write to the link would land there."""
@@ -184,30 +181,20 @@ def _is_system_program(workspace: Workspace, target: str) -> bool:
     return is_program and not real.is_relative_to(workspace.base.resolve())
 
 
-def _check_not_overtaken(layer: Layer, edits: Iterable[Edit]) -> None:
-    overtaken = filter(layer.is_overtaken, filter(_is_worth_reporting, edits))
-    if lost := [clean(_place(edit)[1]) for edit in overtaken]:
-        raise Stale(
-            f"Someone else changed {listing(lost[:10])} while this command ran, so none of its "
-            "changes to files were kept. Run it again."
-        )
-
-
 def _untracked_part(edit: Edit, omitted: Callable[[str], str]) -> str:
     """Name the part of HOME, the .git or the ignored folder that holds an edit, or return ""."""
-    in_home, path = _place(edit)
-    names = path.split("/")
-    if in_home:
+    names = edit.inside.split("/")
+    if edit.in_home:
         return f"~/{names[0]}"
-    if ".git" in (folded := path.casefold().split("/")):
+    if ".git" in (folded := edit.inside.casefold().split("/")):
         return "/".join(names[: folded.index(".git") + 2])
-    return omitted(path + "/" * edit.is_of_folder)
+    return omitted(edit.inside + "/" * edit.is_of_folder)
 
 
 def _is_worth_reporting(edit: Edit) -> bool:
     """Nearly every command writes to a cache, so the report would be all noise."""
-    in_home, path = _place(edit)
-    return not (f"~/{path}" if in_home else path).startswith(_CACHES) and "__pycache__" not in path
+    path = f"~/{edit.inside}" if edit.in_home else edit.inside
+    return not path.startswith(_CACHES) and "__pycache__" not in path
 
 
 def _without_blocked(wanted: Sequence[Edit], edits: Sequence[Edit]) -> dict[Edit, None]:
@@ -225,7 +212,7 @@ def _without_blocked(wanted: Sequence[Edit], edits: Sequence[Edit]) -> dict[Edit
 
 def _deltas(layer: Layer, edits: Sequence[Edit]) -> list[Delta]:
     version = partial(snapshots.capture, layer.workspace)
-    written = {_place(edit)[1]: edit.kind == Kind.WRITE for edit in edits}
+    written = {edit.inside: edit.kind == Kind.WRITE for edit in edits}
     return snapshots.net(
         Delta(path, version(path), version(path, layer.top.files) if is_written else None)
         for path, is_written in written.items()

@@ -24,6 +24,10 @@ _OUTCOMES: dict[str, str] = {
     Change.Stray.STUCK: "denied, but changed again since, so not reverted",
     Change.Stray.UNDECIDED: "never decided, and still there",
 }
+_MISHAPS: dict[str, str] = {
+    ToolCall.Status.UNKNOWN: "Cut off, with an unknown outcome",
+    ToolCall.Status.DENIED: "Refused by the server",
+}
 _CAUSE_CHARACTERS = 300
 _ANSWERS = {Question.ALLOW: "allowed", Question.DENY: "denied"}
 
@@ -63,7 +67,7 @@ def of_steps(steps: Sequence[Step]) -> list[StepReport]:
     refused_or_cut_off = calls.filter(
         Q(status=ToolCall.Status.DENIED, questions=None) | Q(status=ToolCall.Status.UNKNOWN)
     )
-    of_calls = _grouped((call.context_id, _of_call(call)) for call in refused_or_cut_off)
+    of_calls = _grouped((call.context_id, call) for call in refused_or_cut_off)
     unsent = _grouped(_unsent(calls, steps))
     reports = []
     for step in steps:
@@ -72,7 +76,7 @@ def of_steps(steps: Sequence[Step]) -> list[StepReport]:
         deviations = [
             *_of_status(step),
             *_of_approvals(asked[own]),
-            *of_calls[own],
+            *(f"{_MISHAPS[call.status]}: {call}" for call in of_calls[own]),
             *unsent[own],
             *_of_files(step, changes, redone),
         ]
@@ -130,12 +134,6 @@ def _of_approvals(questions: Sequence[Question]) -> Iterator[str]:
             yield f"Outside its scope, {_answer(question)}: {question.call}"
         elif question.answer == Question.DENY:
             yield f"Denied: {question.call}"
-
-
-def _of_call(call: ToolCall) -> str:
-    if call.status == ToolCall.Status.UNKNOWN:
-        return f"Cut off, with an unknown outcome: {call}"
-    return f"Refused by the server: {call}"
 
 
 def _of_files(step: Step, changes: Sequence[Change], redone: set[Change]) -> Iterator[str]:

@@ -56,7 +56,13 @@ def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
     in_order = [call for step in steps for call in calls[step]]
     left_out = {call: _why_left_out(call, step) for step in steps for call in calls[step]}
     has_commands = any(c.name == EXECUTE_COMMAND.name and not left_out[c] for c in in_order)
-    sandbox = _sandbox() if has_commands else None
+    sandbox = sandboxing.detection().sandbox if has_commands else None
+    # Without a sandbox, a command could reach the real workspace and the network.
+    if has_commands and not sandbox:
+        raise Refusal(
+            "This plan has commands, and there is no working sandbox to repeat them in. "
+            "The set-up page says why."
+        )
     changes = Change.objects.made_in(plan.context).filter(calls__context__step__plan=plan)
     changes = changes.filter(ignored=False).exclude(stray=Change.Stray.RESTORED)
     real = plan.context.workspace
@@ -85,16 +91,6 @@ def _start(plan: Plan) -> Snapshot:
     if not (start := plan.snapshots.first()):
         raise Refusal("This plan has no snapshot of its start, so there is nothing to run it on.")
     return start
-
-
-def _sandbox() -> Sandbox:
-    # Without a sandbox, a command could reach the real workspace and the network.
-    if not (sandbox := sandboxing.detection().sandbox):
-        raise Refusal(
-            "This plan has commands, and there is no working sandbox to repeat them in. "
-            "The set-up page says why."
-        )
-    return sandbox
 
 
 def _environment(conversation: Context) -> Workspace | None:

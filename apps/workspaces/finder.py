@@ -93,7 +93,10 @@ def _files(workspace: Workspace, query: Query) -> list[str]:
                 found += _matching(glob, _unignored(workspace, folder), start)
     if not found and (other := globs.other_reading(glob)) != glob:
         found = _matching(other, names, start)
-    if not found and (near := _near_misses(glob, names, start)):
+    near = []
+    with suppress(WorkspaceError):  # a range such as [Z-a] is invalid in lower case
+        near = [] if found else _matching(glob, names, start, lambda t: lookalikes.fold(clean(t)))
+    if near:
         raise WorkspaceError(
             f"{query.glob} misses {clean(listing(near, 5))} only by case or look-alike characters."
             f"{lookalikes.differences(clean(near[0]), query.glob)}"
@@ -113,13 +116,6 @@ def _matching(
         for name, text in zip(names, spelled, strict=True)
         if matches(text) or (text.startswith(prefix) and matches(text.removeprefix(prefix)))
     ]
-
-
-def _near_misses(glob: str, names: list[str], start: PurePosixPath) -> list[str]:
-    try:
-        return _matching(glob, names, start, lambda text: lookalikes.fold(clean(text)))
-    except WorkspaceError:  # a range such as [Z-a] is invalid in lower case
-        return []
 
 
 def _unignored(workspace: Workspace, start: PurePosixPath) -> list[str]:

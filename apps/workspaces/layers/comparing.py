@@ -28,6 +28,15 @@ class Edit(NamedTuple):
     size: int = 0
 
     @property
+    def in_home(self) -> bool:
+        return self.path.startswith("home/")
+
+    @property
+    def inside(self) -> str:
+        """The path from the top of the workspace, or of HOME."""
+        return self.path.partition("/")[2]
+
+    @property
     def is_of_folder(self) -> bool:
         return self.kind in (Kind.REMOVE_FOLDER, Kind.MAKE_FOLDER)
 

@@ -97,12 +97,13 @@ def _mounts(
     for path in proxying.python_files() if command.proxy else []:
         if not view.shows(path):
             yield "--ro-bind", path, path
-    at_real_paths = places == command.folders
+    own = command.workspace.command_folders
+    at_real_paths = places == own
     for link, target in (view.links | links_to(places if at_real_paths else [])).items():
         if not view.shows(link):
             yield "--symlink", target, link
     bind, stack = "--ro-bind" if command.read_only else "--bind", command.stack
-    for folder, place in zip(command.folders, places, strict=True):
+    for folder, place in zip(own, places, strict=True):
         name, target = folder.name, real(folder) if at_real_paths else place
         if stack and stack.below:
             yield from (("--overlay-src", real(lower / name)) for lower in stack.below)

@@ -61,8 +61,3 @@ class Command:
     would otherwise run code outside it. A value may refer to $PATH, $HOME and $PWD."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Set like `exports`, but exactly as they are."""
-
-    @property
-    def folders(self) -> tuple[Path, Path]:
-        """The parts of the workspace that the command reaches."""
-        return self.workspace.command_folders

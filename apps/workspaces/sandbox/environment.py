@@ -58,7 +58,7 @@ def seed_home(command: Command) -> None:
 
 def with_exports(command: Command) -> Command:
     """Have a shell inside the sandbox set the exports and secrets, from no command line."""
-    words = {name: _word(value) for name, value in command.exports.items()}
+    words = {name: _quoted(value) for name, value in command.exports.items()}
     words |= {name: shlex.quote(value) for name, value in command.secrets.items()}
     if not words:
         return command
@@ -71,7 +71,8 @@ def with_exports(command: Command) -> Command:
     )
 
 
-def _word(value: str) -> str:
+def _quoted(value: str) -> str:
+    """Quote a value for the shell, so that only its $PATH, $HOME and $PWD are expanded."""
     parts = _REFERENCE.split(value)
     return "".join(f'"{p}"' if _REFERENCE.fullmatch(p) else shlex.quote(p) for p in parts)
 

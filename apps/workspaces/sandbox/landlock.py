@@ -52,12 +52,12 @@ class Landlock(Sandbox):
         read = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.READ_DIR
         write = everything & ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
         on_files = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
-        view = self._view.get()
+        view, own = self._view.get(), command.workspace.command_folders
         shown = [part for path in view.readable for part in _around(path, view.hidden)]
         allowed = {
             # Landlock keeps the memory and environment of processes outside closed, even in /proc.
-            read: [*shown, Path("/proc"), *command.folders],
-            write: [temp, *([] if command.read_only else command.folders)],
+            read: [*shown, Path("/proc"), *own],
+            write: [temp, *([] if command.read_only else own)],
             AccessFS.READ_FILE | AccessFS.WRITE_FILE: list(map(Path, _DEVICES)),
         }
         network = AccessNet.NONE if command.whole_network else AccessNet(sum(AccessNet))

@@ -123,7 +123,7 @@ def _start(
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [*_launcher(launch, command.limits, variables), *launch.argv],
-        cwd=command.folders[0],
+        cwd=command.workspace.command_folders[0],
         env=variables,
         stdin=lifeline.fileno(),
         stdout=subprocess.PIPE,

@@ -55,7 +55,7 @@ class Seatbelt(Sandbox):
 def profile(command: Command, temp: Path, private: Sequence[Path]) -> str:
     """Write the command's rules. Where two rules match, the later one wins."""
     view = survey(private)
-    own = [real(folder) for folder in command.folders]
+    own = [real(folder) for folder in command.workspace.command_folders]
     rules = [
         _BASE,
         _rule("allow file-read*", [*map(Path, _SYSTEM), *view.readable]),

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from apps.text import clean
-from apps.workspaces.sandbox.binary import BinaryFilter
 from apps.workspaces.sandbox.screen import Screen, Warnings
 
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
@@ -16,6 +15,15 @@ _LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z")
 _GAP = "\n[… {:,} characters left out …]\n"
 _OVERWRITTEN = "[… {:,} overwritten lines are left out; `| cat -v` would show them …]\n"
 _LOG_FULL = "\n[… the log ends here, at its size limit …]\n"
+# Text has none of these. It may have single NULs, and any byte above ASCII in a legacy encoding.
+_SIGN = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]|\x00{4}")
+_MARK = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_TO_LAST_MARK = re.compile(rb".*" + _MARK.pattern, re.DOTALL)
+_FEWEST_SIGNS = 32
+# Compressed data has a sign in about every 11 bytes, and programs have more.
+_BYTES_PER_SIGN = 25
+_WINDOW_BYTES = 1024
+_BINARY = "[… {:,} bytes of binary output left out …]\n"
 
 
 class Transcript:
@@ -34,7 +42,7 @@ class Transcript:
         self._log = _Log(log, log_bytes)
         self._on_text = on_text
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self._binary = BinaryFilter()
+        self._binary = _BinaryFilter()
         self._screen = Screen()
         self._overwritten = 0
         self._warnings = Warnings()
@@ -105,6 +113,44 @@ class Transcript:
     def _keep(self, data: bytes) -> None:
         """Add to the log, which opens with the text that came before."""
         self._log.write(data if self._log.started else self._head.encode() + data)
+
+
+class _BinaryFilter:
+    """Replaces each binary stretch with a note of its size."""
+
+    def __init__(self) -> None:
+        self.found = False
+        self._recent = b""
+        self._skipped = 0
+        self._held = b""
+
+    def feed(self, block: bytes) -> bytes:
+        """Return the text in a block of a few kilobytes, which is judged as a whole."""
+        if self._skipped:
+            return self._skip(block)
+        # A program may write a few bytes at a time, too few to judge by themselves.
+        sample = self._recent + block
+        self._recent = sample[-_WINDOW_BYTES:]
+        enough = max(_FEWEST_SIGNS, len(sample) / _BYTES_PER_SIGN)
+        if not (mark := _MARK.search(block)) or len(_SIGN.findall(sample)) < enough:
+            return block
+        self.found, self._recent = True, b""
+        start = block.rfind(b"\n", 0, mark.start()) + 1
+        return block[:start] + self._skip(block[start:])
+
+    def flush(self) -> bytes:
+        """End the stretch, if one is open. Return its note and the text after it."""
+        text = _BINARY.format(self._skipped).encode() + self._held if self._skipped else b""
+        self._skipped, self._held = 0, b""
+        return text
+
+    def _skip(self, block: bytes) -> bytes:
+        """Binary data holds short strings too, so only a window's worth of text ends a stretch."""
+        data = self._held + block
+        end = marked.end() if (marked := _TO_LAST_MARK.match(data)) else 0
+        self._skipped += end
+        self._held = data[end:]
+        return self.flush() if len(self._held) > _WINDOW_BYTES else b""
 
 
 class _Log:

@@ -25,7 +25,9 @@ def archive(workspace: Workspace, tree: str) -> BinaryIO:
         file = on_failure.enter_context(tempfile.TemporaryFile(dir=store.git_dir))
         with zipfile.ZipFile(file, "w") as zipped:
             for path, version in trees.files(store, tree).items():
-                entry = zipfile.ZipInfo(_spell(path), time.localtime()[:6])
+                text = os.fsencode(path).decode(errors="surrogateescape")
+                name = _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+                entry = zipfile.ZipInfo(name, time.localtime()[:6])
                 entry.create_system, entry.external_attr = _UNIX, int(version.mode, 8) << 16
                 entry.compress_type = zipfile.ZIP_DEFLATED
                 entry.file_size = store.size(version.blob)
@@ -34,11 +36,6 @@ def archive(workspace: Workspace, tree: str) -> BinaryIO:
         file.seek(0)
         on_failure.pop_all()
         return file
-
-
-def _spell(path: str) -> str:
-    text = os.fsencode(path).decode(errors="surrogateescape")
-    return _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
 
 def fork(workspace: Workspace, tree: str, target: Workspace) -> None:

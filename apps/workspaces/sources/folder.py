@@ -52,9 +52,8 @@ def copy_folder(
     withheld: list[str] = []
 
     def withholds(path: str) -> bool:
-        if include_credentials or not credentials.is_credential(source, path):
-            return False
-        if (source / path).is_dir():
+        is_credential = not include_credentials and credentials.is_credential(source, path)
+        if not is_credential or (source / path).is_dir():
             return False
         withheld.append(clean(path))
         return True

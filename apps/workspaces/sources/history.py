@@ -10,6 +10,7 @@ import re
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from apps.text import clean, listing
@@ -119,13 +120,17 @@ def _object_stores(repository: Repository, bounds: Bounds) -> list[Path]:
     """Return the repository's own object folder and those that it borrows from."""
     trusted = repository.common_dir if _is_claimed_worktree(repository) else None
     stores = [(repository.common_dir / "objects").resolve()]
-    for place in (repository.git_dir, repository.common_dir):
-        _check_bounds(place, bounds, trusted)
-    for store in stores:
-        _check_bounds(store, bounds, trusted)
-        lines = _read(store, "info/alternates").splitlines()
-        borrowed = {(store / line).resolve() for line in lines if line and line[0] != "#"}
-        stores.extend(sorted(borrowed.difference(stores)))
+    for place in chain((repository.git_dir, repository.common_dir), stores):
+        allowed = bounds.is_offered(place) or (trusted and place.is_relative_to(trusted))
+        if not allowed or bounds.is_private(place):
+            raise OutOfBounds(
+                "This folder's git history is kept outside the source folders. "
+                "Use a plain clone of it, or ask an administrator to add the main repository."
+            )
+        if place in stores:  # Those that it borrows from get their turn in this loop.
+            lines = _read(place, "info/alternates").splitlines()
+            borrowed = {(place / line).resolve() for line in lines if line and line[0] != "#"}
+            stores.extend(sorted(borrowed.difference(stores)))
     return stores
 
 
@@ -136,15 +141,6 @@ def _is_claimed_worktree(repository: Repository) -> bool:
         repository.git_dir.parent == repository.common_dir / "worktrees"
         and (repository.git_dir / claim).resolve() == repository.top / ".git"
     )
-
-
-def _check_bounds(place: Path, bounds: Bounds, trusted: Path | None) -> None:
-    allowed = bounds.is_offered(place) or (trusted and place.is_relative_to(trusted))
-    if not allowed or bounds.is_private(place):
-        raise OutOfBounds(
-            "This folder's git history is kept outside the source folders. "
-            "Use a plain clone of it, or ask an administrator to add the main repository."
-        )
 
 
 def _objects(store: Path) -> Iterator[Item]:
