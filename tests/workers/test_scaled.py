@@ -87,9 +87,9 @@ def page(visitor, chat):
     """Open the conversation's socket, and yield a function that waits for a text on it."""
 
     def shows(text):
-        seen = ""
-        while text not in seen:  # a reply's words come in messages of their own
-            seen += strip_tags(opened.recv(timeout=30)).strip("\n")
+        html = words = ""
+        while text not in html and text not in words:  # a reply's words come one by one
+            words += strip_tags(html := opened.recv(timeout=30)).strip("\n")
 
     url = visitor.product.url
     address = f"{url.replace('http', 'ws')}{chat.replace('/v1/', '/ws/')}/"
