@@ -49,7 +49,12 @@ class StepOutcome:
 
 def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
     """Yield each step's outcome as it is known. Nothing is stored, and the copy is removed."""
-    start = _start(plan)
+    if plan.status in (Plan.Status.PROPOSED, Plan.Status.SUPERSEDED):
+        raise Refusal(f"This plan is {plan.status} and has never run, so it has no record.")
+    if plan.status == Plan.Status.RUNNING:
+        raise Refusal("This plan is still running. Wait for it to end, or stop it.")
+    if not (start := plan.snapshots.first()):
+        raise Refusal("This plan has no snapshot of its start, so there is nothing to run it on.")
     # A step starts after all that it depends on.
     steps = sorted(plan.steps.all(), key=lambda s: (not s.context_id, s.started_revision, s.number))
     calls = {step: list(step.context.tool_calls.all()) if step.context else [] for step in steps}
@@ -81,16 +86,6 @@ def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
             yield runner.play(step, calls[step])
     finally:
         copy.delete()
-
-
-def _start(plan: Plan) -> Snapshot:
-    if plan.status in (Plan.Status.PROPOSED, Plan.Status.SUPERSEDED):
-        raise Refusal(f"This plan is {plan.status} and has never run, so it has no record.")
-    if plan.status == Plan.Status.RUNNING:
-        raise Refusal("This plan is still running. Wait for it to end, or stop it.")
-    if not (start := plan.snapshots.first()):
-        raise Refusal("This plan has no snapshot of its start, so there is nothing to run it on.")
-    return start
 
 
 def _environment(conversation: Context) -> Workspace | None:

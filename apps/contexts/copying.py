@@ -17,9 +17,9 @@ from apps.contexts.models import Copy, is_url
 from apps.errors import Missing, Refusal, Stale
 from apps.installation import roots
 from apps.text import clean, listing
-from apps.workspaces import sources
 from apps.workspaces.errors import WorkspaceError
-from apps.workspaces.sources.remote import address
+from apps.workspaces.sources.folder import copy_folder, locate
+from apps.workspaces.sources.remote import address, clone
 from apps.workspaces.sources.rules import Progress
 from apps.workspaces.sources.transport import allowed_host
 from apps.workspaces.workspace import Workspace
@@ -53,7 +53,7 @@ def check(user: User, source: str, branch: str) -> None:
     elif branch:
         raise Refusal("A branch goes with an https URL. A folder is copied as it stands.")
     elif source:
-        sources.locate(source, roots.bounds(user, source))
+        locate(source, roots.bounds(user, source))
 
 
 def copier(user: User, source: str, branch: str, include_credentials: bool = False) -> Copier:
@@ -64,7 +64,7 @@ def copier(user: User, source: str, branch: str, include_credentials: bool = Fal
 
     def fill(workspace: Workspace, progress: Progress) -> Origin:
         if bounds:
-            copied = sources.copy_folder(
+            copied = copy_folder(
                 workspace,
                 source,
                 roots=bounds.roots,
@@ -78,7 +78,7 @@ def copier(user: User, source: str, branch: str, include_credentials: bool = Fal
                 not_copied=listing(copied.left_out, _NAMES_KEPT),
                 credentials_left_out=listing(copied.credentials, _NAMES_KEPT),
             )
-        cloned = sources.clone(
+        cloned = clone(
             workspace,
             source,
             branch or None,

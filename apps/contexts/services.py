@@ -15,7 +15,7 @@ from apps.contexts.models import Autonomy, Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal
 from apps.text import clean
-from apps.workspaces import sources
+from apps.workspaces.sources import history
 from apps.workspaces.sources.rules import Progress, unquoted
 
 MAX_TITLE = 200
@@ -54,7 +54,7 @@ def create(
                 setattr(context, field, value)
             # Both read every file, so git's part is done on another core.
             with ThreadPoolExecutor(1) as pool:
-                git_state = pool.submit(sources.git_state, workspace)
+                git_state = pool.submit(history.git_state, workspace)
                 files_size = pool.submit(quota.size_of_files, workspace)
                 on_copied(context)
             context.git_state, needed = git_state.result(), files_size.result()

@@ -13,7 +13,7 @@ import yaml
 from django.core.exceptions import ImproperlyConfigured
 
 from agentchat.environment import Environment
-from apps.workspaces.sources import clone
+from apps.workspaces.sources.remote import clone
 from apps.workspaces.workspace import Workspace
 from tests.llm.talk import with_client
 from tests.support.gitserver import GitServer, put

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from apps.workspaces.errors import Missing, TooLarge, WorkspaceError
-from apps.workspaces.sources import clone
+from apps.workspaces.sources.remote import clone
 from tests.support import StandIn
 from tests.support.gitserver import GitServer, commit, git, put
 

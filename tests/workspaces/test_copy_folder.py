@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from apps.workspaces.errors import Missing, TooLarge, WorkspaceError
-from apps.workspaces.sources import copy_folder, copying
+from apps.workspaces.sources import copying
+from apps.workspaces.sources.folder import copy_folder
 from tests.support.gitserver import commit, git, put
 
 

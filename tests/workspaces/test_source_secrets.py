@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from apps.workspaces.sources import copy_folder
+from apps.workspaces.sources.folder import copy_folder
 from tests.support.gitserver import commit, git, put
 
 SECRET = "made-up-secret"

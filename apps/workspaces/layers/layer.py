@@ -141,9 +141,8 @@ class Layer:
 
     def _hidden(self) -> set[str]:
         """The workspace's paths that earlier commands removed, in this layer alone."""
-        with suppress(FileNotFoundError):
-            return set(json.loads((self._folder / "hidden.json").read_bytes()))
-        return set()
+        file = self._folder / "hidden.json"
+        return set(json.loads(file.read_bytes())) if file.exists() else set()
 
     def _store_hidden(self, hidden: set[str]) -> None:
         if hidden != self._hidden():

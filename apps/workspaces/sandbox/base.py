@@ -1,6 +1,8 @@
 """What all sandboxes share."""
 
 import asyncio
+import threading
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,10 +12,12 @@ from apps.workspaces.paths import FIXED_HOME, FIXED_ROOT
 from apps.workspaces.sandbox import process, proxying
 from apps.workspaces.sandbox.command import Command
 from apps.workspaces.sandbox.environment import clean_environment, seed_home, with_exports
-from apps.workspaces.sandbox.paths import real
+from apps.workspaces.sandbox.paths import exists, real
 from apps.workspaces.sandbox.process import Launch
-from apps.workspaces.sandbox.view import RecentView
+from apps.workspaces.sandbox.view import View, survey
 from apps.workspaces.workspace import Workspace
+
+_FRESH_SECONDS = 30
 
 
 class Unavailable(Exception):
@@ -33,7 +37,16 @@ class Sandbox:
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
         self.private = tuple(map(real, private))
-        self._view = RecentView(self.private)
+        self._lock = threading.Lock()
+        self._view, self._expires = View([], [], {}), 0.0
+
+    def view(self) -> View:
+        """A survey costs more than the rest of a start, so commands share one for a while."""
+        with self._lock:
+            mounted = (*self._view.readable, *self._view.hidden)
+            if time.monotonic() >= self._expires or not all(map(exists, mounted)):
+                self._view, self._expires = survey(self.private), time.monotonic() + _FRESH_SECONDS
+            return self._view
 
     def wrap(self, command: Command, temp: Path) -> list[str]:
         """Return the command line that runs `command`, with `temp` as its TMPDIR."""

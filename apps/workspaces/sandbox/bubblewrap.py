@@ -44,7 +44,7 @@ class Bubblewrap(Sandbox):
 
     def wrap(self, command: Command, temp: Path) -> list[str]:
         root, _ = places = self.places(command.workspace)
-        mounts = _mounts(command, places, temp, self._view.get(), self._has_sizes)
+        mounts = _mounts(command, places, temp, self.view(), self._has_sizes)
         # Set inside the namespace, the limit counts this command's tasks alone. It spares root.
         limit = f"ulimit -u {command.limits.processes * _THREADS_PER_PROCESS} 2>/dev/null"
         return [

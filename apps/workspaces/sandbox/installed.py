@@ -70,22 +70,15 @@ def toolchain_paths(private: Sequence[Path], system: tuple[Path, ...]) -> list[P
         if (folder := real(named)) in seen or within(folder, private) or not exists(folder):
             continue
         seen.add(folder)
-        found += _installation(folder)
+        if folder.name in _PROGRAM_FOLDERS and not is_broad(prefix := folder.parent):
+            is_toolchain = any(exists(prefix / marker) for marker in _MARKERS)
+            found += [prefix] if is_toolchain else [prefix / part for part in _PARTS]
         pending += _base_of_virtualenv(folder)
         for link, target in _linked_programs(folder, folder.stat().st_mtime_ns, system).items():
             found.append(link)
             if target.parent.name in _PROGRAM_FOLDERS:
                 pending.append(target.parent)
     return found
-
-
-def _installation(folder: Path) -> list[Path]:
-    prefix = folder.parent
-    if folder.name not in _PROGRAM_FOLDERS or is_broad(prefix):
-        return []
-    if any(exists(prefix / marker) for marker in _MARKERS):
-        return [prefix]
-    return [prefix / part for part in _PARTS]
 
 
 def _base_of_virtualenv(folder: Path) -> list[Path]:

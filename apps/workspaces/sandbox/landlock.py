@@ -52,7 +52,7 @@ class Landlock(Sandbox):
         read = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.READ_DIR
         write = everything & ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
         on_files = AccessFS.EXECUTE | AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
-        view, own = self._view.get(), command.workspace.command_folders
+        view, own = self.view(), command.workspace.command_folders
         shown = [part for path in view.readable for part in _around(path, view.hidden)]
         allowed = {
             # Landlock keeps the memory and environment of processes outside closed, even in /proc.

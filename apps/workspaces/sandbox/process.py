@@ -6,20 +6,21 @@ the Python version, the thread and who else handles SIGCHLD.
 
 import asyncio
 import os
+import re
 import resource
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from apps.workspaces import reserve
 from apps.workspaces.errors import WorkspaceError
-from apps.workspaces.sandbox import watchdog
 from apps.workspaces.sandbox.command import Command, Limits
 from apps.workspaces.sandbox.paths import real
 from apps.workspaces.workspace import remove_tree
@@ -28,6 +29,10 @@ _SUPERVISOR = Path(__file__).parent / "scripts" / "supervise.py"
 _ENV = "/usr/bin/env"
 _CHUNK_BYTES = 2**16
 _GRACE_SECONDS = 2
+_LOOK_SECONDS = 0.2
+_SHARED = re.compile(rb"^(?:RssShmem|Pss_Shmem):\s+(\d+) kB", re.MULTILINE)
+_WRITTEN = re.compile(rb"^wchar: (\d+)", re.MULTILINE)
+_FEW_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ async def run(
                 lifeline.send(b"\n")
             async with asyncio.timeout(command.limits.seconds):
                 relaying = _relay(child.stdout.fileno(), watched, on_output)
-                if excess := await _first_of(relaying, watchdog.watch(child.pid, command)):
+                if excess := await _first_of(relaying, _Watchdog(child.pid, command).watch()):
                     on_output(f"\n[Killed, as {excess}]\n".encode())
                     return 128 + signal.SIGKILL
         except TimeoutError:
@@ -177,3 +182,56 @@ def _reap(child: subprocess.Popen[bytes]) -> None:
     except subprocess.TimeoutExpired:
         child.kill()
         child.wait()
+
+
+class _Watchdog:
+    """Keeps the bounds that no resource limit gives: on processes, shared memory and disk."""
+
+    def __init__(self, pid: int, command: Command) -> None:
+        self._pid, self._limits, self._folder = pid, command.limits, command.workspace.base
+        self._written, self._free = 0, reserve.disk(self._folder).free
+
+    async def watch(self) -> str:
+        """Return once the process and its descendants are past a limit, and say which."""
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            if excess := await asyncio.to_thread(self._excess):
+                return excess
+
+    def _excess(self) -> str:
+        limits, processes = self._limits, [Path(f"/proc/{self._pid}")]
+        for process in processes:
+            processes += _children(process)
+            if len(processes) > limits.processes:
+                return f"it had more than {limits.processes:,} processes"
+        # The first is quick, but counts a page once for each process that maps it.
+        shared = (_total(processes, name, _SHARED) * 1024 for name in ("status", "smaps_rollup"))
+        if all(size > limits.shared_bytes for size in shared):
+            return f"it had more than {limits.shared_bytes // 2**20:,} MB of shared memory"
+        if self._eats_the_reserve(processes):
+            return "the server's disk is nearly full"
+        return ""
+
+    def _eats_the_reserve(self, processes: list[Path]) -> bool:
+        """Not every way of writing is counted, so in the end all commands go while space does."""
+        disk, written = reserve.disk(self._folder), _total(processes, "io", _WRITTEN)
+        is_writing, is_filling = written > self._written + _FEW_BYTES, disk.free < self._free
+        is_fast = disk.free < self._free - _FEW_BYTES
+        self._written, self._free = written, disk.free
+        return disk.room < 0 and ((is_writing and is_filling) or (disk.is_full and is_fast))
+
+
+def _children(process: Path) -> Iterator[Path]:
+    """There are none where there is no /proc. A process may end while it is read."""
+    with suppress(OSError):
+        for task in (process / "task").iterdir():
+            with suppress(OSError):
+                yield from (Path("/proc", pid) for pid in (task / "children").read_text().split())
+
+
+def _total(processes: list[Path], report: str, figure: re.Pattern[bytes]) -> int:
+    total = 0
+    for process in processes:
+        with suppress(OSError):
+            total += sum(map(int, figure.findall((process / report).read_bytes())))
+    return total

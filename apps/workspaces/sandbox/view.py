@@ -2,8 +2,6 @@
 
 import os
 import stat
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +11,6 @@ from apps.workspaces.sandbox.environment import CERTIFICATE_VARIABLES
 from apps.workspaces.sandbox.installed import is_broad, toolchain_paths
 from apps.workspaces.sandbox.paths import entries, exists, links_to, outermost, real, within
 
-_FRESH_SECONDS = 30
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix/store"),
     # Runtimes size their heaps and thread pools from these.
@@ -40,23 +37,6 @@ class View:
 
     def shows(self, path: Path) -> bool:
         return within(path, self.readable) and not within(path, self.hidden)
-
-
-class RecentView:
-    """A survey costs more than the rest of a command's start, so commands share one for a while."""
-
-    def __init__(self, private: Sequence[Path]) -> None:
-        self._private = private
-        self._lock = threading.Lock()
-        self._view = View([], [], {})
-        self._expires = 0.0
-
-    def get(self) -> View:
-        with self._lock:
-            mounted = (*self._view.readable, *self._view.hidden)
-            if time.monotonic() >= self._expires or not all(map(exists, mounted)):
-                self._view, self._expires = survey(self._private), time.monotonic() + _FRESH_SECONDS
-            return self._view
 
 
 def survey(private: Sequence[Path]) -> View:

@@ -144,12 +144,6 @@ def _copy_file(item: Item, original: int, destination: int) -> None:
         os.close(file)
 
 
-def folders_of(items: Sequence[Item]) -> set[PurePosixPath]:
-    """Return every folder above any of the items, the top included."""
-    parents = map(PurePosixPath, {"", *(item.folder for item in items)})
-    return {each for parent in parents for each in (parent, *parent.parents)}
-
-
 def keep_private(source: Path, target: Path, folders: Iterable[PurePosixPath]) -> None:
     """Close the folders that are closed to others in the source. Apply goes by their modes."""
     for folder in folders:

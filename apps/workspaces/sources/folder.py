@@ -67,7 +67,8 @@ def copy_folder(
     except WorkspaceError:
         workspace.clear()
         raise
-    folders = copying.folders_of(items)
+    parents = map(PurePosixPath, {"", *(item.folder for item in items)})
+    folders = {each for parent in parents for each in (parent, *parent.parents)}
     copying.keep_private(source, workspace.root, folders)
     return Copied(source, _left_out(source, items, folders, bounds), sorted(withheld))
 

@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -58,11 +58,11 @@ def inherited(folder: Path | None, empty_git_dir: Path) -> Inherited:
     local: list[str] = []
     if repository:
         is_chosen_by_source |= bool(repository.run("config", "core.excludesFile", check=False))
-        local += _rebase(_lines(repository.common_dir, "info/exclude"), way_down)
+        local += _rules_in(repository.common_dir, "info/exclude", way_down)
     for depth in range(len(way_down)):
-        local += _rebase(_lines(top.joinpath(*way_down[:depth]), ".gitignore"), way_down[depth:])
+        local += _rules_in(top.joinpath(*way_down[:depth]), ".gitignore", way_down[depth:])
     real = Path(os.path.realpath(excludes))  # Unlike a .gitignore, this file may be a link.
-    rules = [*_rebase(_lines(real.parent, real.name), way_down), *local]
+    rules = [*_rules_in(real.parent, real.name, way_down), *local]
     is_named_for_rules = _NAMED_FOR_RULES.search(real.name)
     return Inherited(rules, local if is_chosen_by_source and not is_named_for_rules else rules)
 
@@ -83,23 +83,19 @@ def _ignores_all(repository: Repository, folder: Path, excludes: Path) -> bool:
     return bool(git.run(repository.git_dir, *options, *question, cwd=folder, check=False))
 
 
-def _lines(folder: Path, name: str) -> list[str]:
+def _rules_in(folder: Path, name: str, way_down: tuple[str, ...]) -> list[str]:
     text = os.fsdecode(paths.read(folder, name, _MAX_RULES_BYTES).removeprefix(codecs.BOM_UTF8))
-    return [line for line in re.split(r"\r?\n", text) if line and line[0] != "#"]
+    lines = (line for line in re.split(r"\r?\n", text) if line and line[0] != "#")
+    return [rule for line in lines for rule in _rebased(line, way_down)]
 
 
-def _rebase(lines: Iterable[str], way_down: tuple[str, ...]) -> Iterator[str]:
-    for line in lines:
-        sign = "!" if line.startswith("!") else ""
-        for pattern in _rebased(line.removeprefix(sign), way_down):
-            yield sign + pattern
-
-
-def _rebased(pattern: str, way_down: tuple[str, ...]) -> list[str]:
-    """Return what is left of a pattern for the folder that lies `way_down` from its file."""
+def _rebased(line: str, way_down: tuple[str, ...]) -> list[str]:
+    """Return what is left of a rule for the folder that lies `way_down` from its file."""
+    sign = "!" if line.startswith("!") else ""
+    pattern = line.removeprefix(sign)
     glob = pattern if pattern.rstrip(" ").endswith("\\") else pattern.rstrip(" ")
     if "/" not in glob.removesuffix("/"):
-        return [glob]
+        return [sign + glob]
     parts = glob.strip("/").split("/")
     # How many parts may have been matched so far. `**` stands for any number of folders.
     positions = {0}
@@ -113,7 +109,7 @@ def _rebased(pattern: str, way_down: tuple[str, ...]) -> list[str]:
                 following.add(at + 1)
         positions = following
     ending = "/" if glob.endswith("/") else ""
-    return [f"/{'/'.join(parts[at:])}{ending}" for at in sorted(positions) if at < len(parts)]
+    return [f"{sign}/{'/'.join(parts[n:])}{ending}" for n in sorted(positions) if n < len(parts)]
 
 
 def _as_fnmatch(part: str) -> str:
