@@ -1,9 +1,11 @@
 """What a file tool changes. It has one target, so only that file is read, before and after."""
 
 import json
+import os
 from typing import NamedTuple
 
 from apps.runs.models import ToolCall
+from apps.text import clean
 from apps.tools import writing
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import Delta, Version
@@ -35,12 +37,16 @@ class Edit(NamedTuple):
 
 
 def begin(workspace: Workspace, call: ToolCall, rules: str, base: str) -> Edit | None:
-    """Store the file that the call is about to change. Return None if it can't be read."""
+    """Store the file that the call is about to change. Return None if it can't change one."""
     if not (path := writing.target(call.name, call.arguments, workspace)):
         return None
     try:
         return Edit(call.run_id, call.pk, path, *_read(workspace, path, rules, base))
     except Unreadable:
+        if ".git" not in path.split("/") and os.path.isfile(workspace.root / path):  # noqa: PTH113
+            raise Unreadable(
+                f"{clean(path)} is unreadable or over 2 GB, so a change to it could not be undone."
+            ) from None
         return None
 
 

@@ -92,3 +92,15 @@ def test_a_crash_after_a_write_loses_no_change(chat, model, runner, moment, path
     assert recorded() == [([path], path != "a")]
     assert press(chat, "undo") == [path]
     assert (chat.file(path), chat.file("b")) == ("old", "by hand")
+
+
+@pytest.mark.parametrize("call", [write("big"), Call("delete_file", path="big")])
+def test_a_file_that_could_not_be_restored_is_left_alone(chat, model, monkeypatch, call):
+    monkeypatch.setattr(snapshots.disk, "MAX_FILE_BYTES", 100)
+    put(chat.workspace, {"big": "x" * 101})
+    model.say(Reply(call))
+
+    chat.ask("Replace it.")
+
+    assert "could not be undone" in model.requests[-1].results[0]["text"]
+    assert (chat.workspace / "big").read_text() == "x" * 101
