@@ -18,7 +18,7 @@ from .errors import (
 )
 from .prices import PRICES, Price, cost
 from .reply import Reply, Stop, Usage
-from .request import Request
+from .request import Request, Turn
 from .values import Json, clean_json, parse_object
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "Stop",
     "ThinkingRejected",
     "Transient",
+    "Turn",
     "UnknownModel",
     "Usage",
     "WindowExceeded",

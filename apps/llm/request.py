@@ -10,6 +10,12 @@ UPDATES_BETA = "thinking-display-updates-2026-08-18"
 _UNMARKABLE = frozenset({"thinking", "redacted_thinking", "fallback"})
 
 
+class Turn(Json):
+    """A message that never changes. A long history is sent often, but each turn is encoded once."""
+
+    encoded = b""
+
+
 @dataclass(frozen=True)
 class Request:
     """With `may_use_tools` off the tools are still sent, as thinking signatures cover them."""

@@ -20,6 +20,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from .assembler import Assembler
 from .errors import TIMED_OUT, UNREADABLE, Complaint, ModelError, Transient, classify
+from .request import Turn
 from .transport import Transport
 from .values import Json
 
@@ -164,11 +165,23 @@ def _decode(data: bytes) -> Any:
 
 
 def _encode(body: Json) -> bytes:
-    """The whole history is encoded for each call, and pydantic does that several times as fast."""
+    rest = dict(body)
+    messages = b",".join(map(_encode_turn, rest.pop("messages")))
+    return b'%s,"messages":[%s]}' % (_to_json(rest)[:-1], messages)
+
+
+def _encode_turn(turn: Json) -> bytes:
+    if not isinstance(turn, Turn):
+        return _to_json(turn)
+    turn.encoded = turn.encoded or _to_json(turn)
+    return turn.encoded
+
+
+def _to_json(value: Json) -> bytes:
     try:
-        return to_json(body)
+        return to_json(value)
     except PydanticSerializationError:  # a lone surrogate, or deep nesting
-        return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -18,7 +18,7 @@ QUIET_STREAMS = 50
 """With no more open than this, every delta is read as it comes."""
 PAUSE_SECONDS_PER_STREAM = 0.01
 """Each further stream adds this to the pause between two reads, up to the longest."""
-LONGEST_PAUSE_SECONDS = 0.15
+LONGEST_PAUSE_SECONDS = 0.1
 _READS_WITHOUT_PAUSE = 4
 """The first words of a reply, and the whole of a short one, never wait."""
 

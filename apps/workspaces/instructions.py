@@ -1,5 +1,6 @@
 """A project's instructions for agents: AGENTS.md, CLAUDE.md and the files that they import."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,7 +34,8 @@ class Instructions:
 def read(workspace: Workspace, folder: str = "") -> Instructions:
     """Return a folder's instructions. A text that is met twice, as through a link, comes once."""
     found, room = Instructions(), MAX_CHARACTERS
-    waiting = [_inside(workspace, f"./{folder}/{name}") for name in FILES]
+    present = (name for name in FILES if os.path.lexists(f"{workspace.root}/{folder}/{name}"))
+    waiting = [_inside(workspace, f"./{folder}/{name}") for name in present]
     seen = set()
     for path in filter(None, waiting):
         if not (text := workspace.text(str(path))) or text in seen:

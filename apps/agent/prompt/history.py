@@ -9,6 +9,7 @@ from apps.agent.prompt import blocks as content
 from apps.agent.prompt import entries
 from apps.agent.prompt.entries import FIRST, NOTE, PERSON, Entry
 from apps.contexts.models import Json, Message
+from apps.llm import Turn
 
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
@@ -261,7 +262,7 @@ class History:
             group = list(items)
             start = group[0][0]
             group.sort(key=lambda item: item[1].rank)
-            turns.append({"role": role, "content": [b for *_, blocks in group for b in blocks]})
+            turns.append(Turn(role=role, content=[b for *_, blocks in group for b in blocks]))
         if kept:
             self._settled = (purpose, start, turns[:-1])
         return turns
