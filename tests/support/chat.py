@@ -2,6 +2,9 @@
 
 from uuid import UUID
 
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 from django.test import Client
 
@@ -22,7 +25,13 @@ class Person:
         self.user = User.objects.create_user(name, password=PASSWORD, **fields)
         self.api = Client(headers={"Authorization": f"Bearer {create_token(self.user, 'tests')}"})
         self.browser = Client()
-        self.browser.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
+        # What force_login leaves behind, at a third of its cost.
+        session = SessionStore()
+        session[auth.SESSION_KEY] = str(self.user.pk)
+        session[auth.BACKEND_SESSION_KEY] = "django.contrib.auth.backends.ModelBackend"
+        session[auth.HASH_SESSION_KEY] = self.user.get_session_auth_hash()
+        session.create()
+        self.browser.cookies[settings.SESSION_COOKIE_NAME] = session.session_key
 
     def call(self, method, path, body=None):
         send = getattr(self.api, method.lower())

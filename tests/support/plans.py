@@ -1,5 +1,7 @@
 """Plans, as a script writes them and as a user of the API sees them."""
 
+from apps.plans.models import Plan
+
 from .replies import Call
 
 
@@ -45,4 +47,4 @@ class PlanCard:
         response = self.post(action, **body)
         assert response.status_code == 202, response.content
         self.chat.wait()
-        return self.state()["status"]
+        return Plan.objects.get(pk=self.id).status

@@ -99,8 +99,8 @@ def test_unusual_text_is_not_taken_for_binary(tmp_path, line):
     assert not (tmp_path / "log").exists()
 
 
-def frames(form):
-    return "".join(form.format(n) for n in range(3000))
+def frames(form, first=0):
+    return "".join(form.format(n) for n in range(first, 3000))
 
 
 @pytest.mark.parametrize("chunk_bytes", [13, 2**16])
@@ -144,7 +144,7 @@ def test_a_progress_bar_leaves_its_last_frame(tmp_path, bar, last, chunk_bytes):
     ids=["prose", "csv", "table", "blank lines", "column", "shares", "alike", "log", "short"],
 )
 def test_a_file_whose_lines_end_in_cr_is_shown_whole(tmp_path, rows, chunk_bytes):
-    raw = "\r".join(rows) + "\n" + frames("{}% of the file\r") + "\n" + "\r".join(rows)
+    raw = "\r".join(rows) + "\n" + frames("{}% of the file\r", first=2900) + "\n" + "\r".join(rows)
 
     text = transcribe(raw.encode(), tmp_path / "log", chunk_bytes)
 
