@@ -21,7 +21,7 @@ OUTAGE_SECONDS = 60
 _RECONNECT_SECONDS = 0.5
 
 timed: ContextVar[Plan | Step | None] = ContextVar("timed", default=None)
-"""Its `write_seconds` count the writes of this task, and of the tasks that it starts."""
+"""The plan or step whose `write_seconds` gets the time of this task's database writes."""
 _thread = ThreadPoolExecutor(1, thread_name_prefix="database")
 _uncounted: list[WriteRetry] = []
 """Retries can't be stored while the database is locked, so they wait for a call that succeeds."""

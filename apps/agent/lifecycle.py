@@ -24,7 +24,7 @@ NextHint = Callable[[], Awaitable[object]]
 
 
 async def listen(group: str) -> NextHint:
-    """Join the group until this task ends. Return a function that waits for its next hint."""
+    """Subscribe to a channel group until this task ends. Return a function to await a message."""
     channel = await (layer := live.layer()).new_channel()
     await layer.group_add(group, channel)
     return partial(layer.receive, channel)

@@ -37,7 +37,7 @@ class Rights:
 
     conversation: Context
     tools: Tools
-    """All that its user has."""
+    """All of the user's tools, before role and step narrow them."""
     profiles: Mapping[str, Profile]
     sandbox: Sandbox | None
     needs_review: bool
@@ -45,7 +45,7 @@ class Rights:
     """Whether the user may allow a command the server's whole network."""
     coerces_arguments: bool = True
     sub_profile: Profile | None = None
-    """A sub-agent's own. It is bound by its conversation's as well."""
+    """Set only for a sub-agent. The conversation's limits also apply."""
     step_tools: tuple[str, ...] | None = None
     """None outside a plan's step."""
 

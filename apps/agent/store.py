@@ -6,7 +6,7 @@ There are two rules:
 2. Load again whenever the conversation's revision has moved by any write but this store's own.
 
 So code that writes through `lease.changing()` needs to know nothing of the store: its rows are
-read back. Only the steps of an ordinary round use `commit()`, and they keep the store up to date.
+read back. An ordinary round writes through `commit()`, which keeps the store up to date instead.
 """
 
 import time

@@ -65,7 +65,7 @@ def remove_unfinished() -> None:
 
 def _remove_unfinished(intent: intents.Facts) -> None:
     row = Context.objects.filter(pk=intent["context"])
-    # It is listed just before its baseline is stored, so someone may have begun to use it.
+    # The conversation appears before its baseline is saved. Keep it if it has been used.
     row.filter(baseline=None, runs=None, uploads=None).delete()
     if not row.exists():
         Context(pk=UUID(intent["context"])).workspace.delete()

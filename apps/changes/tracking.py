@@ -92,7 +92,7 @@ def begin_edit(lease: Lease, edit: Edit) -> None:
 def end_edit(
     lease: Lease, edit: Edit, delta: Delta | None, is_ignored: bool, latest: str, revision: int
 ) -> None:
-    """Give a file tool its change. `latest`, if given, includes it, so no command gets it too."""
+    """Store a file tool's Change. Moving to `latest` keeps it out of commands' diffs."""
     blob = delta.after.blob if delta and delta.after else ""
     if delta and not _uploads(lease.context_id, edit.call_id, clean(edit.path), blob):
         _add([delta], edit.run_id, [edit.call_id], revision, ignored=is_ignored)

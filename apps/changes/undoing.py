@@ -116,7 +116,7 @@ def _record(
 
 def _take_back(intent: intents.Facts) -> None:
     if not Change.objects.filter(pk=intent["change"], revision=intent["revision"]).exists():
-        return  # It was recorded, or its conversation is deleted.
+        return  # Nothing to roll back: the undo committed, or the conversation is gone.
     context = Context.objects.get(pk=intent["context"])
     workspace, batch = context.workspace, writing.Batch.from_json(intent["batch"])
     with workspace.locked():

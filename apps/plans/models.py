@@ -102,7 +102,7 @@ class Plan(models.Model):
         super().save(**options)
         if self.status == Plan.Status.RUNNING and not self.run_id:
             self.starts.get_or_create(revision=self.revision, approver=self.approver)
-        # Whatever changes a review also saves its plan, but may add the review afterwards.
+        # Look up reviewers after the commit: the caller may add a review after this save.
         transaction.on_commit(self._alert_owner_and_reviewers, robust=True)
 
     def _alert_owner_and_reviewers(self) -> None:

@@ -138,7 +138,8 @@ def claim(run_id: int) -> tuple[Run, Lease] | None:
 def _take(run: Run, **fields: object) -> bool:
     as_read = {"id": run.pk, "generation": run.generation, "status": run.status}
     if run.status == Run.Status.RUNNING:
-        as_read["lease_expires_at"] = run.lease_expires_at  # or else it has just been renewed
+        # Match no row if the holder has renewed the lease since we read it.
+        as_read["lease_expires_at"] = run.lease_expires_at
     fields |= {"generation": run.generation + 1, "lease_expires_at": _expiry()}
     return bool(sql.update(Run, as_read, status=Run.Status.RUNNING, woken=False, **fields))
 

@@ -145,7 +145,7 @@ class Checkpoints:
 
     @asynccontextmanager
     async def _locked(self, *, checks_quota: bool = False) -> AsyncIterator[Position]:
-        """Yield the position, once every earlier file tool's change has been committed."""
+        """Lock, commit any pending record of a file's edit, and yield the tracking state."""
         async with self._lock:
             position = await self._position(checks_quota=checks_quota)
             if position.edit:  # Its record may be waiting for the next commit.
@@ -176,7 +176,7 @@ class Checkpoints:
             deltas = snapshots.between(self._workspace, old.since or seen.tree, seen.tree)
             return seen, [delta for delta in deltas if delta.path not in skip]
 
-        # Read first: a command that ends during the walk may have written behind it.
+        # List running commands first: one may change an already scanned file and then end.
         commands = sorted(self._commands)
         seen, deltas = await asyncio.to_thread(take)
         return await db(tracking.record_snapshot, self._lease, old, seen, deltas, commands, plan)

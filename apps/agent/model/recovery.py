@@ -18,7 +18,7 @@ from apps.text import clean, listing
 
 _REPLIES_BACK = (0, 1, 4, 16, None)
 _RECENT_EXCHANGES = 8
-"""These are left out one at a time, and older ones by halves."""
+"""How many recent exchanges to try leaving out singly. Older ones are tried in halves."""
 _PAST_NOTICE = (
     "The model service kept refusing something earlier in this conversation. "
     "The model goes on without {}. Repeat anything that it still needs to know."
@@ -32,7 +32,7 @@ Suspect = tuple[frozenset[str], str]
 
 
 class Trials:
-    """The search for what makes one request fail. No suspect is tried twice, so it ends."""
+    """Finds what the API rejects by leaving out parts of the history, each at most once."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent

@@ -102,7 +102,7 @@ class Publisher:
         self._sending: asyncio.Task[None] | None = None
         self._saving: asyncio.Task[None] | None = None
         self._is_saved = True
-        # The first save after a retry is shown, to take the note of that off the page.
+        # After a retry, the first save redraws the page to remove the retry notice.
         self._saved_thinking = None if after_retry else ""
 
     async def __aenter__(self) -> None:
@@ -152,7 +152,7 @@ class Publisher:
         show = written["thinking"] != self._saved_thinking
         self._saved_thinking = written["thinking"]
         await db(drafts.save, self._lease, written, show=show)
-        # All since the save, so that a page that has filled a gap from it can go on from there.
+        # Resend the text after the saved part, for pages that reloaded the saved draft.
         await self._send(length, saved=True)
 
     async def _send(self, offset: int, *, saved: bool) -> None:

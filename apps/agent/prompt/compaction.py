@@ -31,7 +31,7 @@ _SHRINKS_TO = 0.4
 """After "too long", the transcript is cut to this share of its size and sent again."""
 _TRANSCRIPT_SIZES = 4
 _CUT = "The last message is too long for the model, which was given its start and its end."
-# Shares of the window. What is left over is the room that the work goes on in.
+# Fractions of the context window to fill. The rest stays free for later rounds.
 _ALL_WITH_A_NEW_MESSAGE = 0.75
 _ALL = 0.55
 _PLAN = 0.1

@@ -45,7 +45,7 @@ class History:
         self._left_out: set[str] = set()
         self._person_ids: list[int] = []
         self._stored: list[Entry] = []
-        """Since the last summary, with what is left out."""
+        """All entries since the last summary, including those left out of requests."""
         self._entries: list[Entry] = []
         """As the model is sent them."""
         self._summarised: set[str] = set()
@@ -112,7 +112,7 @@ class History:
         self._rebuild()
 
     def _rebuild(self) -> None:
-        """Apply what is left out. A note among that is forgotten, and so will be given again."""
+        """Rebuild the entries without those left out. A note among those is sent again later."""
         stored = _unsigned_from(self._stored, self.on_trial)
         self._entries = entries.remaining(stored, self._left_out | self.on_trial)
         self.notes, self.noted_at, self._settled = {}, {}, (None, 0, [])

@@ -53,7 +53,7 @@ def fit_all(texts: list[str], tokens: float) -> list[str]:
 
 
 def share(sizes: list[int], room: int) -> int:
-    """Return the size to cut things to. Small ones leave their room to the large ones."""
+    """Return the largest size limit per item at which all the items fit in `room`."""
     for done, size in enumerate(sorted(sizes)):
         if size > (even := room // (len(sizes) - done)):
             return even

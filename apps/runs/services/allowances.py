@@ -45,7 +45,7 @@ def reserved(**whose: object) -> Decimal:
 
 
 def is_cap_reserved(user: User) -> bool:
-    """Whether calls under way may take all that is left. Call this in a transaction."""
+    """Whether running model calls have reserved the rest of the cap. Needs a transaction."""
     if (cap := user.monthly_cap_usd) is None:
         return False
     User.objects.select_for_update(no_key=True).get(pk=user.pk)
