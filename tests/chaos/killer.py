@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from tests.chaos.moments import IN_THE_SERVER, KINDS, SET_UP, has_open
+from tests.chaos.moments import IN_THE_SERVER, KINDS, MERGE, SET_UP, has_open
 from tests.support import rows
 from tests.support.waiting import eventually
 
@@ -100,9 +100,10 @@ class Killer:
                 if kind in found and self._hits[kind] <= self._hits[last]:
                     # So that kills fall all over the work. That on files is over much sooner.
                     longest = self.random.choice([0.02, 0.02, 0.15]) if found[kind] else 0.3
-                    time.sleep(self.random.uniform(0, longest))
+                    # A merge takes only milliseconds, so any wait would mostly miss it.
+                    time.sleep(0 if kind == MERGE else self.random.uniform(0, longest))
                     return kind, found[kind]
-            time.sleep(0.005)
+            time.sleep(0.002)
         raise AssertionError(f"nothing was under way for {PATIENCE_SECONDS} s")
 
     def _worker(self, kind, lock):
