@@ -1,7 +1,6 @@
 """Turning a file's bytes into text. Everything that reads people's files does it here."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 from apps.text import clean
@@ -14,7 +13,7 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig"),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
     *(f"cp{number}" for number in (*range(1250, 1258), 866, 874, 932, 949)),
-    *("iso8859-2", "koi8-r", "koi8-u", "euc_jp", "euc_kr", "gb18030", "big5"),
+    *("iso8859-1", "iso8859-2", "koi8-r", "koi8-u", "euc_jp", "euc_kr", "gb18030", "big5"),
 )
 _ASCII_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
 _SIGNATURE_BYTES = 200
@@ -76,10 +75,13 @@ def binary_type(head: bytes) -> str | None:
 
 
 def _is_utf8_text(data: bytes) -> bool:
-    """As in git, an early NUL rules that out: UTF-16 and binary files can be valid UTF-8 too."""
-    with suppress(UnicodeDecodeError):
-        return "\0" not in data.decode()[:8000]
-    return False
+    """chardet would rule UTF-8 out for one damaged byte, and so garble all the other letters."""
+    if b"\0" in data[:8000]:  # UTF-16 and binary files can be valid UTF-8 too
+        return False
+    if data.isascii():  # An edit must keep to the encoding that the file declares, if any.
+        return not re.search(rb"coding[:=]", data[:_SIGNATURE_BYTES])
+    text = data.decode(errors="ignore")
+    return len(data) - len(text.encode()) <= len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _identify(data: bytes) -> tuple[str | None, str | None]:

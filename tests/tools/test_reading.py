@@ -15,6 +15,7 @@ from tests.support.gitserver import put
         (b"a\rb\r", "1\ta\n2\tb"),
         (b"Le caf\xe9 co\xfbte tr\xe8s cher\n", "1\tLe café coûte très cher\n[Read as cp1252.]"),
         ("é\r\nb".encode("utf-16"), "1\té\n2\tb\n[Read as utf-16-le.]"),
+        (b"\xc3\xa9\xff!", "1\té\ufffd!"),
         (b"\xc3\xa9t\xc3", "1\tét\ufffd"),
         (b"", "f is empty."),
         (b"\x7fELF\2\1\1\0\0\0\0\0", "f is a binary file (application/x-elf, 12 bytes)."),
