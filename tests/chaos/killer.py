@@ -1,5 +1,6 @@
 """SIGKILL at chosen moments, and a record of what each one cut off."""
 
+import signal
 import time
 from collections import Counter
 
@@ -37,11 +38,17 @@ class Killer:
         """Kill one process while it is at work, and wait until that work is taken up."""
         self._wait(self._are_workers_ready, "the workers")
         kind, lock = self._aim([*_IN_FLIGHT] if only_runs else [*_IN_FLIGHT, *KINDS])
+        # Finding the worker that merges takes longer than the merge, so all are held meanwhile.
+        held = list(self.product.workers) if kind == MERGE else []
+        for each in held:
+            each.send_signal(signal.SIGSTOP)
         worker = self._worker(kind, lock)
         abandoned_before = self.moments.abandoned()
 
         self.product.kill_worker(worker) if worker else self.product.kill_server()
         killed_at = time.monotonic()
+        for each in held:
+            each.send_signal(signal.SIGCONT)
         self.moments.aiming.clear()
         files_cut_off = {kind for kind, _ in self.moments.abandoned() - abandoned_before}
         leases, set_ups = self._read(_LEASES), self._read(_SET_UPS)
