@@ -11,6 +11,7 @@ from tests.support.waiting import eventually
 PATIENCE_SECONDS = 120
 _FIRST_CHOICES = 3
 _TURN_SECONDS = 0.3
+_LONGEST_HEAD_START_SECONDS = 10
 _QUERY_SECONDS = 0.15
 _LEASES = "SELECT id, lease_expires_at, takeovers FROM runs_run WHERE status = 'running'"
 _SET_UPS = "SELECT id, active_at FROM projects_setup WHERE status = 'running'"
@@ -95,6 +96,9 @@ class Killer:
         """
         self.random.shuffle(kinds)
         kinds.sort(key=self._hits.__getitem__)
+        # A rare kind would lose every race, so it is awaited alone, a second per kill it lacks.
+        lacking = self._hits[kinds[1]] - self._hits[kinds[0]]
+        head_start = min(lacking, _LONGEST_HEAD_START_SECONDS)
         self.moments.aiming.set()
         start, next_query = time.monotonic(), 0.0
         while (now := time.monotonic()) < start + PATIENCE_SECONDS:
@@ -102,7 +106,8 @@ class Killer:
             if now > next_query:
                 found |= {kind: None for (kind,) in self._read(_KINDS_IN_ROWS)}
                 next_query = now + _QUERY_SECONDS
-            last = kinds[: _FIRST_CHOICES + int((now - start) / _TURN_SECONDS)][-1]
+            turns = (now - start - head_start) / _TURN_SECONDS
+            last = kinds[: 1 if turns < 0 else _FIRST_CHOICES + int(turns)][-1]
             for kind in kinds:
                 if kind in found and self._hits[kind] <= self._hits[last]:
                     # So that kills fall all over the work. That on files is over much sooner.
