@@ -28,7 +28,7 @@ class Option(Arguments):
 
 
 class AskUser(Arguments):
-    """Ask the user one question and wait for the answer. Give options where you can."""
+    """Ask the user one question and wait. Offer options, and a default."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 

@@ -24,6 +24,7 @@ from apps.workspaces.finder import Findings, Query
 
 MAX_ENTRIES = 500
 MAX_MATCHES = 200
+MAX_CONTEXT_LINES = 50
 IDLE_SECONDS = 60
 _MAX_IDLE = 2
 _ADVICE = "Use a simpler pattern or a narrower path."
@@ -49,6 +50,9 @@ class Search(Arguments):
     pattern: str = Field(min_length=1, description="Python syntax; start with (?i) to ignore case.")
     path: str = Field("", description="Only this file or folder.")
     glob: str = Field("", description="Only these files, e.g. *.py.")
+    context: int | None = Field(
+        None, ge=0, le=MAX_CONTEXT_LINES, description="Lines around each match."
+    )
 
 
 async def _list_dir(arguments: ListDir, environment: Environment) -> Result:
@@ -60,7 +64,7 @@ async def _list_dir(arguments: ListDir, environment: Environment) -> Result:
 
 
 async def _search(arguments: Search, environment: Environment) -> Result:
-    found = await _find(arguments, arguments.pattern, MAX_MATCHES, environment)
+    found = await _find(arguments, arguments.pattern, MAX_MATCHES, environment, arguments.context)
     return _report(found, "No matches.")
 
 
@@ -85,14 +89,18 @@ def _report(findings: Findings, nothing: str) -> Result:
 
 
 async def _find(
-    arguments: ListDir | Search, pattern: str | None, limit: int, environment: Environment
+    arguments: ListDir | Search,
+    pattern: str | None,
+    limit: int,
+    environment: Environment,
+    context: int | None = None,
 ) -> Findings:
     base, seconds = str(environment.workspace.base.absolute()), environment.search_seconds
     process = _FinderProcess.take()
     try:
         async with asyncio.timeout(seconds):
             found = await process.ask(
-                Query(base, arguments.path, arguments.glob, pattern, limit, seconds)
+                Query(base, arguments.path, arguments.glob, pattern, limit, seconds, context or 0)
             )
     except BaseException as error:
         process.kill()

@@ -26,7 +26,7 @@ class ReadFile(Arguments):
     Each line's number and tab are not in the file. Long files come in parts.
     """
 
-    path: str = Field(description="Relative to the workspace, as in every tool.")
+    path: str
     offset: int = Field(1, ge=0, le=2**31, description="First line, or PDF page.")
     limit: int = Field(2000, ge=1, description="Most lines or pages.")
     column: int = Field(1, ge=0, le=2**40, description="Where to start in the first line.")

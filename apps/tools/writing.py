@@ -3,7 +3,8 @@
 import asyncio
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
+from pydantic_core import PydanticKnownError
 
 from apps.documents import notebooks
 from apps.media import pdf_start
@@ -15,6 +16,7 @@ from apps.workspaces import edits, files, paths
 from apps.workspaces.errors import Exists, Missing, WorkspaceError
 from apps.workspaces.workspace import Workspace
 
+MAX_EDITS = 50
 _WRITE = frozenset({Permission.WRITE_FILES, Permission.CREATE_FILES})
 _DELETE = frozenset({Permission.DELETE_FILES})
 
@@ -27,16 +29,47 @@ class CreateFile(Arguments):
     overwrite: bool = Field(False, description="Replace an existing file.")
 
 
-class UpdateFile(Arguments):
-    """Replace text in a file, keeping its encoding and line ends.
+class Replacement(Arguments):
+    old_text: str
+    new_text: str
+    replace_all: bool = False
 
-    old_text must match exactly once, white space included, so quote enough context.
+
+class UpdateFile(Arguments):
+    """Replace old_text with new_text in a file, or make a list of such edits.
+
+    Encoding and line ends are kept. old_text must match exactly once, white space included, so
+    quote enough context.
     """
 
     path: str
-    old_text: str = Field(description="As read_file shows it, without line numbers.")
-    new_text: str
+    edits: list[Replacement] = Field(
+        default_factory=list,
+        max_length=MAX_EDITS,
+        description="Made in order, all or none.",
+    )
+    old_text: str | None = Field(
+        None, validate_default=True, description="As read_file shows it, without line numbers."
+    )
+    new_text: str | None = Field(None, validate_default=True)
     replace_all: bool = Field(False, description="Replace every match.")
+
+    @field_validator("old_text", "new_text")
+    @classmethod
+    def _unless_listed(cls, text: str | None, info: ValidationInfo) -> str | None:
+        listed = info.data.get("edits")  # None if it has faults of its own
+        if listed == [] and text is None:
+            raise PydanticKnownError("missing")
+        if listed and text:
+            raise ValueError("leave it out beside edits, and list every change there")
+        return text
+
+    @property
+    def replacements(self) -> list[Replacement]:
+        """The call's edits, in whichever form they were given."""
+        return self.edits or [
+            Replacement(old_text=self.old_text or "", new_text=self.new_text or "")
+        ]
 
 
 class DeleteFile(Arguments):
@@ -79,28 +112,43 @@ def _contents(arguments: CreateFile, workspace: Workspace) -> tuple[bytes | None
 
 
 async def _update(arguments: UpdateFile, environment: Environment) -> Result:
-    edit = await asyncio.to_thread(_apply_edit, arguments, environment.workspace)
-    what = "1 match, at" if edit.count == 1 else f"{edit.count:,} matches, from"
-    return Result(f"Updated {arguments.path}: replaced {what} line {edit.line}.")
+    report = await asyncio.to_thread(_save_edits, arguments, environment.workspace)
+    return Result(f"Updated {arguments.path}: replaced {report}.")
 
 
-def _apply_edit(arguments: UpdateFile, workspace: Workspace) -> edits.Edit:
+def _save_edits(arguments: UpdateFile, workspace: Workspace) -> str:
     with files.editing(workspace, arguments.path) as (data, save):
-        edit = _edit(arguments, data)
-        save(edit.data)
-    return edit
+        after, report = _edited(arguments, data)
+        save(after)
+    return report
 
 
 def _preview_update(arguments: UpdateFile, workspace: Workspace) -> str:
     inside = files.writable(workspace, arguments.path, overwrite=True)
     before = files.read(workspace, arguments.path)
-    return diffs.unified(str(inside), before, _edit(arguments, before).data)
+    return diffs.unified(str(inside), before, _edited(arguments, before)[0])
 
 
-def _edit(arguments: UpdateFile, data: bytes) -> edits.Edit:
-    old, new = arguments.old_text, arguments.new_text
+def _edited(arguments: UpdateFile, data: bytes) -> tuple[bytes, str]:
+    """Make each edit in the result of the one before. Return the file, and what was replaced."""
     replace = notebooks.replace if arguments.path.lower().endswith(".ipynb") else edits.replace
-    return replace(data, old, new, everywhere=arguments.replace_all)
+    wanted = arguments.replacements
+    made: list[str] = []
+    for number, each in enumerate(wanted, 1):
+        everywhere = each.replace_all or arguments.replace_all
+        try:
+            edit = replace(data, each.old_text, each.new_text, everywhere=everywhere)
+        except WorkspaceError as error:
+            if len(wanted) == 1:
+                raise
+            order = " It was tried on the text as the earlier edits left it." if made else ""
+            raise ToolError(
+                f"Edit {number} of {len(wanted)} failed, so none was made.{order} {error}"
+            ) from error
+        data = edit.data
+        what = "1 match, at" if edit.count == 1 else f"{edit.count:,} matches, from"
+        made.append(f"{what} line {edit.line}")
+    return data, "; ".join(made)
 
 
 async def _delete(arguments: DeleteFile, environment: Environment) -> Result:

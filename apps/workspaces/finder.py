@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from multiprocessing import get_context
 from pathlib import Path, PurePosixPath
 from unicodedata import is_normalized, normalize
@@ -32,6 +32,7 @@ MAX_LINE_CHARACTERS = 300
 BATCH_FILES = 1000
 _MAX_PROCESSES = 4
 _FIRST_READ_BYTES = 2**16
+_GAP = "--\n"
 _POSIX_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
@@ -53,11 +54,14 @@ class Query:
     """None to find files and not lines."""
     limit: int
     seconds: int
+    context: int = 0
+    """How many lines to show before and after a match."""
 
 
 @dataclass
 class Findings:
     lines: list[str] = field(default_factory=list)
+    """One for each file or match. A match's includes its lines of context."""
     more: bool = False
     too_large: list[str] = field(default_factory=list)
     """Text files of which only the first MAX_TEXT_BYTES were searched."""
@@ -74,6 +78,8 @@ def find(query: Query) -> Findings:
     found = Findings(names) if query.pattern is None else _search(workspace.root, names, query)
     found.more = len(found.lines) > query.limit
     found.lines = [clean(line) for line in found.lines[: query.limit]]
+    if query.context and found.lines:
+        found.lines[0] = found.lines[0].removeprefix(_GAP)
     return found
 
 
@@ -151,7 +157,7 @@ def _is_folder(root: Path, inside: PurePosixPath) -> bool:
 def _search(root: Path, names: list[str], query: Query) -> Findings:
     """Search the files in batches, on several cores if there are many, until enough is found."""
     regex = _compile(query.pattern or "")
-    search = partial(_search_batch, root, regex, query.limit)
+    search = partial(_search_batch, root, regex, query)
     batches = [names[at : at + BATCH_FILES] for at in range(0, len(names), BATCH_FILES)]
     found = Findings()
     with ExitStack() as stack:
@@ -171,12 +177,12 @@ def _search(root: Path, names: list[str], query: Query) -> Findings:
     return found
 
 
-def _search_batch(root: Path, regex: re.Pattern[str], limit: int, names: list[str]) -> Findings:
-    """Stop at one line more than `limit`."""
+def _search_batch(root: Path, regex: re.Pattern[str], query: Query, names: list[str]) -> Findings:
+    """Stop at one match more than the limit."""
     found = Findings()
     candidates = _candidates(root, names, Prefilter(regex, _composed(regex)))
-    lines = (line for name in candidates for line in _grep(root, name, regex, found))
-    found.lines = list(islice(lines, limit + 1))
+    lines = (line for name in candidates for line in _grep(root, name, regex, query.context, found))
+    found.lines = list(islice(lines, query.limit + 1))
     return found
 
 
@@ -222,7 +228,9 @@ def _compile(pattern: str) -> re.Pattern[str]:
         ) from error
 
 
-def _grep(root: Path, name: str, regex: re.Pattern[str], findings: Findings) -> Iterator[str]:
+def _grep(
+    root: Path, name: str, regex: re.Pattern[str], context: int, findings: Findings
+) -> Iterator[str]:
     if paths.is_document(name):
         findings.documents.append(clean(name))
         return
@@ -238,15 +246,31 @@ def _grep(root: Path, name: str, regex: re.Pattern[str], findings: Findings) -> 
     # An accent can be part of its letter or follow it, in the text as in the pattern.
     if (composed := _composed(regex)) is not regex or not is_normalized("NFC", text or ""):
         matches = (regex.search(line) or composed.search(normalize("NFC", line)) for line in lines)
-    for number, match in enumerate(matches, 1):
-        if match:
-            yield f"{name}:{number}:{_excerpt(lines[number - 1], match)}"
+    hits = ((at, match) for at, match in enumerate(matches) if match)
+    yield from _quoted(name, lines, hits, context)
 
 
-def _excerpt(line: str, match: re.Match[str]) -> str:
+def _quoted(
+    name: str, lines: list[str], hits: Iterator[tuple[int, re.Match[str]]], context: int
+) -> Iterator[str]:
+    """Quote each match with its context as grep does: no line twice, and `--` at each gap."""
+    end = -1
+    for (at, match), (following, _) in pairwise(chain(hits, [(len(lines), None)])):
+        start = max(at - context, end, 0)
+        gap = _GAP if context and start > end else ""
+        end = min(at + context + 1, following)
+        yield gap + "\n".join(
+            f"{name}:{n + 1}:{_excerpt(lines[n], match)}"
+            if n == at
+            else f"{name}-{n + 1}-{_excerpt(lines[n], None)}"
+            for n in range(start, end)
+        )
+
+
+def _excerpt(line: str, match: re.Match[str] | None) -> str:
     """Quote the line as the file spells it, although the match may be in its composed form."""
-    at = match.start()
-    if match.string != line:
+    at = match.start() if match else 0
+    if match and match.string != line:
         at = bisect_left(range(len(line)), at, key=lambda end: len(normalize("NFC", line[:end])))
     start = max(0, min(at - MAX_LINE_CHARACTERS // 3, len(line) - MAX_LINE_CHARACTERS))
     end = start + MAX_LINE_CHARACTERS

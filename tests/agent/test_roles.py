@@ -49,7 +49,7 @@ def test_each_role_has_its_own_prompt_and_planner_learns_the_actors_tools(chat, 
     actor, planner = (request.body["system"][0]["text"] for request in model.requests)
     assert "always, before an architectural, destructive or breaking change" in actor
     assert "Understand first, ask, then plan" in planner
-    assert "update_file(path, old_text, new_text, replace_all?)" in planner
+    assert "update_file(path, edits?, old_text?, new_text?, replace_all?)" in planner
 
 
 def test_a_switch_in_mid_run_binds_the_very_next_call(chat, model):

@@ -149,6 +149,22 @@ def test_such_text_in_a_real_file_can_be_found_changed_and_kept(owner, model):
     assert chat.file("t.txt") == f"Hi {mark('who')}\n"
 
 
+def test_in_several_edits_only_the_new_text_has_placeholders(owner, model):
+    chat = owner.chat({"t.txt": f"Dear {mark('who')}, bye".encode()})
+    edits = [
+        {"old_text": mark("who"), "new_text": mark("name")},
+        {"old_text": "bye", "new_text": f"from {mark('me')}"},
+    ]
+    model.say(Reply(Call("update_file", path="t.txt", edits=edits)))
+    chat.ask("Reword it.")
+    name, me = chat.plan().state()["placeholders"]
+    assert (name["name"], me["name"]) == ("name", "me")
+
+    chat.plan().press("execute", values={"name": "Ann", "me": me["keep"]})
+
+    assert chat.file("t.txt") == f"Dear Ann, from {mark('me')}"
+
+
 @pytest.mark.parametrize(
     ("step", "fault"),
     [
@@ -156,6 +172,8 @@ def test_such_text_in_a_real_file_can_be_found_changed_and_kept(owner, model):
         (NOTE | {"check": f"sh -c {mark('x')}"}, "literal text"),
         (delegated("a", "execute_command", commands=[mark("x")]), "literal text"),
         (exact("a", "create_file", path=mark("x")), "content"),
+        (exact("a", "update_file", path=mark("x"), old_text="a"), "new_text"),
+        (exact("a", "update_file", path="a", edits=[mark("x")]), "edits"),
         (exact("a", "list_dir", folder=mark("x")), "folder"),
         (exact("a", "list_dir", **{mark("x"): "."}), "an argument's name"),
         (shell("a", "echo " + " ".join(mark(str(n)) for n in range(51))), "limit is 50"),

@@ -42,6 +42,20 @@ def test_a_glob_finds_unignored_files_at_any_depth(use, workspace, arguments, fo
     assert use("list_dir", **arguments).text.split() == found.split()
 
 
+def test_search_shows_context_as_grep_does(use, workspace):
+    put(workspace.root, {"a": "x\nx\n3\n4\nx\n6\n7\n8\nx\n", "b": "x\n2\n3\n"})
+    assert use("search", pattern="x", context=1).text.split() == [
+        *("a:1:x", "a:2:x", "a-3-3", "a-4-4", "a:5:x", "a-6-6", "--", "a-8-8", "a:9:x"),
+        *("--", "b:1:x", "b-2-2"),
+    ]
+
+
+def test_lines_of_context_do_not_count_as_matches(use, workspace):
+    put(workspace.root, {"a": "x\ny\n" * (MAX_MATCHES + 1)})
+    text = use("search", pattern="x", context=1).text
+    assert (text.count(":x"), f"first {MAX_MATCHES}." in text) == (MAX_MATCHES, True)
+
+
 def test_search_takes_the_syntax_that_models_write(use, workspace):
     put(workspace.root, {"a.py": "Total = 12\nsubtotal = 3\n-x\nx  y\n", "b.txt": "total = 1"})
     result = use("search", pattern=r"(?i)\btotal = \d+|^-x|x[[:space:]]+y", glob="*.py")

@@ -52,6 +52,40 @@ def test_an_ambiguous_edit_needs_replace_all(use, workspace):
     assert file.read_text() == "y\ny\n"
 
 
+def test_several_edits_are_made_in_order_as_their_preview_showed(use, workspace):
+    file = put(workspace.root, {"f": b"a = 1\r\nb = a\r\nold\r\n"}) / "f"
+    edits = [
+        {"old_text": "a", "new_text": "c", "replace_all": True},
+        {"old_text": "b = c\nold\n", "new_text": "b = 2 * c\n"},
+    ]
+    assert "+b = 2 * c" in preview(workspace, "update_file", path="f", edits=edits)
+
+    result = use("update_file", path="f", edits=edits)
+
+    assert result == Result("Updated f: replaced 2 matches, from line 1; 1 match, at line 2.")
+    assert file.read_bytes() == b"c = 1\r\nb = 2 * c\r\n"
+
+
+GOOD = {"old_text": "one", "new_text": "1"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"edits": [GOOD, GOOD, GOOD]}, "Edit 2 of 3 failed, so none was made"),
+        ({"edits": [GOOD, {"old_text": "two"}]}, "edits.1.new_text is missing"),
+        ({"edits": [GOOD] * 51}, "50"),
+        ({"edits": [GOOD], **GOOD}, "leave it out beside edits"),
+        ({"edits": []}, "old_text is missing"),
+        ({"old_text": "one"}, "new_text is missing"),
+    ],
+)
+def test_edits_are_made_all_or_none(use, workspace, arguments, cause):
+    file = put(workspace.root, {"f": "one two"}) / "f"
+    result = use("update_file", path="f", **arguments)
+    assert (result.is_error, cause in result.text, file.read_text()) == (True, True, "one two")
+
+
 def tick_off(workspace, numbers):
     environment = Environment(workspace, workspace.logs / "call.log")
 

@@ -16,8 +16,20 @@ PROSE = ""
 """The tool name used for a step's own text: its action, writes and commands."""
 
 # A file can contain text that looks like a placeholder, and these arguments must match it.
-_LITERAL = {("update_file", "old_text"), ("search", "pattern")}
-_MAY_BE_LITERAL = {("create_file", "content"), ("update_file", "new_text"), (PROSE, "action")}
+# An argument within a list's items is named as `list.argument`. No placeholder can stand for a
+# whole edit, since that includes its `old_text`.
+_LITERAL = {
+    ("update_file", "old_text"),
+    ("update_file", "edits"),
+    ("update_file", "edits.old_text"),
+    ("search", "pattern"),
+}
+_MAY_BE_LITERAL = {
+    ("create_file", "content"),
+    ("update_file", "new_text"),
+    ("update_file", "edits.new_text"),
+    (PROSE, "action"),
+}
 _SHELL = {("execute_command", "command"), (PROSE, "commands")}
 _GLOBS = {(PROSE, "writes")}
 _TEXT: Json = {"type": "string"}
@@ -43,22 +55,34 @@ Replace = Callable[[Use], object]
 
 
 def lacks_values(tool: str, arguments: Json) -> bool:
-    return bool(_arguments_with_marks(tool, arguments))
+    return any(_places_with_marks(tool, arguments))
 
 
 def only_in_content(tool: str, arguments: Json) -> bool:
     """Whether each of the call's placeholders could be text that a file is meant to hold."""
-    return all((tool, name) in _MAY_BE_LITERAL for name in _arguments_with_marks(tool, arguments))
+    return all(_is(_MAY_BE_LITERAL, tool, at) for at in _places_with_marks(tool, arguments))
 
 
-def _arguments_with_marks(tool: str, arguments: Json) -> list[str]:
-    if tool in SIGNATURES and not SIGNATURES[tool].permissions:
-        return []  # it touches only the conversation
-    return [
-        name
-        for name, value in arguments.items()
-        if (tool, name) not in _LITERAL and _has_a_mark([name, value])
-    ]
+def allowed_at(tool: str, at: Location) -> bool:
+    """Whether a mark in the text at this place in a call is a placeholder, and not literal."""
+    only_talks = tool in SIGNATURES and not SIGNATURES[tool].permissions
+    return not only_talks and not _is(_LITERAL, tool, at)
+
+
+def _places_with_marks(tool: str, node: object, at: Location = ()) -> Iterator[Location]:
+    match node:
+        case dict():
+            for name, value in node.items():
+                yield from _places_with_marks(tool, [name, value], (*at, name))
+        case list():
+            for index, item in enumerate(node):
+                yield from _places_with_marks(tool, item, (*at, index))
+        case str() if MARK.search(node) and allowed_at(tool, at):
+            yield at
+
+
+def _is(places: set[tuple[str, str]], tool: str, at: Location) -> bool:
+    return (tool, ".".join(part for part in at if isinstance(part, str))) in places
 
 
 def uses(tool: str, arguments: Json, schema: Json) -> list[Use]:
@@ -85,8 +109,6 @@ class _Walk:
 
     def visit(self, node: Any, schema: Json, at: Location) -> Any:
         schema = schemas.resolved(schema)
-        if self._is(_LITERAL, at):
-            return node
         match node:
             case dict() if any(map(MARK.search, node)):
                 raise ToolError(
@@ -99,7 +121,7 @@ class _Walk:
                 }
             case list():
                 return list(self._items(node, schema, at))
-            case str():
+            case str() if not _is(_LITERAL, self.tool, at):
                 return self._text(node, schema, at)
         return node
 
@@ -108,7 +130,7 @@ class _Walk:
         many = len(items) == 1 or schemas.kind(schema) == "addresses"
         for index, item in enumerate(items):
             mark = MARK.fullmatch(item) if isinstance(item, str) else None
-            if mark and many and schema.get("type") == "array":
+            if mark and many and schema.get("type") == "array" and allowed_at(self.tool, at):
                 value = self.replace(self._whole(mark, schema, at))
                 yield from value if isinstance(value, list) else [value]
             else:
@@ -116,14 +138,14 @@ class _Walk:
 
     def _text(self, text: str, schema: Json, at: Location) -> object:
         def part(mark: re.Match[str], rule: Rule = value_rules.anything) -> str:
-            keepable = self._is(_MAY_BE_LITERAL, at)
+            keepable = _is(_MAY_BE_LITERAL, self.tool, at)
             return str(self.replace(Use(mark[1], mark[0], at, _TEXT, False, keepable, rule)))
 
         if not (marks := list(MARK.finditer(text))):
             return text
-        if self._is(_SHELL, at):
+        if _is(_SHELL, self.tool, at):
             return shell.filled(text, marks, part)
-        if self._is(_GLOBS, at):
+        if _is(_GLOBS, self.tool, at):
             rule = value_rules.in_braces if "{" in MARK.sub("", text) else value_rules.in_writes
             return MARK.sub(lambda mark: part(mark, rule), text)
         if marks[0][0] == text and self.tool != PROSE:
@@ -131,15 +153,4 @@ class _Walk:
         return MARK.sub(part, text)
 
     def _whole(self, mark: re.Match[str], schema: Json, at: Location) -> Use:
-        return Use(mark[1], mark[0], at, schema, True, self._is(_MAY_BE_LITERAL, at))
-
-    def _is(self, places: set[tuple[str, str]], at: Location) -> bool:
-        return bool(at) and (self.tool, at[0]) in places
-
-
-def _has_a_mark(node: object) -> bool:
-    if isinstance(node, dict):
-        node = [*node, *node.values()]
-    if isinstance(node, list):
-        return any(map(_has_a_mark, node))
-    return isinstance(node, str) and bool(MARK.search(node))
+        return Use(mark[1], mark[0], at, schema, True, _is(_MAY_BE_LITERAL, self.tool, at))
