@@ -119,6 +119,8 @@ def _of_status(step: Step) -> Iterator[str]:
     elif step.status == Step.Status.FAILED:
         if not (check := step.check_call) or not check.went_wrong:
             yield "It failed."
+        elif check.could_not_run:
+            yield f"Its check could not run (exit code {check.exit_code})."
         elif check.exit_code is None:
             cause = check.result.strip().rpartition("\n")[2]
             yield f"Its check gave no verdict: {shorten(cause, _CAUSE_CHARACTERS)}"

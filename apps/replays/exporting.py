@@ -119,7 +119,8 @@ def _tool_answers(calls: dict[int, ToolCall], agents: dict[UUID, str]) -> Iterat
         ran = call.started_at and call.name not in _THE_LOOPS_OWN and call.result not in not_run
         if ran and call.status in (ToolCall.Status.DONE, ToolCall.Status.FAILED):
             result = {"kind": "tool", "text": call.result, "is_error": call.went_wrong}
-            yield call.revision, _about(call, agents) | result | {"media": without_data(call.media)}
+            result |= {"exit_code": call.exit_code, "media": without_data(call.media)}
+            yield call.revision, _about(call, agents) | result
 
 
 def _strays(conversation: Context) -> list[Strays]:

@@ -164,6 +164,8 @@ class ToolAnswer(Part):
     arguments: Json
     text: str
     is_error: bool
+    exit_code: Annotated[int, Field(ge=-255, le=255)] | None = None
+    """Of a command. Before version 4 it was not recorded."""
     media: list[MediaBlock] = []
     """The result's pictures and PDFs, without their data."""
     strays: str = ""

@@ -150,7 +150,7 @@ class RecordedWorld(World):
         if answer.strays:
             await db(self._checkpoints.hold, call, answer.strays)
         media = tuple(block.model_dump() for block in answer.media)
-        return Result(answer.text, answer.is_error, media=media)
+        return Result(answer.text, answer.is_error, answer.exit_code, media=media)
 
     async def _name(self, context_id: UUID) -> str:
         if context_id not in self._agents:

@@ -127,7 +127,7 @@ def _hand_back(agent: Agent, step: Step) -> bool:
     """Record the check, and return whether the sub-agent has been given another try."""
     with agent.lease.changing() as step.revision:
         step.check_call = check = agent.context.tool_calls.filter(reply=None).latest("id")
-        left = 0 if step.spec.calls else CHECK_RETRIES - step.check_tries
+        left = 0 if step.spec.calls or check.could_not_run else CHECK_RETRIES - step.check_tries
         if again := check.status == ToolCall.Status.FAILED and left > 0:
             step.check_tries += 1
             details = {"left": left, "command": step.spec.check, "output": check.result}
@@ -175,5 +175,7 @@ def _brief(agent: Agent, step: Step) -> None:
     if messages.filter(revision__gte=step.started_revision).exists():
         return
     text = prompts.text("step_resumed") if messages.exists() else reports.brief(step)
+    if (check := agent.context.tool_calls.filter(reply=None).last()) and check.could_not_run:
+        text += "\n\n" + prompts.text("check_cannot_run", output=check.result)
     with agent.lease.changing() as revision:
         tell(agent.context, revision, text)

@@ -87,6 +87,11 @@ class ToolCall(QuickModel):
         return self.is_planned and "check" in self.tool_use_id
 
     @property
+    def could_not_run(self) -> bool:
+        """Whether the shell could not execute the command's program, or did not find it."""
+        return self.exit_code in (126, 127)
+
+    @property
     def was_cut_off(self) -> bool:
         """Whether a crash interrupted this effect. Ask only of a call that isn't running."""
         return bool(self.started_at) and not self.read_only
