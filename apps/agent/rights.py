@@ -9,8 +9,10 @@ from typing import Any, Self
 from django.conf import settings
 from django.db.models import QuerySet
 
+from apps import toolbox
 from apps.accounts.models import User
 from apps.contexts.models import Context, Role
+from apps.installation import sandboxing
 from apps.plans import validation
 from apps.plans.models import Step
 from apps.profiles.models import GENERAL, Profile
@@ -48,6 +50,19 @@ class Rights:
     """Set only for a sub-agent. The conversation's limits also apply."""
     step_tools: tuple[str, ...] | None = None
     """None outside a plan's step."""
+
+    @classmethod
+    def for_planning(cls, conversation: Context) -> Self:
+        """The owner's rights as they are now, for checking a plan that no model wrote."""
+        owner = conversation.owner
+        return cls(
+            conversation,
+            toolbox.of(owner.pk),
+            Profile.objects.by_name(),
+            sandboxing.sandbox(),
+            needs_review=owner.needs_review,
+            may_open_network=network_users().filter(pk=owner.pk).exists(),
+        )
 
     def for_sub_agent(self, child: Context, step: Step | None) -> Self:
         name = child.profile or GENERAL

@@ -6,15 +6,17 @@ from uuid import UUID
 
 from django.db.models import Prefetch, prefetch_related_objects
 from ninja import Body, Field, Query, Router, Schema
-from pydantic import BeforeValidator, ConfigDict
+from pydantic import BeforeValidator, ConfigDict, field_validator
 
+from apps.agent.plans import edit
 from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
 from apps.changes import report
 from apps.contexts.models import Json
-from apps.plans import access
+from apps.plans import access, outlook
 from apps.plans.models import Comment, Plan, Review, Step
 from apps.plans.services import decisions
 from apps.plans.terms import Terms, default_budget
+from apps.tools.planning import PlannedStep
 
 router = Router(tags=["plans"])
 # A reviewer may read the plan, but nothing that came from its owner's workspace.
@@ -46,7 +48,9 @@ class Approval(Strict):
     def terms(self, plan: Plan) -> Terms:
         is_given = "budget_usd" in self.model_fields_set
         budget = (self.budget_usd or "") if is_given else default_budget(plan)
-        return Terms(self.skip, self.values, budget)
+        was = Terms.to_start_from(plan) if plan.edited else Terms()
+        skip = self.skip if "skip" in self.model_fields_set else was.skip
+        return Terms(skip, {**was.values, **self.values}, budget)
 
 
 class Feedback(Schema):
@@ -74,6 +78,7 @@ class StepOut(Schema):
     files_changed: list[str]
     deviations: list[str]
     status: Step.Status
+    done_in: int | None = Field(description="The earlier version that did it, if it is kept.")
     result: str
     started_at: datetime | None
     finished_at: datetime | None
@@ -96,6 +101,7 @@ class PlanOut(Schema):
     context_id: UUID
     version: int
     previous_id: UUID | None
+    edited: bool = Field(description="Its owner made it from the previous version.")
     status: Plan.Status
     goal: str
     strategy: str
@@ -116,8 +122,47 @@ class PlanOut(Schema):
     @staticmethod
     def resolve_steps(plan: Plan, context: dict[str, ApiRequest]) -> list[Json]:
         steps = [_described(done) for done in vars(plan)["step_reports"]]
+        for step, ahead in outlook.of(plan).items():
+            if ahead.is_done:
+                steps[step.number - 1] |= {"status": "completed", "done_in": ahead.version}
         is_own = context["request"].auth.pk == plan.context.owner_id
         return steps if is_own else [step | _HIDDEN_FROM_REVIEWERS for step in steps]
+
+
+class Draft(Strict):
+    """A plan's own fields, as `agent_create_plan` takes them. Those left out stay as they are."""
+
+    goal: Text | None = None
+    strategy: Text | None = None
+    steps: list[Json | str] | None = Field(None, description="All of them. GET's will do.")
+    estimated_time: Text | None = None
+    risks: list[Text] | None = None
+    prerequisites: list[Text] | None = None
+
+    @field_validator("steps")
+    @classmethod
+    def _as_planned(cls, steps: list[Json | str] | None) -> list[Json | str] | None:
+        return steps and [_planned(step) if isinstance(step, dict) else step for step in steps]
+
+    def plan_fields(self) -> Json:
+        return {n: value for n in Draft.model_fields if (value := getattr(self, n)) is not None}
+
+
+def _planned(step: Json) -> Json:
+    """Drop what only a response has, so that a step can be sent back as it was read."""
+    dropped = StepOut.model_fields.keys() - PlannedStep.model_fields.keys()
+    for flag, scope in (("any_file", "writes"), ("any_command", "commands")):
+        if step.get(flag) and not step.get(scope):
+            dropped.add(scope)
+    return {name: value for name, value in step.items() if name not in dropped}
+
+
+class Edit(Draft, Approval):
+    """With `values`, `skip` or `budget_usd`, the new version starts from those."""
+
+    def changed_terms(self) -> Json:
+        given = {"values": self.values, "skip": self.skip, "budget_usd": self.budget_usd or ""}
+        return {name: value for name, value in given.items() if name in self.model_fields_set}
 
 
 def _add_details(plans: list[Plan]) -> None:
@@ -144,7 +189,7 @@ def detailed(plan: Plan) -> Plan:
 
 def _described(done: report.StepReport) -> Json:
     step, spec, check = done.step, done.step.spec, done.step.check_call
-    progress = ("status", "result", "started_at", "finished_at", "check_status")
+    progress = ("status", "done_in", "result", "started_at", "finished_at", "check_status")
     return {
         **spec.model_dump(),
         **{name: getattr(step, name) for name in progress},
@@ -173,8 +218,15 @@ def get_plan(request: ApiRequest, plan_id: UUID) -> Plan:
 @router.post("/{plan_id}/execute", response={202: PlanOut})
 def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Plan:  # noqa: B008
     plan = access.plan(request.auth, plan_id)
-    decisions.execute(plan, request.auth, body.skip, body.values, body.terms(plan).budget_usd)
+    terms = body.terms(plan)
+    decisions.execute(plan, request.auth, terms.skip, terms.values, terms.budget_usd)
     return detailed(plan)
+
+
+@router.post("/{plan_id}/edit", response={201: PlanOut})
+def edit_plan(request: ApiRequest, plan_id: UUID, body: Edit) -> Plan:
+    plan = access.plan(request.auth, plan_id)
+    return detailed(edit.edit(plan, body.plan_fields(), **body.changed_terms()))
 
 
 @router.post("/{plan_id}/refine", response={202: PlanOut})

@@ -9,6 +9,7 @@ class Record(models.Model):
     class Action(models.TextChoices):
         EXECUTED = "executed", "Executed a plan"
         RESUMED = "resumed", "Resumed a plan"
+        EDITED = "edited", "Edited a plan"
         ASKED = "asked", "Asked for a review"
         WITHDREW = "withdrew", "Withdrew a review"
         APPROVED = "approved", "Approved a plan"

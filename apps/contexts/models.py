@@ -311,6 +311,7 @@ class Entry(QuickModel):
         REFINE = "refine"
         RESUME = "resume"
         TEMPLATE = "template"
+        EDIT = "edit"
         # What the loop meets
         FACTS = "facts"
         WINDOW = "window"

@@ -1,5 +1,7 @@
 """Checks before a push or an Apply: the user saw these changes, and any reviewers approved."""
 
+from django.db.models import Q
+
 from apps.changes import baseline
 from apps.changes.baseline import Pending
 from apps.changes.models import Change, deltas_of, paths_of
@@ -44,7 +46,9 @@ def _from_unfinished_plans(context: Context, pending: Pending) -> list[str]:
     """
     standing = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
     plans = context.plans.approved().exclude(status=Plan.Status.COMPLETED)
+    completed = context.plans.approved().filter(status=Plan.Status.COMPLETED)
     unfinished = set(standing.filter(calls__context__step__plan__in=plans))
+    unfinished -= set(standing.filter(calls__kept_by__plan__in=completed))
     in_source = {delta.path: delta.before for delta in pending.deltas}
     paths: set[str] = set()
     for change in standing.order_by("pk"):
@@ -62,8 +66,11 @@ def _outside_approved_plans(context: Context, pending: Pending) -> list[str]:
     undone = made.filter(status=Change.Status.UNDONE, calls__is_void=False)
     # With some of its steps undone, a plan is not the one that was approved.
     whole = Plan.objects.approved().exclude(steps__context__tool_calls__changes__in=undone)
+    whole = whole.exclude(steps__kept_calls__changes__in=undone)
     standing = made.exclude(status=Change.Status.UNDONE)
-    approved = standing.filter(calls__context__step__plan__in=whole).exclude(stray__gt="")
+    # Work that a later version kept is that version's too, if it was approved when it was done.
+    kept = Q(calls__kept_by__plan__in=whole, calls__context__step__plan__in=Plan.objects.approved())
+    approved = standing.filter(Q(calls__context__step__plan__in=whole) | kept).exclude(stray__gt="")
     planned = {delta.path: delta.after for delta in deltas_of(approved.order_by("pk"))}
     otherwise = {delta.path for delta in deltas_of(standing.exclude(pk__in=approved))}
     otherwise |= set(context.uploads.values_list("path", flat=True))

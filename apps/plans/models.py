@@ -26,7 +26,7 @@ class PlanQuerySet(models.QuerySet["Plan"]):
 
 
 class Plan(models.Model):
-    """One version of a plan. What it says never changes: Refine makes the next version."""
+    """One version of a plan. What it says never changes: Refine or an edit makes the next."""
 
     class Status(models.TextChoices):
         PROPOSED = "proposed"
@@ -58,6 +58,9 @@ class Plan(models.Model):
     spent_usd = models.DecimalField(
         max_digits=14, decimal_places=8, default=0, help_text="Counted only under a budget."
     )
+    given_json = models.TextField(
+        blank=True, default="", db_default="", help_text="Its terms as they were last entered."
+    )
     terms_json = models.TextField(blank=True, help_text="What its reviewers were asked about.")
     terms_digest = models.CharField(max_length=64, blank=True, help_text="The same, as understood.")
     terms_zone = models.CharField(max_length=64, blank=True, help_text="Its owner's, at the time.")
@@ -65,6 +68,9 @@ class Plan(models.Model):
         default=0, db_default=0, help_text="Since its reviewers were asked."
     )
     template_name = models.CharField(max_length=200, blank=True, help_text="If it came from one.")
+    edited = models.BooleanField(
+        default=False, db_default=False, help_text="Its owner made it from the previous version."
+    )
     status = models.CharField(max_length=16, choices=Status, default=Status.PROPOSED)
     feedback = models.TextField(blank=True, help_text="What Refine asked to have changed in it.")
     approver = models.ForeignKey(
@@ -111,7 +117,15 @@ class Plan(models.Model):
 
     @property
     def awaits_next_version(self) -> bool:
-        return self.status == Plan.Status.SUPERSEDED and not hasattr(self, "next")
+        was_refined = self.status == Plan.Status.SUPERSEDED and bool(self.feedback)
+        return was_refined and not hasattr(self, "next")
+
+    @property
+    def is_revision(self) -> bool:
+        """Whether an edit or Refine made it. Any other later version may be about other work."""
+        if self.edited or self.template_name:
+            return self.edited
+        return bool(self.previous and self.previous.feedback)
 
     @property
     def can_refine(self) -> bool:
@@ -120,7 +134,12 @@ class Plan(models.Model):
 
     @property
     def can_resume(self) -> bool:
-        return self.status in (Plan.Status.FAILED, Plan.Status.STOPPED)
+        return self.status in (Plan.Status.FAILED, Plan.Status.STOPPED) and self.can_edit
+
+    @property
+    def can_edit(self) -> bool:
+        is_open = self.status not in (Plan.Status.RUNNING, Plan.Status.COMPLETED)
+        return is_open and not hasattr(self, "next")
 
     @property
     def can_be_reviewed(self) -> bool:
@@ -152,10 +171,20 @@ class Plan(models.Model):
         return list(dict.fromkeys(n for step in self.steps.all() for n in step.spec.tool_names))
 
     def check_proposed(self) -> None:
-        if self.status == Plan.Status.SUPERSEDED:
+        if self.status == Plan.Status.PROPOSED:
+            return
+        if self.status == Plan.Status.SUPERSEDED or hasattr(self, "next"):
             raise Stale("This version of the plan has been replaced. Use the latest one.")
-        if self.status != Plan.Status.PROPOSED:
-            raise Stale(f"This plan has already been started, and is {self.status}.")
+        raise Stale(f"This plan has already been started, and is {self.status}.")
+
+    def check_editable(self) -> None:
+        if hasattr(self, "next"):
+            cause = "an edit, perhaps in another tab" if self.next.edited else "a newer plan"
+            raise Stale(
+                f"Version {self.version} has been replaced by {cause}. Edit the latest version."
+            )
+        if not self.can_edit:
+            raise Stale(f"This plan is {self.status}, so it can't be edited.")
 
     def as_proposed(self) -> Proposal:
         """The plan as it was written: placeholders unfilled, and unticked steps included."""
@@ -213,6 +242,19 @@ class Step(models.Model):
     check_call = models.ForeignKey(
         ToolCall, models.SET_NULL, null=True, related_name="+", help_text="Its latest check."
     )
+    earlier = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The step that it continues, in the last version that ran.",
+    )
+    done_in = models.PositiveIntegerField(
+        null=True, help_text="The earlier version that did it, if it was kept."
+    )
+    kept_calls = models.ManyToManyField(
+        ToolCall, related_name="kept_by", help_text="Earlier versions' effects that count as its."
+    )
     dropped = models.JSONField(
         default=list, db_default=[], help_text="Where it changed files that never left its layer."
     )
@@ -260,7 +302,9 @@ class ReviewQuerySet(models.QuerySet["Review"]):
 
     def awaited(self) -> Self:
         """Reviews that wait for their reviewer's answer."""
-        return self.filter(status=Review.Status.OPEN, plan__status__in=Plan.STARTABLE)
+        return self.filter(
+            status=Review.Status.OPEN, plan__status__in=Plan.STARTABLE, plan__next=None
+        )
 
 
 class Review(models.Model):

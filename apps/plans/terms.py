@@ -2,24 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Self
 
 from django.conf import settings
 
-from apps import llm
+from apps import llm, toolbox
 from apps.accounts.models import User
 from apps.audit import trail
 from apps.calendars import tools as calendar
 from apps.contexts.models import to_wire
 from apps.errors import BadValues, Refusal
-from apps.plans import wording
+from apps.plans import keeping, wording
 from apps.plans.models import Plan, Step
+from apps.plans.placeholders import fields
 from apps.plans.placeholders.filling import Filler
 from apps.plans.services import progress
 from apps.text import clean, dollars, parsing
+from apps.tools.planning import PlannedStep, Proposal
 
 MIN_BUDGET, MAX_BUDGET = Decimal("0.0001"), Decimal(100_000)
 
@@ -35,6 +37,20 @@ class Terms:
     @classmethod
     def under_review(cls, plan: Plan) -> Self:
         return cls(**json.loads(plan.terms_json or "{}"))
+
+    @classmethod
+    def to_start_from(cls, plan: Plan) -> Self:
+        """The terms that were last entered for the plan, or that came to it with an edit."""
+        if text := plan.given_json or plan.terms_json:
+            return cls(**json.loads(text))
+        if not plan.started_at:
+            before = (
+                cls.to_start_from(plan.previous) if plan.previous and plan.is_revision else cls()
+            )
+            return cls((), before.values, default_budget(plan))
+        # Earlier releases kept only what the terms came to.
+        skip = [step.spec.id for step in plan.steps.all() if step.unticked]
+        return cls(skip, plan.values, f"{plan.budget_usd.normalize():f}" if plan.budget_usd else "")
 
     def as_dict(self) -> dict[str, object]:
         return {
@@ -54,6 +70,7 @@ def store(plan: Plan, terms: Terms, revision: int) -> str:
     left = _untick(steps, set(terms.skip), revision)
     _fill_in(plan, left, terms.values)
     plan.allowed_usd = plan.budget_usd = _budget(terms.budget_usd)
+    plan.given_json = terms.as_json()
     plan.save()
     # Calendar tools read times in the owner's zone, so another zone means other calls.
     has_times = {tool.name for tool in calendar.TOOLS}.intersection(plan.tools_needed)
@@ -63,6 +80,45 @@ def store(plan: Plan, terms: Terms, revision: int) -> str:
         plan.context.owner.zone.key if has_times else "",
     ]
     return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
+
+
+def after_edit(
+    plan: Plan,
+    proposal: Proposal,
+    skip: Collection[str] | None = None,
+    values: Mapping[str, object] | None = None,
+    budget_usd: str | None = None,
+) -> Terms:
+    """Return the terms that an edit starts from: the plan's own, with these corrections.
+
+    A value may still be missing, since the new version's form asks for it.
+    """
+    was, owner = Terms.to_start_from(plan), plan.context.owner
+    if skip is None:
+        pairs = keeping.pair(plan.steps.all(), proposal.steps)
+        skip = [id for id, old in pairs.items() if old.spec.id in was.skip]
+    _check_ids(set(skip), proposal.steps)
+    if budget_usd is not None:
+        _budget(budget_usd)
+    elif plan.needs_no_model and not all(step.calls for step in proposal.steps):
+        budget_usd = was.budget_usd or suggested_budget()
+
+    placeholders = fields.of(proposal.steps, toolbox.of(owner.pk))
+    names = {each["name"] for each in placeholders}
+    dropped = {each["name"] for each in plan.placeholders} - names
+    new = {n: v for n, v in (values or {}).items() if n not in dropped and v != was.values.get(n)}
+    merged = {name: value for name, value in was.values.items() if name in names} | new
+    filler = Filler.for_plan(Plan(context=plan.context, placeholders=placeholders), merged)
+    for step in proposal.steps:
+        filler.step(step)
+    if errors := {n: e for n, e in filler.errors.items() if n not in names or new.get(n, "") != ""}:
+        raise BadValues({f"values.{name}": error for name, error in errors.items()})
+    return Terms(skip, merged, was.budget_usd if budget_usd is None else budget_usd)
+
+
+def _check_ids(skip: set[str], specs: Iterable[PlannedStep]) -> None:
+    if unknown := skip - {spec.id for spec in specs}:
+        raise Refusal(f"The plan has no step {min(unknown)[:64]!r} to skip.")
 
 
 def clear(plan: Plan, revision: int) -> None:
@@ -79,8 +135,7 @@ def clear(plan: Plan, revision: int) -> None:
 
 def _untick(steps: list[Step], skip: set[str], revision: int) -> list[Step]:
     """Return the steps that are left to run."""
-    if unknown := skip - {step.spec.id for step in steps}:
-        raise Refusal(f"The plan has no step {min(unknown)[:64]!r} to skip.")
+    _check_ids(skip, (step.spec for step in steps))
     for step in steps:
         if step.spec.id in skip:
             step.unticked = True
@@ -129,9 +184,9 @@ def suggested_budget() -> str:
 
 
 def default_budget(plan: Plan) -> str:
-    """The budget for a request that gives none. A plan under review keeps the reviewed one."""
-    if plan.terms_digest:
-        return Terms.under_review(plan).budget_usd
+    """The budget for a request that gives none. A reviewed or an edited plan keeps its own."""
+    if plan.terms_digest or plan.edited:
+        return Terms.to_start_from(plan).budget_usd
     return "" if plan.needs_no_model else suggested_budget()
 
 

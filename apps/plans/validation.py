@@ -8,12 +8,21 @@ from pathlib import Path
 
 from apps.plans.placeholders import fields, marks
 from apps.toolbox import Tools
-from apps.tools.base import ToolError
+from apps.tools.base import Location, ToolError
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.planning import PlannedCall, PlannedStep, Proposal
 from apps.workspaces import paths
 
 _MAX_FAULTS = 10
+_Fault = tuple[str, dict[Location, str]]
+"""A sentence for the model, and what is wrong with each field that it is about."""
+
+
+class InvalidPlan(ToolError):
+    def __init__(self, faults: list[_Fault]) -> None:
+        sentences = [sentence for sentence, _ in faults[:_MAX_FAULTS]]
+        super().__init__("\n".join(["The plan was not accepted.", *sentences]))
+        self.fields = {at: problem for _, found in faults for at, problem in found.items()}
 
 
 def coerced(proposal: Proposal, tools: Tools, root: Path = paths.FIXED_ROOT) -> Proposal:
@@ -36,15 +45,18 @@ def coerced(proposal: Proposal, tools: Tools, root: Path = paths.FIXED_ROOT) -> 
 
 
 def checked(proposal: Proposal, tools: Tools, *, network: bool) -> Proposal:
-    """Return the proposal with its defaults, or raise a ToolError that names its faults."""
+    """Return the proposal with its defaults, or raise InvalidPlan, which names its faults."""
     steps = _with_defaults(proposal.steps, tools)
     faults = list(_graph_faults(steps))
-    for step in steps:
-        faults += (f"Step {step.id}: {fault}" for fault in _tool_faults(step, tools, network))
+    for index, step in enumerate(steps):
+        for sentence, found in _tool_faults(step, tools, network):
+            in_plan: dict[Location, str] = {("steps", index, *at): p for at, p in found.items()}
+            faults.append((f"Step {step.id}: {sentence}", in_plan))
     if not faults and (count := len(fields.of(steps, tools))) > fields.MAX_FIELDS:
-        faults.append(f"It has {count} placeholders, and the limit is {fields.MAX_FIELDS}.")
+        problem = f"It has {count} placeholders, and the limit is {fields.MAX_FIELDS}."
+        faults.append(_at(problem, "steps"))
     if faults:
-        raise ToolError("\n".join(["The plan was not accepted.", *faults[:_MAX_FAULTS]]))
+        raise InvalidPlan(faults)
     return proposal.model_copy(update={"steps": steps})
 
 
@@ -68,33 +80,58 @@ def _with_defaults(steps: list[PlannedStep], tools: Tools) -> list[PlannedStep]:
     return filled
 
 
-def _graph_faults(steps: list[PlannedStep]) -> Iterator[str]:
+def _at(problem: str, *location: str | int) -> _Fault:
+    return problem, {location: problem}
+
+
+def _graph_faults(steps: list[PlannedStep]) -> Iterator[_Fault]:
     if not steps:
-        yield "It has no steps."
+        yield _at("It has no steps.", "steps")
     graph = {step.id: step.depends_on or [] for step in steps}
     if len(graph) < len(steps):
         counts = Counter(step.id for step in steps)
-        yield f"Duplicate step ids: {', '.join(id for id in counts if counts[id] > 1)}."
+        repeated = ", ".join(id for id in counts if counts[id] > 1)
+        yield _at(f"Duplicate step ids: {repeated}.", "steps")
         return
-    for id, after in graph.items():
-        yield from (f"Step {id} depends on an unknown step: {a}." for a in after if a not in graph)
+    for index, (id, after) in enumerate(graph.items()):
+        for unknown in (other for other in after if other not in graph):
+            problem = f"Step {id} depends on an unknown step: {unknown}."
+            yield _at(problem, "steps", index, "depends_on")
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
-        yield f"The dependencies form a cycle: {' -> '.join(error.args[1])}."
+        first = min(map(list(graph).index, cycle := error.args[1]))
+        problem = f"The dependencies form a cycle: {' -> '.join(cycle)}."
+        yield _at(problem, "steps", first, "depends_on")
 
 
-def _tool_faults(step: PlannedStep, tools: Tools, network: bool) -> Iterator[str]:
+def _tool_faults(step: PlannedStep, tools: Tools, network: bool) -> Iterator[_Fault]:
+    called = [call.tool for call in step.calls]
     for name in step.tool_names:
         if name not in tools:
-            yield f"unknown tool {name!r}. A step can use: {', '.join(tools)}."
+            at = ("calls", called.index(name), "tool") if called else ("tools",)
+            yield _at(f"unknown tool {name!r}. A step can use: {', '.join(tools)}.", *at)
     if step.check and EXECUTE_COMMAND.name not in tools:
-        yield "it has a check, but commands are off on this server."
-    for call in fields.places(step):
+        yield _at("it has a check, but commands are off on this server.", "check")
+    for index, call in enumerate(fields.places(step)):
         try:
             _check_call(call, tools, network)
         except ToolError as error:
-            yield str(error)
+            if index < len(called):
+                found = _argument_faults(call, tools) or {(): str(error)}
+                yield str(error), {("calls", index, *at): p for at, p in found.items()}
+            else:
+                yield _at(str(error), "commands" if call.tool == marks.PROSE else "check")
+
+
+def _argument_faults(call: PlannedCall, tools: Tools) -> dict[Location, str]:
+    """Return what is wrong with each argument, but for those that still hold a placeholder."""
+    unfilled = {n for n, v in call.arguments.items() if marks.lacks_values(call.tool, {n: v})}
+    return {
+        ("arguments", *fault.location): fault.problem
+        for fault in (tools[call.tool].faults(call.arguments) if call.tool in tools else [])
+        if fault.about_names or unfilled.isdisjoint(fault.location[:1])
+    }
 
 
 def _check_call(call: PlannedCall, tools: Tools, network: bool) -> None:

@@ -20,10 +20,8 @@ _MATCH_KEYS: list[Callable[[PlannedStep], Hashable]] = [
 
 def histories(latest: Sequence[Plan]) -> list[list[Plan]]:
     """Return each plan followed by its earlier versions, newest first, in one query."""
-    superseded = Plan.objects.filter(
-        context__in={plan.context_id for plan in latest}, status=Plan.Status.SUPERSEDED
-    )
-    by_id = {plan.pk: plan for plan in superseded}
+    contexts = {plan.context_id for plan in latest}
+    by_id = {plan.pk: plan for plan in Plan.objects.filter(context__in=contexts).exclude(next=None)}
     found = [[plan] for plan in latest]
     for versions in found:
         while previous_id := versions[-1].previous_id:

@@ -15,7 +15,7 @@ from django.db import IntegrityError
 from apps import narration
 from apps.accounts import zones
 from apps.accounts.models import ReviewRule, User
-from apps.agent.plans import from_template
+from apps.agent.plans import edit, from_template
 from apps.agent.recording import SETTINGS
 from apps.connectors.models import Connection, Provider
 from apps.connectors.tools import for_user
@@ -31,6 +31,7 @@ from apps.replays import names
 from apps.replays.record import (
     Action,
     Decision,
+    EditPlan,
     Facts,
     Press,
     Record,
@@ -98,6 +99,9 @@ def perform(conversation: Context, action: Action) -> None:
             services.set_autonomy(conversation, action.autonomy)
         case Decision():
             _decide(conversation, action)
+        case EditPlan():
+            start_from = Terms(action.skip, action.values, action.budget_usd)
+            edit.put(_plan(conversation, action.plan), checks.proposal(action.proposal), start_from)
         case UseTemplate():
             # The user's rights are recorded only with a run, and there may have been none yet.
             from_template.put(conversation, action.name, checks.proposal(action.proposal))
@@ -121,17 +125,22 @@ def _send(conversation: Context, action: Send) -> None:
         )
 
 
+def _plan(conversation: Context, number: int) -> Plan:
+    return Plan.objects.get(pk=_id_of(number, names.plans(conversation), "plan"))
+
+
 def _decide(conversation: Context, action: Decision) -> None:
-    plan = Plan.objects.get(pk=_id_of(action.plan, names.plans(conversation), "plan"))
+    plan = _plan(conversation, action.plan)
     match action.kind:
         case "execute":
             if action.reviewed:
                 colleague, _ = User.objects.get_or_create(username="colleague")
                 reviews.ask(plan, [colleague], Terms(action.skip, action.values, action.budget_usd))
                 reviews.approve(plan, colleague)
-            decisions.execute(
-                plan, conversation.owner, action.skip, action.values, action.budget_usd
-            )
+            elif plan.reviews.standing().exists():
+                reviews.withdraw(plan)  # an edit took it over from the version that ran
+            terms = (action.skip, action.values, action.budget_usd)
+            decisions.execute(plan, conversation.owner, *terms, action.undone)
         case "refine":
             decisions.refine(plan, action.feedback)
         case "resume":

@@ -125,7 +125,16 @@ class Decision(Action):
     """Colleagues had approved it. Who they were, and what they said, is not recorded."""
     feedback: str = ""
     undone: list[tuple[Number, Number]] = []
-    """The calls that Resume found undone, each by its step's number and its own."""
+    """The calls that Execute or Resume found undone, each by its step's number and its own."""
+
+
+class EditPlan(Action):
+    kind: Literal["edit"]
+    plan: Number
+    proposal: Json
+    skip: list[str]
+    values: Json
+    budget_usd: str
 
 
 class UseTemplate(Action):
@@ -182,7 +191,16 @@ class Strays(Part):
 
 Answer = ModelAnswer | ToolAnswer
 Event = Annotated[
-    Facts | Send | Press | SetRole | SetAutonomy | Decision | UseTemplate | Restart | Answer,
+    Facts
+    | Send
+    | Press
+    | SetRole
+    | SetAutonomy
+    | Decision
+    | EditPlan
+    | UseTemplate
+    | Restart
+    | Answer,
     Field(discriminator="kind"),
 ]
 

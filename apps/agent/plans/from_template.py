@@ -5,16 +5,14 @@ from typing import Any
 from apps import toolbox
 from apps.accounts.models import User
 from apps.agent.prompt import prompts
-from apps.agent.rights import Rights, network_users
+from apps.agent.rights import Rights
 from apps.contexts import journal
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message, name_after
 from apps.errors import Refusal, Stale
-from apps.installation import sandboxing
 from apps.plans.models import Plan
 from apps.plans.services import proposals
-from apps.profiles.models import Profile
 from apps.projects import services as projects
 from apps.runs.services import queue
 from apps.saved_plans import checks
@@ -44,14 +42,7 @@ def obstacle(user: User, template: Template) -> str:
 
 def _checked(user: User, template: Template) -> Proposal:
     """Validate the template against this user's tools and rights, like a plan from the model."""
-    rights = Rights(
-        Context(owner=user),
-        toolbox.of(user.pk),
-        Profile.objects.by_name(),
-        sandboxing.sandbox(),
-        needs_review=user.needs_review,
-        may_open_network=network_users().filter(pk=user.pk).exists(),
-    )
+    rights = Rights.for_planning(Context(owner=user))
     plannable = rights.plannable
     for name in (name for name in template.tools_needed if name not in plannable):
         raise Refusal(f"This template needs {name}. {_why_not(rights, name)}")

@@ -1,8 +1,6 @@
 """What people do with a plan: Execute, Refine and Resume."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
 
 from django.db.models import Q
 from django.utils import timezone
@@ -13,10 +11,11 @@ from apps.contexts import journal
 from apps.contexts.models import Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal, Stale
-from apps.plans import terms
+from apps.plans import keeping, terms
+from apps.plans.keeping import CallNumber
 from apps.plans.models import Plan, Step
 from apps.plans.services.reviews import approval
-from apps.runs.models import Run, ToolCall
+from apps.runs.models import Run
 from apps.runs.services import allowances, questions, queue, requests
 
 
@@ -26,8 +25,12 @@ def execute(
     skip: Collection[str] = (),
     values: Mapping[str, object] | None = None,
     budget_usd: str = "",
+    undone: Sequence[CallNumber] | None = None,
 ) -> None:
-    """Approve exactly this version, once, less the steps in `skip` and their dependants."""
+    """Approve exactly this version, once, less the steps in `skip` and their dependants.
+
+    It keeps what an earlier version did. A replay passes `undone`, as it does to `resume`.
+    """
     given = terms.Terms(skip, values or {}, budget_usd)
     with changing(plan.context_id) as revision:
         # The conversation is locked, so of two clicks the second reads what the first wrote.
@@ -37,19 +40,23 @@ def execute(
             approval.store_approved_terms(plan, given, revision)
         else:
             terms.store(plan, given, revision)
-        _journal(plan, revision, journal.Kind.EXECUTE, **given.as_dict(), reviewed=is_reviewed)
+        undone = keeping.settle(plan, revision, undone) if plan.previous_id else []
+        details = given.as_dict() | {"reviewed": is_reviewed, "undone": undone}
+        _journal(plan, revision, journal.Kind.EXECUTE, **details)
         plan.started_at = timezone.now()
         _start(plan, approver, revision)
         terms.record(approver, trail.Action.EXECUTED, plan)
 
 
-def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None = None) -> None:
+def resume(plan: Plan, approver: User, undone: Sequence[CallNumber] | None = None) -> None:
     """Run the steps that did not complete, or were undone. Unticked steps stay skipped.
 
     A replay has no files to show what was undone, so it passes `undone`: (step, call) numbers.
     """
     with changing(plan.context_id) as revision:
         plan.refresh_from_db()
+        if hasattr(plan, "next"):
+            raise Stale("This version of the plan has been replaced. Use the latest one.")
         if not plan.can_resume:
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
         approval.check(plan)
@@ -58,6 +65,7 @@ def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None 
         plan.steps.filter(unticked=False).exclude(is_done).update(
             status=Step.Status.PENDING,
             result="",
+            done_in=None,
             check_call=None,
             check_tries=0,
             started_at=None,
@@ -69,23 +77,14 @@ def resume(plan: Plan, approver: User, undone: Sequence[tuple[int, int]] | None 
         terms.record(approver, trail.Action.RESUMED, plan)
 
 
-def _void_undone_calls(
-    plan: Plan, given: Sequence[tuple[int, int]] | None
-) -> list[tuple[int, int]]:
-    """Mark undone calls as void, so that they run again. Return their (step, call) numbers."""
-    calls = ToolCall.objects.filter(context__step__plan=plan)
-    rows = calls.order_by("context__step__number", "id").values_list("context__step__number", "pk")
-    named = {
-        (step, number): pk
-        for step, of_step in groupby(rows, key=itemgetter(0))
-        for number, (_, pk) in enumerate(of_step, 1)
-    }
-    undone = set(calls.filter(is_void=False, changes__status="undone").values_list("pk", flat=True))
-    found = [
-        name for name, pk in named.items() if (pk in undone if given is None else name in given)
-    ]
-    calls.filter(pk__in=[named[name] for name in found]).update(is_void=True)
-    return found
+def _void_undone_calls(plan: Plan, given: Sequence[CallNumber] | None) -> list[CallNumber]:
+    """Mark undone calls as void, so that they run again. Return their numbers."""
+    steps = list(plan.steps.all())
+    undone = keeping.undone_calls(steps, given)
+    for step in steps:
+        if calls := [call for (number, _), call in undone.items() if number == step.number]:
+            keeping.void(step, calls)
+    return list(undone)
 
 
 def refine(plan: Plan, feedback: str) -> None:

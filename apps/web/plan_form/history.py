@@ -22,19 +22,24 @@ class Tick(TypedDict):
     version: int
 
 
+def _has_terms(plan: Plan) -> bool:
+    """Whether reviewers were asked about terms of it, or terms came to it with an edit."""
+    return bool(plan.terms_json or plan.edited)
+
+
 class History:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.versions = versions.history(plan) if plan.previous_id else [plan]
         prefetch_related_objects(self.versions, "steps")
-        self._asked = [version for version in reversed(self.versions) if version.terms_json]
+        self._asked = [version for version in reversed(self.versions) if _has_terms(version)]
 
     @cached_property
     def series(self) -> dict[int, int]:
-        """Map each version's number to that of the version from which Refine alone led to it."""
+        """Map each version's number to that of the version from which revisions alone led to it."""
         found, start, was_refined = {}, 0, False
         for version in reversed(self.versions):
-            if not was_refined or version.template_name:
+            if not version.edited and (not was_refined or version.template_name):
                 start = version.version
             found[version.version], was_refined = start, bool(version.feedback)
         return found
@@ -43,7 +48,7 @@ class History:
     def terms(self) -> Terms | None:
         """The values and the budget that reviewers were last asked about, in this series."""
         start = self.series[self.plan.version]
-        asked = [Terms.under_review(each) for each in self._asked if each.version >= start]
+        asked = [Terms.to_start_from(each) for each in self._asked if each.version >= start]
         values = {name: value for terms in asked for name, value in terms.values.items()}
         return Terms((), values, asked[-1].budget_usd) if asked else None
 
@@ -52,7 +57,7 @@ class History:
         """How each step last stood when reviewers were asked, by its key."""
         found: dict[str, Tick] = {}
         for version in self._asked:
-            out = set(Terms.under_review(version).skip)
+            out = set(Terms.to_start_from(version).skip)
             for step in (step for stage in stages(version.steps.all()) for step in stage):
                 spec = step.as_proposed
                 tick = Tick(state="out" if spec.id in out else "in", version=version.version)
@@ -82,7 +87,7 @@ class History:
         return any(self.ticks[key]["state"] != "in" for key in keys if key in self.ticks)
 
     def for_browser(self) -> dict[str, object]:
-        asked = "".join(f"{each.pk}{each.terms_json}" for each in self._asked)
+        asked = "".join(f"{each.pk}{each.terms_json or each.given_json}" for each in self._asked)
         return {
             "first": str(self.versions[-1].pk),
             "series": self.series[self.plan.version],

@@ -1,7 +1,7 @@
 """Colleagues' reviews. An approval covers one version of a plan, its terms and its workspace."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import MappingProxyType
 from uuid import UUID
 
@@ -72,7 +72,7 @@ def _store_terms(plan: Plan, given: Terms, revision: int) -> bool:
 
 
 def carry_over(plan: Plan, revision: int) -> None:
-    """Give a refined version the previous version's reviewers.
+    """Give a refined or edited version the previous version's reviewers.
 
     They are asked at once if the old terms are still valid. Otherwise the owner must ask again.
     """
@@ -82,18 +82,22 @@ def carry_over(plan: Plan, revision: int) -> None:
     status, was = Status.LAPSED, Terms.under_review(plan.previous)
     names = {field["name"] for field in plan.placeholders}
     values = {name: value for name, value in was.values.items() if name in names}
-    # The id of a skipped step may mean another step in this version.
-    if plan.previous.terms_json and not was.skip:
-        with suppress(Refusal), transaction.atomic():
-            _store_terms(plan, Terms((), values, was.budget_usd), revision)
-            plan.save()
+    given = Terms.to_start_from(plan) if plan.edited else Terms((), values, was.budget_usd)
+    # After Refine, the id of a skipped step may mean another step.
+    if plan.edited or (plan.previous.terms_json and not was.skip):
+        try:
+            with transaction.atomic():
+                _store_terms(plan, given, revision)
+                plan.save()
             status = Status.OPEN
+        except Refusal:
+            plan.refresh_from_db()
     for review in earlier:
         plan.reviews.create(reviewer_id=review.reviewer_id, status=status)
 
 
 def withdraw(plan: Plan) -> None:
-    """Withdraw every review. The reviewers can no longer see any version of the plan."""
+    """Withdraw every review. The reviewers can then see only the versions that ran."""
     with _changing(plan) as revision:
         plan.check_proposed()
         if not (standing := list(plan.reviews.standing())):
@@ -102,7 +106,8 @@ def withdraw(plan: Plan) -> None:
             f"{review.reviewer}: {review.get_status_display()}" for review in standing
         )
         terms.record(plan.context.owner, trail.Action.WITHDREW, plan, states)
-        Review.objects.filter(plan__in=versions.history(plan)).update(status=Status.WITHDRAWN)
+        never_ran = [version for version in versions.history(plan) if not version.started_at]
+        Review.objects.filter(plan__in=never_ran).update(status=Status.WITHDRAWN)
         terms.clear(plan, revision)
         plan.terms_digest = plan.terms_zone = ""
 
@@ -127,7 +132,7 @@ def outdate(plans: QuerySet[Plan], reviewer: User | None = None) -> None:
     Call it inside `changing`. A proposed plan returns to its reviewers at once. A failed or
     stopped plan may never be resumed, so its reviews lapse until the owner asks again.
     """
-    for plan in plans.filter(status__in=Plan.STARTABLE).exclude(terms_digest=""):
+    for plan in plans.filter(status__in=Plan.STARTABLE, next=None).exclude(terms_digest=""):
         status = Status.LAPSED if plan.started_at else Status.OPEN
         approvals = plan.reviews.filter(status=Status.APPROVED)
         if reviewer:

@@ -1,0 +1,51 @@
+"""What a proposed version would keep if it started now, on the terms that its card shows."""
+
+from dataclasses import dataclass
+
+from apps.plans import keeping
+from apps.plans.models import Plan, Step
+from apps.plans.placeholders.filling import Filler
+from apps.plans.terms import Terms
+from apps.runs.models import ToolCall
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Of a step that an earlier version began or finished."""
+
+    version: int
+    is_done: bool
+    calls_kept: int
+    """How many of an unfinished exact step's effects are not repeated."""
+    repeats: bool
+    """It runs again, although effects of its earlier run still stand."""
+
+
+def of(plan: Plan) -> dict[Step, Outlook]:
+    if plan.status != Plan.Status.PROPOSED or not any(s.earlier_id for s in plan.steps.all()):
+        return {}
+    steps = list(plan.steps.select_related("earlier__plan"))
+    terms = Terms.to_start_from(plan)
+    specs = {step: step.spec for step in steps if step.spec.id not in terms.skip}
+    if plan.placeholders and not plan.terms_digest:
+        filler = Filler.for_plan(plan, terms.values)
+        specs = {step: filler.step(spec) for step, spec in specs.items()}
+    undone = set(keeping.undone_calls(keeping.earlier_steps(steps)).values())
+    kept = keeping.Keeping(specs, steps, undone)
+    found = {}
+    for step in specs:
+        if old := step.earlier:
+            effects = set(filter(_took_effect, keeping.calls_of(old))) - undone
+            spared = effects.intersection(kept.calls.get(step, []))
+            found[step] = Outlook(
+                version=old.done_in or old.plan.version,
+                is_done=step in kept.done,
+                calls_kept=len(spared) if step.spec.calls else 0,
+                repeats=effects != spared,
+            )
+    return found
+
+
+def _took_effect(call: ToolCall) -> bool:
+    ran = call.status == ToolCall.Status.DONE and call.started_at is not None
+    return ran and not (call.read_only or call.is_void or call.is_check)
