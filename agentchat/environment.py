@@ -103,6 +103,13 @@ class Environment:
             raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}: {value!r}.")
         return value
 
+    def choices(self, name: str, *choices: str) -> list[str]:
+        """Return those of `choices` that the setting lists."""
+        given = [item.lower() for item in self.items(name)]
+        if wrong := [item for item in given if item not in choices]:
+            raise ImproperlyConfigured(f"{name} can list {', '.join(choices)}, not {wrong[0]!r}.")
+        return [choice for choice in choices if choice in given]
+
     def prices(self, name: str) -> dict[str, tuple[Decimal, Decimal]]:
         found = {}
         for item in self.items(name):

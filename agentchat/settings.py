@@ -12,6 +12,7 @@ from platformdirs import user_data_dir
 
 from agentchat import scaled
 from agentchat.environment import Environment, stored_secret
+from apps import llm
 from apps.demo import isolation
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[User] be evaluated
@@ -41,9 +42,16 @@ AGENTCHAT_STRONG_MODEL = _env.text("AGENTCHAT_STRONG_MODEL", "claude-opus-5-6")
 AGENTCHAT_PRICES = _env.prices("AGENTCHAT_PRICES")
 AGENTCHAT_CONTEXT_WINDOW = _env.number("AGENTCHAT_CONTEXT_WINDOW", 0)
 AGENTCHAT_MAX_OUTPUT_TOKENS = _env.number("AGENTCHAT_MAX_OUTPUT_TOKENS", 128_000)
-AGENTCHAT_EFFORT = (
-    _env.choice("AGENTCHAT_EFFORT", "low", "medium", "high", "xhigh", "max", "default") or "high"
-)
+AGENTCHAT_EFFORT = _env.choice("AGENTCHAT_EFFORT", *llm.EFFORTS, "default") or "high"
+AGENTCHAT_EFFORTS = _env.choices("AGENTCHAT_EFFORTS", *llm.EFFORTS) or list(llm.EFFORTS)
+_configured = [AGENTCHAT_MODEL, AGENTCHAT_STRONG_MODEL, AGENTCHAT_FAST_MODEL]
+_usual = _configured if DEMO else [*_configured, *AGENTCHAT_PRICES, *llm.KNOWN_MODELS]
+AGENTCHAT_MODELS = list(dict.fromkeys(_env.items("AGENTCHAT_MODELS") or _usual))
+if _unpriced := set(AGENTCHAT_MODELS) - {*_configured, *llm.Price.table(AGENTCHAT_PRICES)}:
+    raise ImproperlyConfigured(
+        f"AGENTCHAT_MODELS names {min(_unpriced)!r}, which has no price, so budgets and caps "
+        "would not hold. Give it one in AGENTCHAT_PRICES, such as 0/0 if it is free."
+    )
 AGENTCHAT_MAX_ITERATIONS = _env.number("AGENTCHAT_MAX_ITERATIONS", 0)
 AGENTCHAT_RETRIES = _env.number("AGENTCHAT_RETRIES", 4)
 AGENTCHAT_OVERLOAD_RETRIES = _env.number(

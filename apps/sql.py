@@ -96,7 +96,7 @@ class Plus(NamedTuple):
     amount: object
 
 
-def update(model: type[models.Model], where: Mapping[str, object], **values: object) -> int:
+def update(model: type[models.Model], where: Mapping[str, object], /, **values: object) -> int:
     """Like `filter(**where).update(**values)`, for plain values. Return how many rows matched."""
     connection, fields = connections[DEFAULT_DB_ALIAS], _fields(model)
     assignments, params = [], []

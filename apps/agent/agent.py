@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from apps import llm
 from apps.agent.calls.checkpoints import Checkpoints
 from apps.agent.prompt.history import History
 from apps.agent.rights import Rights
@@ -90,8 +91,25 @@ class Agent:
         return self.store.rights
 
     @property
+    def main_model(self) -> str:
+        return self.rights.conversation.own_model or str(settings.AGENTCHAT_MODEL)
+
+    @property
     def model(self) -> str:
         """The model to call. If the service lacks the wanted one, that is the main model."""
-        is_complex = self.step and self.step.spec.complex
-        wanted = settings.AGENTCHAT_STRONG_MODEL if is_complex else self.rights.profile.model_id
-        return str(settings.AGENTCHAT_MODEL if wanted in self.missing_models else wanted)
+        chosen, profile = self.rights.conversation.own_model, self.rights.profile
+        if self.step and self.step.spec.complex:
+            wanted = _strongest(chosen)
+        elif chosen and (not self.parent or profile.model.lower() == "main"):
+            wanted = chosen
+        else:
+            wanted = profile.model_id
+        return self.main_model if wanted in self.missing_models else wanted
+
+
+def _strongest(chosen: str) -> str:
+    """A hard step must not get a lesser model than an easy one. Price stands in for strength."""
+    strong: str = settings.AGENTCHAT_STRONG_MODEL
+    prices = llm.Price.table(settings.AGENTCHAT_PRICES)
+    are_priced = chosen in prices and strong in prices
+    return chosen if are_priced and prices[chosen].output > prices[strong].output else strong

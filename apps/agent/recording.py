@@ -51,6 +51,7 @@ def note_facts(store: Store, world: World) -> None:
         coerces_arguments=world.coerces_arguments(),
         recovers=world.recovers(),
         settings={name: getattr(settings, name) for name in SETTINGS},
+        models=settings.AGENTCHAT_MODELS,
         prices={model: list(map(str, pair)) for model, pair in settings.AGENTCHAT_PRICES.items()},
         profiles=[{name: getattr(p, name) for name in _OF_A_PROFILE} for p in stored],
         providers=_providers(owner.pk) if has_providers else [],

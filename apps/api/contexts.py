@@ -5,14 +5,16 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.conf import settings
 from django.db.models import Count, F, Q, Sum
 from ninja import Body, Field, Query, Router, Schema
 from pydantic import BeforeValidator
 
 from apps.api.base import ApiRequest, Keys, Page, Position, Strict, Text, page
-from apps.contexts import access, continued, search, services
+from apps.contexts import access, continued, model_choice, search, services
 from apps.contexts.models import Autonomy, Context, Json, Message, Readiness, Role
 from apps.plans import status
+from apps.profiles.models import Profile
 from apps.projects import services as projects
 from apps.runs.models import ModelCall, Outcome, Question
 from apps.runs.services import requests
@@ -20,7 +22,12 @@ from apps.runs.services import requests
 router = Router(tags=["contexts"])
 
 
-class NewContext(Strict):
+class ModelChoice(Strict):
+    model: Text | None = Field(default=None, description="From `/v1/models`, or `default`.")
+    effort: Text | None = Field(default=None, description="From `/v1/models`, or `default`.")
+
+
+class NewContext(ModelChoice):
     title: Text | None = None
     role: Role = Role.ACTOR
     autonomy: Autonomy = Autonomy.GUARDED
@@ -34,7 +41,7 @@ class NewContext(Strict):
     )
 
 
-class ContextChange(Strict):
+class ContextChange(ModelChoice):
     title: Text | None = None
     autonomy: Autonomy | None = None
 
@@ -89,6 +96,8 @@ class ContextOut(Schema):
     title: str
     role: Role
     autonomy: Autonomy
+    model: str = Field(validation_alias="model_in_use")
+    effort: str = Field(validation_alias="effort_in_use")
     source: str
     credentials_left_out: str = Field(
         description="Names the credential files that were not copied."
@@ -138,7 +147,7 @@ class MessageOut(Schema):
 
 
 def _add_details(contexts: list[Context]) -> None:
-    """Add what ContextOut needs from other tables, in two queries for any number."""
+    """Add what ContextOut needs from other tables, in three queries for any number."""
     calls = ModelCall.objects.filter(run__context__in=contexts).values_list("run__context")
     totals = calls.annotate(
         sent=Sum(F("input_tokens") + F("cache_read_tokens") + F("cache_write_tokens")),
@@ -155,8 +164,14 @@ def _add_details(contexts: list[Context]) -> None:
     asked = Question.objects.open().filter(run__context__in=contexts)
     for question in asked.select_related("run", "call"):
         questions[question.run.context_id].append(question)
+    profiles = Profile.objects.by_name()
     for each in contexts:
-        vars(each).update(usage=usage.get(each.pk, unused), open_questions=questions[each.pk])
+        vars(each).update(
+            usage=usage.get(each.pk, unused),
+            open_questions=questions[each.pk],
+            model_in_use=each.own_model or profiles[each.role].model_id,
+            effort_in_use=each.own_effort or settings.AGENTCHAT_EFFORT,
+        )
 
 
 def _current(context: Context) -> Context:
@@ -184,10 +199,12 @@ def get_context(request: ApiRequest, context_id: UUID) -> Context:
 @router.patch("/{context_id}", response=ContextOut)
 def change_context(request: ApiRequest, context_id: UUID, body: ContextChange) -> Context:
     context = access.context(request.auth, context_id)
+    choice = model_choice.checked(body.model, body.effort)
     if body.title is not None:
         services.rename(context, body.title)
     if body.autonomy:
         services.set_autonomy(context, body.autonomy)
+    model_choice.change(context, choice)
     return _current(context)
 
 

@@ -11,6 +11,7 @@ from apps.accounts.models import User
 from apps.accounts.services import token_user
 from apps.api import (
     changes,
+    composing,
     contexts,
     delivery,
     errors,
@@ -59,4 +60,5 @@ api.add_router("", projects.router)
 api.add_router("", saved_plans.router)
 api.add_router("", delivery.router)
 api.add_router("", me.router)
+api.add_router("", composing.router)
 errors.handle(api)

@@ -60,6 +60,8 @@ class Context(QuickModel):
     title = models.CharField(max_length=200, blank=True)
     role = models.CharField(max_length=16, choices=Role, default=Role.ACTOR)
     autonomy = models.CharField(max_length=16, choices=Autonomy, default=Autonomy.GUARDED)
+    model = models.TextField(default="", db_default="", help_text="If the owner chose one.")
+    effort = models.TextField(default="", db_default="", help_text="If the owner chose one.")
     offers_plans = models.BooleanField(default=False, help_text="Actor has the plan tool too.")
     categories = models.JSONField(
         default=list, help_text="Those of providers' tools it has needed."
@@ -124,6 +126,15 @@ class Context(QuickModel):
     @property
     def workspace(self) -> Workspace:
         return Workspace(settings.AGENTCHAT_DATA_DIR / "workspaces" / str(self.root_id))
+
+    @property
+    def own_model(self) -> str:
+        """The chosen model, unless the operator has since taken it off the list."""
+        return self.model if self.model in settings.AGENTCHAT_MODELS else ""
+
+    @property
+    def own_effort(self) -> str:
+        return self.effort if self.effort in settings.AGENTCHAT_EFFORTS else ""
 
     @property
     def is_clone(self) -> bool:
@@ -307,6 +318,7 @@ class Entry(QuickModel):
         SUMMARISE = "summarise"
         ROLE = "role"
         AUTONOMY = "autonomy"
+        SET_MODEL = "set_model"
         EXECUTE = "execute"
         REFINE = "refine"
         RESUME = "resume"

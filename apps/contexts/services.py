@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 
 from apps import sql
 from apps.accounts.models import User
-from apps.contexts import copying, journal, quota
+from apps.contexts import copying, journal, model_choice, quota
 from apps.contexts.models import Autonomy, Context, Message, Role
 from apps.contexts.revisions import changing
 from apps.errors import Refusal
@@ -27,6 +27,8 @@ def create(
     title: str = "",
     role: Role = Role.ACTOR,
     autonomy: Autonomy = Autonomy.GUARDED,
+    model: str | None = None,
+    effort: str | None = None,
     source: str = "",
     branch: str = "",
     include_credentials: bool = False,
@@ -43,6 +45,7 @@ def create(
     source = unquoted(clean(source))
     context = Context(owner=owner, title=_title(title), role=role, autonomy=autonomy, source=source)
     context.pk = context_id or uuid4()
+    choice = model_choice.checked(model, effort)
     quota.check(owner.pk)
     copying.check(owner, source, branch := clean(branch).strip())
     announce(context.pk)
@@ -68,6 +71,7 @@ def create(
             quota.check(owner.pk, needed)
             context.save(force_insert=True)
             journal.note(context.pk, 0, journal.Kind.CREATE, role=role, autonomy=autonomy)
+            model_choice.store(context, choice, 0)
     except BaseException:
         workspace.delete()
         raise

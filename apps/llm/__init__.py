@@ -16,12 +16,15 @@ from .errors import (
     UnknownModel,
     WindowExceeded,
 )
-from .prices import PRICES, Price, cost
+from .models import EFFORTS
+from .prices import KNOWN_MODELS, PRICES, Price, cost
 from .reply import Reply, Stop, Usage
 from .request import Request, Turn
 from .values import Json, clean_json, parse_object
 
 __all__ = [
+    "EFFORTS",
+    "KNOWN_MODELS",
     "PRICES",
     "Assembler",
     "Client",

@@ -220,7 +220,8 @@ def _lasting_error(complaint: Complaint) -> ModelError:
             return ModelError(explain(cause, "Ask an administrator to check or replace the key."))
         case 404 if re.search(r"\bmodel\b", message, re.IGNORECASE):
             cause = "The model service does not have this model"
-            return UnknownModel(explain(cause, "Ask an administrator to check AGENTCHAT_MODEL."))
+            advice = "Choose another, or ask an administrator to check AGENTCHAT_MODEL."
+            return UnknownModel(explain(cause, advice))
         case 404 | 405 | 501:
             cause = "The server does not offer the Messages API at this address"
             return UnknownRoute(explain(cause, "Ask an administrator to check ANTHROPIC_BASE_URL."))

@@ -71,6 +71,7 @@ PRICES: Mapping[str, Price] = _with_dated_ids(
         "claude-haiku-4-5": Price(Decimal(1), Decimal(5)),
     }
 )
+KNOWN_MODELS = [model for model in PRICES if model not in _ALIASES]
 
 
 def cost(model: str, usage: Usage, prices: Mapping[str, Price] = PRICES) -> Decimal | None:

@@ -19,7 +19,7 @@ from apps.agent.plans import edit, from_template
 from apps.agent.recording import SETTINGS
 from apps.connectors.models import Connection, Provider
 from apps.connectors.tools import for_user
-from apps.contexts import services
+from apps.contexts import model_choice, services
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal
@@ -37,6 +37,7 @@ from apps.replays.record import (
     Record,
     Send,
     SetAutonomy,
+    SetModel,
     SetRole,
     UseTemplate,
 )
@@ -57,7 +58,7 @@ def checked_settings(facts: Facts) -> dict[str, object]:
     for name, value in facts.settings.items():
         if name not in SETTINGS or type(value) is not type(getattr(settings, name)):
             raise Refusal(f"A record can't set {name[:100]} to {str(value)[:100]!r}.")
-    return {**facts.settings, "AGENTCHAT_PRICES": facts.prices}
+    return {**facts.settings, "AGENTCHAT_PRICES": facts.prices, "AGENTCHAT_MODELS": facts.models}
 
 
 def restore(owner: User, facts: Facts) -> None:
@@ -97,6 +98,8 @@ def perform(conversation: Context, action: Action) -> None:
             services.set_role(conversation, action.role)
         case SetAutonomy():
             services.set_autonomy(conversation, action.autonomy)
+        case SetModel():
+            model_choice.change(conversation, model_choice.Choice(action.model, action.effort))
         case Decision():
             _decide(conversation, action)
         case EditPlan():

@@ -64,6 +64,8 @@ class Facts(Part):
     settings: dict[str, bool | Count | str]
     prices: dict[str, tuple[Rate, Rate]] = {}
     """The operator's own, which decide where a budget pauses."""
+    models: list[str] = []
+    """Those that a conversation could have as its own."""
     profiles: list[ProfileFacts]
     providers: list[ProviderFacts]
 
@@ -113,6 +115,12 @@ class SetRole(Action):
 class SetAutonomy(Action):
     kind: Literal["autonomy"]
     autonomy: Autonomy
+
+
+class SetModel(Action):
+    kind: Literal["set_model"]
+    model: str | None = None
+    effort: str | None = None
 
 
 class Decision(Action):
@@ -196,6 +204,7 @@ Event = Annotated[
     | Press
     | SetRole
     | SetAutonomy
+    | SetModel
     | Decision
     | EditPlan
     | UseTemplate

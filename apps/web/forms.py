@@ -52,6 +52,8 @@ class StartForm(forms.Form):
     project = forms.UUIDField(required=False)
     role = forms.ChoiceField(choices=Role.choices, required=False)
     autonomy = forms.ChoiceField(choices=Autonomy.choices, required=False)
+    model = forms.CharField(required=False)
+    effort = forms.CharField(required=False)
     include_credentials = forms.BooleanField(required=False)
 
 

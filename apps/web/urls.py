@@ -50,6 +50,7 @@ context_patterns = [
     path("delete/", contexts.delete, name="delete_context"),
     path("role/", contexts.set_role, name="set_role"),
     path("autonomy/", contexts.set_autonomy, name="set_autonomy"),
+    path("model/", contexts.set_model, name="set_model"),
     path("earlier/<slug:name>/<slug:row_id>/", chat.earlier_rows, name="earlier"),
     path("update/", chat.update, name="update"),
     path("send/", chat.send, name="send"),

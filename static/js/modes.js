@@ -1,4 +1,4 @@
-// The role and autonomy selectors. Whatever happens, each ends up showing what the server holds.
+// The selectors in the top bar. Whatever happens, each ends up showing what the server holds.
 
 const SHOWN_MS = { saved: 1500, failed: 8000 };
 const held = () => document.getElementById("cursor").dataset;
@@ -47,8 +47,7 @@ function choose(form, value) {
   form.dispatchEvent(new Event("change"));
 }
 
-keepInStep("role");
-keepInStep("autonomy");
+["role", "autonomy", "model", "effort"].forEach(keepInStep);
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "." || !event.ctrlKey || event.altKey || event.repeat) return;

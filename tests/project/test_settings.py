@@ -53,6 +53,12 @@ def test_defaults_are_safe(load):
     assert settings.UNUSED_SETTINGS == []
 
 
+def test_the_operator_sets_the_models_on_offer(load):
+    assert load(AGENTCHAT_MODEL="local").AGENTCHAT_MODELS[:2] == ["local", "claude-opus-5-6"]
+    listed = load(AGENTCHAT_MODELS="mine, claude-opus-5", AGENTCHAT_PRICES="mine=0/0")
+    assert listed.AGENTCHAT_MODELS == ["mine", "claude-opus-5"]
+
+
 def test_secret_key_is_made_once_for_its_owner_alone(load, data):
     first, second = load().SECRET_KEY, load().SECRET_KEY
 
@@ -128,6 +134,8 @@ def test_line_that_is_no_setting_is_named(load, data):
         ("AGENTCHAT_URL", "https://chat.example/agentchat"),
         ("AGENTCHAT_SOURCE_ROOTS", "~nobody-by-this-name/code"),
         ("AGENTCHAT_DATA_DIR", "/dev/null/data"),
+        ("AGENTCHAT_MODELS", "claude-opus-5-6, has-no-price"),
+        ("AGENTCHAT_EFFORTS", "low, utmost"),
     ],
 )
 def test_bad_value_names_its_setting(load, name, value):

@@ -41,7 +41,9 @@ def _key(agent: Agent) -> str:
 
 async def window(agent: Agent) -> int:
     """How many tokens the agent's model can read."""
-    context = agent.context
+    context, prefix = agent.context, agent.store.prefix
+    if prefix and prefix.model != agent.model:
+        context.window_refused = False  # that was the other model's
     if context.window_refused:
         return context.window
     if not (tokens := settings.AGENTCHAT_CONTEXT_WINDOW):
@@ -56,15 +58,20 @@ async def window(agent: Agent) -> int:
 async def aside(
     agent: Agent, phase: ModelCall.Phase, name: str, system: str, task: str
 ) -> llm.Reply:
-    """Make one call outside the conversation. If the service lacks that model, use the main one."""
+    """Make one call outside the conversation. If the service lacks that model, use the main one.
+
+    A model that the user has chosen for the conversation takes the place of `name`.
+    """
     await budgets.hold(agent)
+    if agent.rights.conversation.own_model and not agent.parent:
+        name = agent.model
     request = llm.Request(name, system, [], [{"role": "user", "content": task}], is_last=True)
     try:
         return await attempt(agent, phase, request)
     except llm.UnknownModel:
-        if name == settings.AGENTCHAT_MODEL:
+        if name == agent.main_model:
             raise
-        return await aside(agent, phase, settings.AGENTCHAT_MODEL, system, task)
+        return await aside(agent, phase, agent.main_model, system, task)
 
 
 async def attempt(
@@ -82,8 +89,8 @@ async def attempt(
     """
     key, assembler, failure = _key(agent), llm.Assembler(listener), None
     # The fast model keeps its default effort, as it is there for speed.
-    is_fast = request.model == settings.AGENTCHAT_FAST_MODEL != settings.AGENTCHAT_MODEL
-    effort = "" if is_fast else settings.AGENTCHAT_EFFORT
+    is_fast = request.model == settings.AGENTCHAT_FAST_MODEL != agent.main_model
+    effort = "" if is_fast else agent.rights.conversation.own_effort or settings.AGENTCHAT_EFFORT
     request = replace(request, max_tokens=_output_limit(agent, request), effort=effort)
     async with budgets.reserving(agent, request):
         record = ModelCall(

@@ -6,8 +6,6 @@ import uuid
 from contextlib import nullcontext
 from functools import partial
 
-from django.conf import settings
-
 from apps import llm
 from apps.agent.agent import Agent
 from apps.agent.calls import runner
@@ -74,7 +72,7 @@ async def _ask(agent: Agent) -> tuple[llm.Reply, drafts.Written]:
         try:
             reply, written = await attempts.retrying(agent, partial(_attempt, agent))
         except llm.UnknownModel:
-            if agent.model == settings.AGENTCHAT_MODEL:
+            if agent.model == agent.main_model:
                 raise
             agent.missing_models.add(agent.model)
         except llm.ThinkingRejected:
@@ -144,7 +142,10 @@ def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
     """
     with agent.store.commit(with_queued=True) as revision:
         tool_selection.for_request(agent)
+        before = agent.store.prefix
         prefix, beginning = prefixes.current(agent), Beginning(agent.history.cut_off)
+        if not (agent.parent or (before and before.model == prefix.model)):
+            _say_if_withdrawn(agent, revision)
         if not agent.history.paused:
             for topic, note in [*notes.new(agent).items(), *instructions.new(agent, revision)]:
                 message = system_message(agent.context.pk, revision, topic, sent=note)
@@ -153,6 +154,14 @@ def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
             drafts.begin(agent.lease, revision, beginning.message_id)
     agent.counts.requests += 1
     return prefix, revision, beginning
+
+
+def _say_if_withdrawn(agent: Agent, revision: int) -> None:
+    conversation = agent.rights.conversation
+    if conversation.model and not conversation.own_model:
+        text = f"This server no longer offers {conversation.model}, so {agent.model} answers."
+        notice = system_message(conversation.pk, revision, Message.Topic.WARNING, shown=text)
+        agent.store.add_message(notice)
 
 
 def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written) -> bool:

@@ -38,6 +38,7 @@ PARTS = {
     "#progress": "chat/progress.html",
     "#controls": "chat/controls.html",
     "#heading": "chat/heading.html",
+    "#model-name": "modes/model_name.html",
     "#link-{}": "sidebar/entry.html",
     "#socket": "chat/cursor.html",
 }

@@ -23,6 +23,7 @@ from apps.errors import Missing, Refusal
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import requests
 from apps.text import clean
+from apps.web import model_selects
 from apps.web.chat import spending, subagents, updates
 from apps.web.chat.updates import Update
 from apps.web.http import Request, done, typed
@@ -47,6 +48,7 @@ _LISTS = {
 def page(request: Request, context_id: UUID) -> HttpResponse:
     context = updates.read(request.user, context_id)
     values = {"update": Update(0, context), "upload_mb": settings.AGENTCHAT_UPLOAD_MB}
+    values["model_selects"] = model_selects.of(context)
     return render(request, "chat/page.html", values | MODES | {"context": context})
 
 

@@ -14,13 +14,14 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from apps.accounts.models import User
 from apps.changes import baseline, losses
-from apps.contexts import access, copying, services
+from apps.contexts import access, copying, model_choice, services
 from apps.contexts.models import Context
 from apps.errors import Refusal
 from apps.installation import roots
 from apps.projects import access as project_access
 from apps.projects import services as projects
 from apps.runs.services import requests
+from apps.web import model_selects
 from apps.web.forms import StartForm, cleaned
 from apps.web.http import Request, done, go_to
 from apps.web.modes import MODES
@@ -37,6 +38,7 @@ def home(request: Request) -> HttpResponse:
         "folders": list(islice(_folders(request.user), MAX_SUGGESTIONS)),
         "hosts": settings.AGENTCHAT_GIT_HOSTS,
         "defaults": Context(),
+        "model_selects": model_selects.of(Context()),
         "projects": project_access.own_first(request.user)[:MAX_PROJECTS_SHOWN],
     }
     return render(request, "contexts/new.html", values | MODES)
@@ -94,6 +96,14 @@ def set_role(request: Request, context_id: UUID) -> HttpResponse:
 def set_autonomy(request: Request, context_id: UUID) -> HttpResponse:
     context = access.context(request.user, context_id)
     services.set_autonomy(context, request.POST.get("autonomy", ""))
+    return done()
+
+
+@require_POST
+def set_model(request: Request, context_id: UUID) -> HttpResponse:
+    context = access.context(request.user, context_id)
+    choice = model_choice.checked(request.POST.get("model"), request.POST.get("effort"))
+    model_choice.change(context, choice)
     return done()
 
 
