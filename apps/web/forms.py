@@ -57,6 +57,10 @@ class StartForm(forms.Form):
     include_credentials = forms.BooleanField(required=False)
 
 
+class TemplateChoiceForm(forms.Form):
+    template = forms.UUIDField()
+
+
 class TokenForm(forms.Form):
     name = forms.CharField(label="Token name", max_length=100)
 

@@ -87,7 +87,7 @@ def _files(workspace: Workspace, query: Query) -> list[str]:
     start = paths.resolve(workspace.root, query.path)
     if not stat.S_ISDIR(paths.status(workspace.root, start).st_mode):
         return [str(start)]
-    names = _unignored(workspace, start)
+    names = unignored(workspace, start)
     if not query.glob:
         return names
     glob = globs.anchored(workspace.root, start, query.glob)
@@ -96,7 +96,7 @@ def _files(workspace: Workspace, query: Query) -> list[str]:
         named = (at / globs.folder(glob) for at in (PurePosixPath(), start))
         for folder in {at for at in named if start in at.parents}:
             if _is_folder(workspace.root, folder):
-                found += _matching(glob, _unignored(workspace, folder), start)
+                found += _matching(glob, unignored(workspace, folder), start)
     if not found and (other := globs.other_reading(glob)) != glob:
         found = _matching(other, names, start)
     near = []
@@ -124,7 +124,7 @@ def _matching(
     ]
 
 
-def _unignored(workspace: Workspace, start: PurePosixPath) -> list[str]:
+def unignored(workspace: Workspace, start: PurePosixPath) -> list[str]:
     git_dir = git.own_repository(workspace)
     # With no index, every file counts as untracked, so the ignore rules apply to all of them.
     env = git.environment() | {"GIT_INDEX_FILE": str(git_dir.absolute() / "no-index")}

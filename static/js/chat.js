@@ -1,6 +1,7 @@
 // A conversation's page.
 
 import "./cards.js";
+import "./completion.js";
 import "./composer.js";
 import "./earlier.js";
 import "./follow.js";
