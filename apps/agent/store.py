@@ -184,7 +184,7 @@ def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> Que
     questions = Question.objects.filter(context=context_id)
     plans = Plan.objects.filter(context=context_id, status=Plan.Status.RUNNING)
     queued = Message.objects.queued().filter(context=context_id).reverse()
-    changes = Change.objects.filter(run__context=OuterRef("context"))
+    changes = Change.objects.filter(run__context=OuterRef("context"), rewound_by=None)
     owner = OuterRef("context__owner")
     return (
         Run.objects.filter(pk=run_id, generation=generation, status=Run.Status.RUNNING)
@@ -219,7 +219,7 @@ def _open_calls(context_id: UUID) -> QuerySet[ToolCall]:
 
 @Prepared
 def _latest_prefix(context_id: UUID) -> QuerySet[Prefix]:
-    return Prefix.objects.filter(context=context_id).order_by("-id")[:1]
+    return Prefix.objects.filter(context=context_id, rewound_by=None).order_by("-id")[:1]
 
 
 @Prepared

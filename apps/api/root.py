@@ -20,6 +20,7 @@ from apps.api import (
     plans,
     projects,
     reviews,
+    rewinds,
     saved_plans,
 )
 
@@ -54,6 +55,7 @@ api = NinjaAPI(
 api.add_router("/contexts", contexts.router)
 api.add_router("/contexts", files.router)
 api.add_router("/contexts", changes.router)
+api.add_router("/contexts", rewinds.router)
 api.add_router("/plans", plans.router)
 api.add_router("/plans", reviews.router)
 api.add_router("", projects.router)

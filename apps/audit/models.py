@@ -21,6 +21,8 @@ class Record(models.Model):
         APPLIED = "applied"
         UNDID = "undid"
         REDID = "redid"
+        REWOUND = "rewound"
+        RESTORED = "restored", "Restored what was rewound"
         INVITED = "invited", "Made an invitation"
         REVOKED = "revoked", "Revoked an invitation"
         JOINED = "joined"

@@ -112,10 +112,11 @@ def _sent_with_messages(context: Context) -> set[str]:
             uploaded.pop(upload.path, None)
     if not uploaded:
         return set()
-    said = context.messages.filter(speaker=Message.Speaker.USER).order_by("created_at")
+    # A rewound message leaves its attachments in the workspace, so it counts too.
+    said = Message.objects.filter(context=context, speaker=Message.Speaker.USER)
     spans = defaultdict(list)
     previous = context.created_at
-    for sent, names in said.values_list("created_at", "attachments"):
+    for sent, names in said.order_by("created_at").values_list("created_at", "attachments"):
         for name in names:
             path = name.removeprefix("./")
             # Outside that folder, a file uploaded before the previous message is a project file.

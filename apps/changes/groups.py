@@ -60,7 +60,7 @@ def of(context: Context) -> list[ChangeGroup]:
 def reverted(context: Context) -> list[ChangeGroup]:
     """Return the out-of-scope changes that were denied, grouped apart from their steps' others."""
     denied = Change.objects.filter(run__context=context, stray=Change.Stray.REVERTED)
-    return _by_turn(context, denied)
+    return _by_turn(context, denied.filter(rewound_by=None))
 
 
 def _by_turn(context: Context, found: QuerySet[Change]) -> list[ChangeGroup]:

@@ -4,7 +4,7 @@ from typing import Self
 
 from django.db import models
 
-from apps.contexts.models import Context
+from apps.contexts.models import Context, Rewindable
 from apps.plans.models import Plan
 from apps.runs.models import Run, ToolCall
 from apps.text import clean
@@ -52,8 +52,9 @@ class Snapshot(models.Model):
 
 class ChangeQuerySet(models.QuerySet["Change"]):
     def made_in(self, conversation: Context) -> Self:
-        """The conversation's changes, without out-of-scope ones that are held or denied."""
-        return self.filter(run__context=conversation).exclude(stray__in=Change.NOT_MADE)
+        """The conversation's changes, without those that are rewound, held or denied."""
+        standing = self.filter(run__context=conversation, rewound_by=None)
+        return standing.exclude(stray__in=Change.NOT_MADE)
 
     def undecided(self) -> Self:
         """The out-of-scope changes that nobody has allowed or denied."""
@@ -61,7 +62,7 @@ class ChangeQuerySet(models.QuerySet["Change"]):
         return waiting.exclude(status=Change.Status.UNDONE)
 
 
-class Change(models.Model):
+class Change(Rewindable):
     """What a call did to some files."""
 
     class Status(models.TextChoices):
@@ -91,6 +92,9 @@ class Change(models.Model):
     stray = models.CharField(max_length=16, choices=Stray, blank=True)
     ignored = models.BooleanField(
         default=False, db_default=False, help_text="By a file tool, where no snapshot looks."
+    )
+    toggled = models.JSONField(
+        default=list, db_default=[], help_text="The revision of each Undo and Redo of it."
     )
     revision = models.PositiveBigIntegerField()
 

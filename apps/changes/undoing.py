@@ -1,5 +1,9 @@
 """Undo and redo, of a step or of a whole turn."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+
 from django.conf import settings
 
 from apps.accounts.models import User
@@ -7,7 +11,7 @@ from apps.audit import trail
 from apps.changes import groups
 from apps.changes.models import Change, deltas_of, paths_of, reversal_of
 from apps.contexts import quota
-from apps.contexts.models import Context, Message
+from apps.contexts.models import Context, Message, Rewind
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message
 from apps.errors import Refusal, Stale
@@ -58,8 +62,38 @@ def restore(context: Context, user: User, change_id: int) -> list[str]:
 
 
 def recover() -> None:
-    """Take back every undo, redo or restore that a crash cut off."""
+    """Take back every undo, redo, rewind or restore that a crash cut off."""
     intents.recover(settings.AGENTCHAT_DATA_DIR, _INTENT, _take_back)
+
+
+def wait_for_others(context: Context) -> None:
+    """Let an undo or a rewind that is under way end, and take back one that was cut off."""
+    intents.recover(settings.AGENTCHAT_DATA_DIR, f"{_INTENT}-{context.pk}", _take_back, wait=True)
+
+
+@contextmanager
+def all_or_nothing(
+    context: Context, deltas: list[Delta], mark: intents.Facts, strict: Collection[str] = ()
+) -> Iterator[None]:
+    """Write the deltas, and take them back unless the block commits, even after a crash.
+
+    `mark` tells whether it did: it names a Change and its old revision, or a Rewind to be stored.
+    """
+    data_dir, kind = settings.AGENTCHAT_DATA_DIR, f"{_INTENT}-{context.pk}"
+    intent = {"context": str(context.pk), **mark}
+    try:
+        with intents.recording(data_dir, kind) as note:
+            snapshots.apply(
+                context.workspace,
+                deltas,
+                strict=strict,
+                announce=lambda batch: note(intent | {"batch": batch.to_json()}),
+            )
+            yield
+    except Exception as error:
+        # A refusal tells the user itself that nothing was done.
+        intents.recover(data_dir, kind, partial(_take_back, tells=not isinstance(error, Refusal)))
+        raise
 
 
 def _ids(context: Context, step: Step | None, run_id: int | None) -> list[int]:
@@ -77,22 +111,11 @@ def _apply(
     strict = _shared_paths(context, changes, status) & {d.path for d in snapshots.net(deltas)}
     with changing(context.pk):
         reviews.before_workspace_change(context.pk)
-    data_dir, kind = settings.AGENTCHAT_DATA_DIR, f"{_INTENT}-{context.pk}"
-    intents.recover(data_dir, kind, _take_back, wait=True)
+    wait_for_others(context)
     changes[0].refresh_from_db(fields=["revision"])
-    intent = {"context": str(context.pk), "change": changes[0].pk, "revision": changes[0].revision}
-    try:
-        with intents.recording(data_dir, kind) as note:
-            snapshots.apply(
-                context.workspace,
-                deltas,
-                strict=strict,
-                announce=lambda batch: note(intent | {"batch": batch.to_json()}),
-            )
-            return _record(context, user, changes, deltas, status)
-    except Exception:
-        intents.recover(data_dir, kind, _take_back)
-        raise
+    mark = {"change": changes[0].pk, "revision": changes[0].revision}
+    with all_or_nothing(context, deltas, mark, strict):
+        return _record(context, user, changes, deltas, status)
 
 
 def _record(
@@ -102,6 +125,12 @@ def _record(
     size = quota.size(context.workspace)
     with changing(context.pk) as revision:
         rows = Change.objects.filter(pk__in=[change.pk for change in changes])
+        if rows.exclude(rewound_by=None).exists():
+            raise Stale("That work has just been rewound.")
+        toggled = list(rows.exclude(status=status).only("toggled"))
+        for change in toggled:
+            change.toggled.append(revision)
+        Change.objects.bulk_update(toggled, ["toggled"])
         rows.update(status=status, revision=revision)
         rows.filter(stray=Change.Stray.REVERTED).update(stray=Change.Stray.RESTORED)
         # Redraw the cards of their plans, whose reports say what is undone.
@@ -114,14 +143,20 @@ def _record(
     return paths
 
 
-def _take_back(intent: intents.Facts) -> None:
-    if not Change.objects.filter(pk=intent["change"], revision=intent["revision"]).exists():
-        return  # Nothing to roll back: the undo committed, or the conversation is gone.
-    context = Context.objects.get(pk=intent["context"])
+def _take_back(intent: intents.Facts, *, tells: bool = True) -> None:
+    if rewind_id := intent.get("rewind"):
+        what, is_committed = "A rewind or restore", Rewind.objects.filter(pk=rewind_id).exists()
+    else:
+        as_before = Change.objects.filter(pk=intent["change"], revision=intent["revision"])
+        what, is_committed = "An undo or redo", not as_before.exists()
+    if is_committed or not (context := Context.objects.filter(pk=intent["context"]).first()):
+        return
     workspace, batch = context.workspace, writing.Batch.from_json(intent["batch"])
     with workspace.locked():
         left = writing.take_back(workspace, workspace.root, batch)
-    text = "An undo or redo was interrupted, and has been taken back."
+    if not (tells or left):
+        return
+    text = f"{what} was interrupted, and has been taken back."
     if left:
         text += f" These files have changed since, or can't be written: {listing(left)}."
     with changing(context.pk) as revision:

@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from django.conf import settings
 from django.db import models
@@ -14,6 +14,7 @@ from apps.sql import QuickModel
 from apps.workspaces.workspace import Workspace
 
 Json = dict[str, Any]
+_Row = TypeVar("_Row", bound=models.Model)
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 
 
@@ -170,7 +171,28 @@ class Copy(models.Model):
         return self.source
 
 
-class Prefix(QuickModel):
+class Rewindable(models.Model):
+    """A row that a rewind can take out of its conversation."""
+
+    rewound_by = models.PositiveBigIntegerField(null=True, help_text="That rewind's revision.")
+
+    class Meta:
+        abstract = True
+
+
+class StandingManager(models.Manager[_Row]):
+    """`context.messages` and `context.plans` leave out what is rewound, and `objects` has it all.
+
+    Filtering `objects` too would keep those rows out of `dumpdata` and the admin.
+    """
+
+    def get_queryset(self) -> Any:
+        rows: Any = super().get_queryset()
+        is_related_manager = hasattr(self, "instance")
+        return rows.standing() if is_related_manager else rows
+
+
+class Prefix(QuickModel, Rewindable):
     """What opens every request. It never changes, since thinking blocks are signed against it."""
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="prefixes")
@@ -185,22 +207,28 @@ class Prefix(QuickModel):
 
 
 class MessageQuerySet(models.QuerySet["Message"]):
+    def standing(self) -> Self:
+        return self.filter(rewound_by=None)
+
     def placed(self) -> Self:
         """The conversation in the order in which the model and the page both see it."""
-        return self.filter(queued=False).order_by("revision", "id")
+        return self.standing().filter(queued=False).order_by("revision", "id")
 
     def queued(self) -> Self:
         return self.filter(queued=True).order_by("id")
 
     def listed(self) -> Self:
         """All but the notes that only the model reads."""
-        return self.exclude(speaker=Message.Speaker.SYSTEM, text="")
+        return self.standing().exclude(speaker=Message.Speaker.SYSTEM, text="")
 
 
-class Message(QuickModel):
+MessageManager = StandingManager.from_queryset(MessageQuerySet)
+
+
+class Message(QuickModel, Rewindable):
     """`blocks` are for the model and `text` is for people; either may be empty.
 
-    A message never changes, except that a queued one takes its place once.
+    A message never changes, except that a queued one takes its place once, and any can be rewound.
     """
 
     class Speaker(models.TextChoices):
@@ -273,7 +301,7 @@ class Message(QuickModel):
     client_key = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = MessageQuerySet.as_manager()
+    objects = MessageManager()
 
     class Meta:
         indexes = [
@@ -306,6 +334,31 @@ class Message(QuickModel):
         return "\n\n".join(each if isinstance(each, str) else each[0]["text"] for each in contents)
 
 
+class Rewind(models.Model):
+    """The end of a conversation, set aside. Restoring one sets aside what has taken its place."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    context = models.ForeignKey(Context, models.CASCADE, related_name="rewinds")
+    revision = models.PositiveBigIntegerField()
+    after = models.ForeignKey(
+        Message, models.CASCADE, null=True, related_name="+", help_text="The last one that stayed."
+    )
+    since = models.PositiveBigIntegerField(help_text="The revision at which its part began.")
+    message_ids = models.JSONField(default=list, help_text="Its part's, with sub-agents' ones.")
+    request = models.TextField(blank=True, help_text="How the user's first one of them starts.")
+    former_json = models.TextField(help_text="The values that it replaced in other rows.")
+    deltas_json = models.TextField(help_text="What it did to the files.")
+    is_empty = models.BooleanField(help_text="It holds nothing that anyone would want restored.")
+    restored_revision = models.PositiveBigIntegerField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["revision"]
+
+    def __str__(self) -> str:
+        return f"Rewind at {self.revision}"
+
+
 class Entry(QuickModel):
     """An event in a conversation's journal, which replays read. It never changes."""
 
@@ -324,6 +377,8 @@ class Entry(QuickModel):
         RESUME = "resume"
         TEMPLATE = "template"
         EDIT = "edit"
+        REWIND = "rewind"
+        RESTORE = "restore"
         # What the loop meets
         FACTS = "facts"
         WINDOW = "window"

@@ -25,6 +25,7 @@ def matching(user_id: int, query: str) -> ContextQuerySet:
             Q(**{f"text__{lookup}": value}) | in_name,
             context=OuterRef("pk"),
             type=Message.Type.TEXT,
+            rewound_by=None,
         )
         found = found.filter(Q(**{f"title__{lookup}": value}) | Exists(said))
     return found

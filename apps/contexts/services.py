@@ -116,8 +116,11 @@ def _title(typed: str) -> str:
 def name_after(context: Context, text: str) -> None:
     """Give an untitled conversation the start of this text as its title."""
     if not context.title:
-        title = Truncator(" ".join(text[:MAX_TITLE].split())).chars(60)
-        sql.update(Context, {"id": context.pk, "title": ""}, title=title)
+        sql.update(Context, {"id": context.pk, "title": ""}, title=title_from(text))
+
+
+def title_from(text: str) -> str:
+    return Truncator(" ".join(text[:MAX_TITLE].split())).chars(60)
 
 
 def offer_plans(context: Context) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from apps import llm
 from apps.agent.prompt import blocks
 from apps.agent.prompt.history import History
+from apps.contexts.models import Message, Rewind
 from apps.llm.models import Abilities
 from apps.llm.request import build_body
 from apps.runs.models import ModelCall
@@ -39,6 +40,15 @@ def _request(call: ModelCall) -> llm.Request:
         aside = json.loads(call.aside_json)
         return llm.Request(call.model, aside["system"], [], aside["messages"])
     history = History()
-    history.extend(call.context.messages.placed().filter(revision__lte=call.revision))
+    history.extend(_messages(call))
     tools, turns = json.loads(call.prefix.tools_json), history.turns(call.prefix_id)
     return llm.Request(call.model, call.prefix.system, tools, turns, call.may_use_tools)
+
+
+def _messages(call: ModelCall) -> list[Message]:
+    """The messages that stood when the call was made, whatever has been rewound or restored."""
+    rewinds = Rewind.objects.filter(context=call.context.root_id, revision__lte=call.revision)
+    in_force = rewinds.exclude(restored_revision__lte=call.revision)
+    rewound = {pk for ids in in_force.values_list("message_ids", flat=True) for pk in ids}
+    made = Message.objects.filter(context=call.context, queued=False, revision__lte=call.revision)
+    return [message for message in made.order_by("revision", "id") if message.pk not in rewound]

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.accounts import alerts
 from apps.accounts.models import User
-from apps.contexts.models import Context, Message
+from apps.contexts.models import Context, Message, Rewindable, StandingManager
 from apps.errors import Stale
 from apps.plans import wording
 from apps.runs.models import Run, ToolCall
@@ -19,10 +19,16 @@ from apps.tools.planning import PlannedStep, Proposal
 
 
 class PlanQuerySet(models.QuerySet["Plan"]):
+    def standing(self) -> Self:
+        return self.exclude(status=Plan.Status.REWOUND)
+
     def approved(self) -> Self:
         """Plans that started with colleagues' approval, even if it has lapsed since."""
         standing = ("open", "approved", "changes", "lapsed")
         return self.filter(started_at__isnull=False, reviews__status__in=standing)
+
+
+PlanManager = StandingManager.from_queryset(PlanQuerySet)
 
 
 class Plan(models.Model):
@@ -35,6 +41,7 @@ class Plan(models.Model):
         COMPLETED = "completed"
         FAILED = "failed"
         STOPPED = "stopped"
+        REWOUND = "rewound"
 
     STARTABLE = (Status.PROPOSED, Status.FAILED, Status.STOPPED)
     """The statuses from which Execute or Resume can start a plan."""
@@ -89,7 +96,7 @@ class Plan(models.Model):
     write_seconds = models.FloatField(default=0, help_text="Spent on starting and ending steps.")
     revision = models.PositiveBigIntegerField()
 
-    objects = PlanQuerySet.as_manager()
+    objects = PlanManager()
 
     class Meta:
         constraints = [
@@ -138,7 +145,11 @@ class Plan(models.Model):
 
     @property
     def can_edit(self) -> bool:
-        is_open = self.status not in (Plan.Status.RUNNING, Plan.Status.COMPLETED)
+        is_open = self.status not in (
+            Plan.Status.RUNNING,
+            Plan.Status.COMPLETED,
+            Plan.Status.REWOUND,
+        )
         return is_open and not hasattr(self, "next")
 
     @property
@@ -173,6 +184,8 @@ class Plan(models.Model):
     def check_proposed(self) -> None:
         if self.status == Plan.Status.PROPOSED:
             return
+        if self.status == Plan.Status.REWOUND:
+            raise Stale("This plan is in a part of the conversation that has been rewound.")
         if self.status == Plan.Status.SUPERSEDED or hasattr(self, "next"):
             raise Stale("This version of the plan has been replaced. Use the latest one.")
         raise Stale(f"This plan has already been started, and is {self.status}.")
@@ -202,7 +215,7 @@ class Plan(models.Model):
         return self.as_proposed().model_dump_json(exclude_defaults=True)
 
 
-class Start(models.Model):
+class Start(Rewindable):
     """One start of a plan: first by Execute or by the agent, and after that by Resume."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="starts")

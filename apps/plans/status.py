@@ -13,7 +13,7 @@ from apps.sql import Prepared
 
 def with_status(contexts: ContextQuerySet) -> ContextQuerySet:
     """Add `status` and `outcome`. One query reads both, so they always agree."""
-    runs = Run.objects.filter(context=OuterRef("pk"))
+    runs = Run.objects.filter(context=OuterRef("pk"), rewound_by=None)
     proposed = Plan.objects.filter(context=OuterRef("pk"), status=Plan.Status.PROPOSED)
     return contexts.annotate(
         status=Case(

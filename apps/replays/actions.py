@@ -35,12 +35,14 @@ from apps.replays.record import (
     Facts,
     Press,
     Record,
+    Rewinding,
     Send,
     SetAutonomy,
     SetModel,
     SetRole,
     UseTemplate,
 )
+from apps.rewinds import services as rewinds
 from apps.runs.services import queue, requests
 from apps.saved_plans import checks
 
@@ -105,6 +107,8 @@ def perform(conversation: Context, action: Action) -> None:
         case EditPlan():
             start_from = Terms(action.skip, action.values, action.budget_usd)
             edit.put(_plan(conversation, action.plan), checks.proposal(action.proposal), start_from)
+        case Rewinding():
+            rewinds.repeat(conversation, action.kind, action.number)
         case UseTemplate():
             # The user's rights are recorded only with a run, and there may have been none yet.
             from_template.put(conversation, action.name, checks.proposal(action.proposal))

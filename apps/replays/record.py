@@ -151,6 +151,12 @@ class UseTemplate(Action):
     proposal: Json
 
 
+class Rewinding(Action):
+    kind: Literal["rewind", "restore"]
+    number: Number
+    """Which of the user's messages, or for a restore which rewind, counting rewound ones too."""
+
+
 class Restart(Part):
     kind: Literal["crash", "shutdown"]
 
@@ -208,6 +214,7 @@ Event = Annotated[
     | Decision
     | EditPlan
     | UseTemplate
+    | Rewinding
     | Restart
     | Answer,
     Field(discriminator="kind"),

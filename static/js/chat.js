@@ -7,6 +7,7 @@ import "./earlier.js";
 import "./follow.js";
 import "./modes.js";
 import "./panel.js";
+import "./rewinds.js";
 import "./socket.js";
 import "./timeline.js";
 

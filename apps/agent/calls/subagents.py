@@ -74,6 +74,7 @@ def _last_words(child: Context) -> str:
         speaker=Message.Speaker.ASSISTANT, type=Message.Type.TEXT, revision__gt=given.revision
     )
     texts = (continued.whole(message).text for message in said.filter(continuation=None))
-    answered = child.questions.filter(kind=Question.Kind.CLARIFY, status=Question.Status.ANSWERED)
+    standing = child.questions.filter(card__rewound_by=None)
+    answered = standing.filter(kind=Question.Kind.CLARIFY, status=Question.Status.ANSWERED)
     # The parent needs to know the user's answers too.
     return "\n\n".join(["".join(texts), *(q.exchange for q in answered)])

@@ -234,7 +234,7 @@ def _state(agent: Agent, window: int) -> Iterator[str]:
         body = sizes.fit(_progress(plan) if plan.started_at else plan.as_json(), window * _PLAN)
         yield f"The latest plan, version {plan.version}, is {status}. {body}"
     asked = context.questions if context.parent_id else Question.objects.shown_in(context)
-    answered = asked.filter(kind=Question.Kind.CLARIFY, status="answered")
+    answered = asked.filter(kind=Question.Kind.CLARIFY, status="answered", card__rewound_by=None)
     refused = agent.history.left_out_calls
     yield from (q.exchange for q in answered.exclude(call__tool_use_id__in=refused))
     yield from (f"Still open, with no answer yet: {q.text}" for q in asked.filter(status="open"))

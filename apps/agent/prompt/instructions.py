@@ -43,7 +43,7 @@ def _warn(agent: Agent, revision: int, cut: list[str]) -> None:
         f"{instructions.MAX_FILES} files. Shorten them, or move parts to subfolders."
     )
     conversation, topic = agent.context.root_id, Message.Topic.INSTRUCTIONS
-    if not Message.objects.filter(context=conversation, topic=topic, text=text).exists():
+    if not Message.objects.standing().filter(context=conversation, topic=topic, text=text).exists():
         add_system_message(conversation, revision, topic, shown=text)
 
 

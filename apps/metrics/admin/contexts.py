@@ -65,7 +65,7 @@ class MessageAdmin(HistoryAdmin[Message]):
         "context",
         "created_at",
     ]
-    list_filter = ["speaker", "type", "topic"]
+    list_filter = ["speaker", "type", "topic", ("rewound_by", admin.EmptyFieldListFilter)]
     list_select_related = ["context"]
     list_defer = (
         "blocks_json",
@@ -85,6 +85,7 @@ class MessageAdmin(HistoryAdmin[Message]):
         "topic",
         "intent",
         "created_at",
+        "rewound_by",
         block("text", "Shown"),
         block("raw_text", "Before the filter"),
         block("thinking", "Thinking"),

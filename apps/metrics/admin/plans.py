@@ -67,7 +67,7 @@ class PlanAdmin(HistoryAdmin[Plan]):
 def _versions(plan: Plan) -> list[Plan]:
     """A conversation's plans are in order, and each first version begins a new line of them."""
     lines: list[list[Plan]] = []
-    plans = plan.context.plans.order_by("card_id")
+    plans = Plan.objects.filter(context=plan.context_id).order_by("card_id")
     for other in plans.prefetch_related("starts__approver", "reviews__reviewer"):
         if other.previous_id is None:
             lines.append([])

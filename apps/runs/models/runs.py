@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.contexts.models import Context
+from apps.contexts.models import Context, Rewindable
 from apps.sql import QuickModel
 
 
@@ -31,7 +31,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(Q(status=Run.Status.QUEUED) | expired)
 
 
-class Run(QuickModel):
+class Run(QuickModel, Rewindable):
     """The agent's work from a request to its answer."""
 
     class Status(models.TextChoices):

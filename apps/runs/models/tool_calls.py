@@ -5,7 +5,7 @@ from typing import Self
 
 from django.db import models
 
-from apps.contexts.models import Context, Json, Message
+from apps.contexts.models import Context, Json, Message, Rewindable
 from apps.runs.models.runs import Run
 from apps.sql import QuickModel
 
@@ -15,7 +15,7 @@ class ToolCallQuerySet(models.QuerySet["ToolCall"]):
         return self.filter(status__in=ToolCall.OPEN)
 
 
-class ToolCall(QuickModel):
+class ToolCall(QuickModel, Rewindable):
     """A call that a reply asked for, or with no `reply`, one that a plan spells out."""
 
     class Status(models.TextChoices):

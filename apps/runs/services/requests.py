@@ -203,7 +203,7 @@ def stop(context: Context) -> None:
 def retry(context: Context) -> None:
     """Go on from where the last run failed, reached its limit or left a message unanswered."""
     with changing(context.pk) as revision:
-        last = context.runs.order_by("id").last()
+        last = context.runs.filter(rewound_by=None).order_by("id").last()
         if not (last and last.can_retry):
             raise Stale("There is nothing to retry: the conversation has moved on.")
         if last.outcome == Outcome.MAX_ITERATIONS:
@@ -235,12 +235,17 @@ def summarise(context: Context) -> None:
             queue.start(context.pk, wants_summary=True, only_summary=True)
 
 
-def delete(context: Context) -> None:
-    """Remove a conversation and its workspace, once its commands have stopped writing there."""
+def stop_and_wait(context: Context) -> None:
+    """Give the run a few seconds to end. It may take longer."""
     stop(context)
     deadline = time.monotonic() + _STOP_SECONDS
     while queue.unfinished(context.pk) and time.monotonic() < deadline:
         time.sleep(0.05)
+
+
+def delete(context: Context) -> None:
+    """Remove a conversation and its workspace, once its commands have stopped writing there."""
+    stop_and_wait(context)
     workspace = context.workspace
     with changing(context.pk):
         # Its questions and plans leave these people's inboxes.

@@ -114,6 +114,7 @@ def questions(context: Context, cursor: int, *, instead: Q | None = None) -> lis
     found = Question.objects.shown_in(context).filter(
         (instead or Q(revision__gt=cursor)) | Q(status=Question.Status.OPEN),
         card__revision__lte=context.revision,
+        card__rewound_by=None,
     )
     asker = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
     return list(found.select_related("call").annotate(**asker))

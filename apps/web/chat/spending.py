@@ -38,9 +38,9 @@ def cost(calls: QuerySet[ModelCall]) -> str:
     return _in_words([calls.aggregate(**_TOTALS).values()])
 
 
-def costs(run: Run) -> Costs:
+def costs(context_id: UUID, run: Run | None) -> Costs:
     """The same for a run and for its whole conversation, in one query."""
-    totals = {is_its: sums for is_its, *sums in _totals(run.context_id, run.pk)}
+    totals = {is_its: sums for is_its, *sums in _totals(context_id, run.pk if run else 0)}
     return Costs(_in_words(totals.values()), _in_words([totals[True]]) if True in totals else "")
 
 

@@ -4,6 +4,7 @@ However much has happened, each list gets at most a page of new rows.
 """
 
 import math
+from collections import defaultdict
 from datetime import date
 from functools import cached_property
 from uuid import UUID
@@ -15,11 +16,12 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.changes.models import Change
 from apps.contexts import continued
-from apps.contexts.models import Context, Message
+from apps.contexts.models import Context, Message, Rewind
 from apps.contexts.revisions import snapshot
 from apps.errors import Missing
 from apps.plans import status
 from apps.plans.models import Plan
+from apps.rewinds import access as rewinds
 from apps.runs.models import Outcome, Question, Run, Spend, ToolCall
 from apps.runs.services import allowances
 from apps.sql import Prepared
@@ -33,6 +35,7 @@ PARTS = {
     "#spend": "chat/spend.html",
     "#completion": "chat/completion.html",
     "#thinking": "activity/thinking.html",
+    "#rewound": "rewinds/latest.html",
     "#queued": "chat/queued.html",
     "#environment": "chat/environment.html",
     "#progress": "chat/progress.html",
@@ -193,7 +196,14 @@ class Update:
 
     @cached_property
     def costs(self) -> spending.Costs:
-        return spending.costs(self.run) if self.run else spending.Costs("", "")
+        if not (self.run or self._flags["last_rewind"]):
+            return spending.Costs("", "")
+        return spending.costs(self.context.pk, self.run)
+
+    @cached_property
+    def rewinds(self) -> dict[int, list[Rewind]]:
+        """Those that can be restored, by the id of the message that took their place, or by 0."""
+        return rewinds.by_place(self.context) if self._flags["last_rewind"] else defaultdict(list)
 
     @cached_property
     def completion(self) -> spending.Completion | None:
@@ -218,7 +228,8 @@ class Update:
 
 
 def _every_call(context_id: UUID, revision: int) -> QuerySet[ToolCall]:
-    found = ToolCall.objects.filter(run__context=context_id, created_revision__lte=revision)
+    standing = ToolCall.objects.filter(run__context=context_id, rewound_by=None)
+    found = standing.filter(created_revision__lte=revision)
     origin = {"step_number": F("context__step__number"), "agent_title": F("context__title")}
     return found.annotate(**origin).order_by("id")
 
@@ -283,9 +294,13 @@ def read(user: User, context_id: UUID, cursor: int = 0) -> Context:
 def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> QuerySet[Context]:
     """The `has_` flags spare an update the queries for what a conversation doesn't have."""
     this, is_new = OuterRef("pk"), Q(revision__gt=cursor)
-    latest = Run.objects.filter(context=context_id).order_by("-id").values("id")[:1]
+    latest = (
+        Run.objects.filter(context=context_id, rewound_by=None).order_by("-id").values("id")[:1]
+    )
     questions, plans = Question.objects.filter(run__context=this), Plan.objects.filter(context=this)
-    calls = ToolCall.objects.filter(run__context=this, created_revision__lte=OuterRef("revision"))
+    calls = ToolCall.objects.filter(
+        run__context=this, created_revision__lte=OuterRef("revision"), rewound_by=None
+    )
     changes = Change.objects.filter(run__context=this).order_by("-revision")
     found = status.with_status(Context.objects.owned_by(user_id).filter(pk=context_id)).annotate(
         latest_run=FilteredRelation("runs", condition=Q(runs__id=Subquery(latest))),
@@ -297,6 +312,7 @@ def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> Quer
         call_count=Subquery(calls.order_by().values(count=Func("pk", function="COUNT"))),
         # The page fetches its Changes tab again when this moves.
         files_revision=Subquery(changes.values("revision")[:1]),
+        last_rewind=Subquery(Rewind.objects.filter(context=this).reverse().values("revision")[:1]),
         owner_spent=Subquery(Spend.objects.filter(user=user_id, month=month).values("usd")),
     )
     return found.select_related("latest_run", "project", "set_up")  # type: ignore[misc]
@@ -313,10 +329,14 @@ def since(
         context = read(user, context_id, cursor)
         if context.revision == cursor and not force:
             return None
+        # A rewind takes rows away, and a restore brings back old ones, so the lists start afresh.
+        if is_afresh := cursor < (vars(context)["last_rewind"] or 0):
+            context, cursor = read(user, context_id), 0
         update = Update(cursor, context)
         values = template.Context({"update": update, "context": context})
         load = template.Engine.get_default().get_template
-        html: list[str] = [load("chat/update.html").render(values)]
+        html: list[str] = [load("rewinds/afresh.html").render(values)] if is_afresh else []
+        html.append(load("chat/update.html").render(values))
         for target, name in PARTS.items():
             if (part := load(name).render(values)) != shown.get(target):
                 shown[target] = part

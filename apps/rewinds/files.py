@@ -1,0 +1,51 @@
+"""What a rewind or a restore writes to the workspace."""
+
+from typing import NamedTuple
+
+from apps.changes.models import Change, deltas_of, reversal_of
+from apps.contexts.models import Rewind
+from apps.rewinds.cuts import Cut
+from apps.text import clean
+from apps.workspaces import snapshots
+from apps.workspaces.environments import in_place
+from apps.workspaces.snapshots import Delta
+
+
+class Writes(NamedTuple):
+    deltas: list[Delta]
+    """From each file as it is now. Those versions are stored, so a restore can bring them back."""
+    overwritten: list[str]
+    """The files that a person has changed in a way that can't be merged."""
+
+
+def to_write(cut: Cut, restored: Rewind | None = None) -> Writes:
+    """Take back what came after the cut, and then make the restored part's changes again.
+
+    A person's own edits are kept, except in a file where they conflict with that.
+    """
+    wanted = _taking_back(cut)
+    if restored:
+        wanted += [delta.reversed() for delta in reversed(snapshots.loads(restored.deltas_json))]
+    if not wanted:
+        return Writes([], [])
+    in_place.check_idle(workspace := cut.context.workspace)
+    try:
+        return Writes(snapshots.resolve(workspace, workspace.root, wanted, merge=True), [])
+    except snapshots.Conflict as conflict:
+        overwritten = conflict.paths
+    names = set(overwritten)
+    ends = {delta.path: delta.after for delta in wanted if clean(delta.path) in names}
+    wanted = [delta for delta in wanted if delta.path not in ends]
+    wanted += [Delta(path, snapshots.capture(workspace, path), end) for path, end in ends.items()]
+    return Writes(snapshots.resolve(workspace, workspace.root, wanted, merge=True), overwritten)
+
+
+def _taking_back(cut: Cut) -> list[Delta]:
+    later = Change.objects.made_in(cut.context).filter(pk__in=cut.changes)
+    undone = [each for each in cut.toggled if each.status == Change.Status.UNDONE]
+    redone = [each for each in cut.toggled if each.status == Change.Status.REDONE]
+    return [
+        *reversal_of(later.exclude(status=Change.Status.UNDONE)),
+        *reversal_of(each for each in redone if cut.was_undone(each)),
+        *deltas_of(each for each in undone if not cut.was_undone(each)),
+    ]
