@@ -16,7 +16,8 @@ from apps.agent.rights import Rights
 from apps.contexts.models import Autonomy
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import marks
-from apps.plans.scope import Scope, commands_in_words, git_settings, writes_in_words
+from apps.plans.scope import Scope, commands, commands_in_words, git_settings, writes_in_words
+from apps.plans.services import answers
 from apps.projects import services as projects
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls
@@ -50,6 +51,7 @@ class Ask:
     severity: Question.Severity = Question.Severity.MAJOR
     about: str = ""
     whole_network: bool = False
+    suggested_prefix: str = ""
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,10 @@ def _for_effect(
     if network and not rights.network:
         return Refuse(prompts.text("no_network"))
     if rights.needs_review and (problem := _not_reviewed(agent, call)):
-        return Refuse(prompts.text(problem))
+        return Refuse(problem)
     if agent.store.has_questions and (approval := _approval.first(call.pk)):
         if approval.answer != Question.ALLOW:
-            return Refuse(prompts.text("denied"))
+            return Refuse(with_reason(prompts.text("denied"), approval))
         return Allow(tool, approval.diff, approval.whole_network and rights.may_open_network)
     risk = _risk(rights, tool, network)
     if unfilled:
@@ -133,13 +135,41 @@ def _for_effect(
     if not approved and rights.offers_plans and _follows_a_plan(call):
         reason = "The plan has ended, and this was not part of it."
         return _also(risk, Ask(tool, reason, about=Question.About.EXTRA))
+    # What still asks once the call is known to be in scope.
+    usual = waived if rights.conversation.autonomy == Autonomy.AUTO else risk or Allow(tool)
     in_scope = _in_scope(agent, agent.step, call) if agent.step and not call.is_planned else None
     if agent.step and in_scope is False:
-        reason = (commands_in_words if tool is EXECUTE_COMMAND else writes_in_words)(agent.step)
-        return _also(risk, Ask(tool, reason, about=Question.About.SCOPE))
-    if rights.conversation.autonomy == Autonomy.AUTO:
-        return waived
-    return risk or (Allow(tool) if approved and in_scope else _by_autonomy(rights, call, tool))
+        ask = Ask(tool, writes_in_words(agent.step), about=Question.About.SCOPE)
+    elif isinstance(usual, Ask) or (approved and in_scope):
+        return usual
+    elif reason := _by_autonomy(rights, call, tool):
+        ask = Ask(tool, reason)
+    else:
+        return usual
+    if agent.step and tool is EXECUTE_COMMAND:
+        return _for_command(agent.step, call.arguments["command"], ask, risk, usual)
+    return _also(risk, ask)
+
+
+def _for_command(step: Step, command: str, ask: Ask, risk: Ask | None, usual: Verdict) -> Verdict:
+    """Spare a step's command its card if it has an allowed prefix, or else offer one there.
+
+    This comes after the test against the reviewed scope, which a prefix so never widens.
+    """
+    allowed = answers.allowed_prefixes(step.plan_id)
+    prefixes = [*((ask.about and step.spec.commands) or []), *allowed]
+    if commands.matches_a_prefix(prefixes, command):
+        return usual
+    if ask.about:
+        ask = replace(ask, reason=commands_in_words(step, command, allowed))
+    prefix = commands.suggested_prefix(prefixes, command) if isinstance(usual, Allow) else ""
+    fits = len(prefix) <= answers.PREFIX_CHARACTERS
+    return replace(_also(risk, ask), suggested_prefix=prefix if fits else "")
+
+
+def with_reason(text: str, card: Question) -> str:
+    """Add to the news of a denial the reason that was given, if any."""
+    return f"{text}\n{prompts.text('denied_because', reason=card.reason)}" if card.reason else text
 
 
 @Prepared
@@ -148,11 +178,16 @@ def _approval(call_id: int) -> QuerySet[Question]:
 
 
 def _not_reviewed(agent: Agent, call: ToolCall) -> str:
-    """Name the prompt that says why no colleague has approved this call, or return ""."""
+    """Say why no colleague has approved this call, or return ""."""
     if not (agent.step and Plan.objects.approved().filter(pk=agent.step.plan_id).exists()):
-        return "needs_review"
-    is_outside = not call.is_planned and _in_scope(agent, agent.step, call) is False
-    return "beyond_review" if is_outside else ""
+        return prompts.text("needs_review")
+    if call.is_planned or _in_scope(agent, agent.step, call) is not False:
+        return ""
+    if call.name == EXECUTE_COMMAND.name:
+        scope = commands_in_words(agent.step, call.arguments["command"])
+    else:
+        scope = writes_in_words(agent.step)
+    return prompts.text("beyond_review", scope=scope)
 
 
 def _in_scope(agent: Agent, step: Step, call: ToolCall) -> bool | None:
@@ -204,12 +239,14 @@ def _risk(rights: Rights, tool: Signature[Any], network: bool) -> Ask | None:
     return None
 
 
-def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any]) -> Verdict:
-    if rights.conversation.autonomy == Autonomy.ASK:
-        return Ask(tool, "This conversation asks before every change and command.")
-    if tool.name in _DELETING and _has_deleted(call):
-        return Ask(tool, "The agent has already deleted a file in this turn.")
-    return Allow(tool)
+def _by_autonomy(rights: Rights, call: ToolCall, tool: Signature[Any]) -> str:
+    """Say why the conversation's autonomy asks about this call, or return ""."""
+    autonomy = rights.conversation.autonomy
+    if autonomy == Autonomy.ASK:
+        return "This conversation asks before every change and command."
+    if autonomy != Autonomy.AUTO and tool.name in _DELETING and _has_deleted(call):
+        return "The agent has already deleted a file in this turn."
+    return ""
 
 
 def _has_deleted(call: ToolCall) -> bool:

@@ -21,6 +21,7 @@ from apps.projects.models import Project
 from apps.toolbox import Tools
 from apps.tools.base import READING, Permission, Signature
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
+from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.planning import CREATE_PLAN, Proposal
 from apps.workspaces.sandbox import Sandbox
 
@@ -30,7 +31,7 @@ PERMISSIONS: dict[str, frozenset[Permission]] = {
 }
 _NEED_SANDBOX = ("execute_command", "git_read")
 _NOT_FOR_SUB_AGENTS = (CREATE_PLAN, TASK, TODO_WRITE)
-_WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS)
+_WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS, PROPOSE_CORRECTION)
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,7 @@ class Rights:
         name = child.profile or GENERAL
         # A profile that was deleted under its sub-agent leaves it nothing but reads.
         profile = self.profiles.get(name) or Profile(name=name, read_only=True)
-        tools = (*step.spec.tool_names, ASK_USER.name) if step else None
-        return replace(self, sub_profile=profile, step_tools=tools)
+        return replace(self, sub_profile=profile, step_tools=_step_tools(step) if step else None)
 
     @property
     def owner(self) -> User:
@@ -123,6 +123,8 @@ class Rights:
             return "Commands are off, as this server has no sandbox. Use the file tools."
         if self.sub_profile and tool in _NOT_FOR_SUB_AGENTS:
             return f"A sub-agent can't use {tool.name}. Do the work yourself, and report back."
+        if tool is PROPOSE_CORRECTION and not self.step_tools:
+            return f"Only a plan's step can use {tool.name}."
         if self.step_tools and tool.name not in self.step_tools and not planned:
             return f"This step has only these tools: {', '.join(self.step_tools)}."
         for profile in (self.profiles[role], None if planned else self.sub_profile):
@@ -172,6 +174,11 @@ def network_users() -> QuerySet[User]:
     """Those who may allow a command the server's whole network."""
     backend = "django.contrib.auth.backends.ModelBackend"
     return User.objects.with_perm("contexts.use_network", backend=backend)
+
+
+def _step_tools(step: Step) -> tuple[str, ...]:
+    own = (ASK_USER, PROPOSE_CORRECTION) if step.can_be_corrected else (ASK_USER,)
+    return (*step.spec.tool_names, *(tool.name for tool in own))
 
 
 def _allows(profile: Profile, tool: Signature[Any]) -> bool:

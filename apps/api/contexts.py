@@ -14,6 +14,7 @@ from apps.api.base import ApiRequest, Keys, Page, Position, Strict, Text, page
 from apps.contexts import access, continued, model_choice, search, services
 from apps.contexts.models import Autonomy, Context, Json, Message, Readiness, Role
 from apps.plans import status
+from apps.plans.services import answers
 from apps.profiles.models import Profile
 from apps.projects import services as projects
 from apps.runs.models import ModelCall, Outcome, Question
@@ -62,6 +63,10 @@ class NewMessage(Schema):
     attachments: list[Text] = Field([], description="Paths of files in the workspace.")
     client_key: Text = Field("", max_length=64, description="Makes it safe to send again.")
     question_id: UUID | None = Field(None, description="The question that it answers.")
+    reason: Text = Field("", description="With `deny`: why. The model reads it.")
+    allow_prefix: Text | None = Field(
+        None, description="With `allow`: how commands may begin for the rest of the plan."
+    )
     plan: bool = Field(False, description="Go straight to writing a plan.")
 
 
@@ -85,6 +90,7 @@ class QuestionOut(Schema):
     tool: str | None = Field(None, alias="call.name")
     arguments: Json | None = Field(None, alias="call.arguments")
     diff: str
+    suggested_prefix: str = Field(description="Empty unless the answer takes `allow_prefix`.")
 
     @staticmethod
     def resolve_default(question: Question) -> str | None:
@@ -223,7 +229,11 @@ def delete_context(request: ApiRequest, context_id: UUID) -> None:
 def send_message(request: ApiRequest, context_id: UUID, body: NewMessage) -> Message:
     context = access.context(request.auth, context_id)
     intent = Message.Intent.PLAN if body.plan else ""
-    return requests.send(context, intent=intent, **body.dict(exclude={"plan"}))
+    addition = answers.addition(
+        context, body.question_id, body.text, body.reason, body.allow_prefix
+    )
+    fields = body.dict(exclude={"plan", "reason", "allow_prefix"})
+    return requests.send(context, intent=intent, addition=addition, **fields)
 
 
 @router.get("/{context_id}/messages", response=Page[MessageOut])

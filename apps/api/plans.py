@@ -13,7 +13,7 @@ from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
 from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access, outlook
-from apps.plans.models import Comment, Plan, Review, Step
+from apps.plans.models import Comment, Correction, Plan, Review, Step
 from apps.plans.services import decisions
 from apps.plans.terms import Terms, default_budget
 from apps.tools.planning import PlannedStep
@@ -57,6 +57,15 @@ class Feedback(Schema):
     feedback: Text
 
 
+class CorrectionOut(Schema):
+    id: UUID
+    before: Json
+    after: Json = Field(description="Empty if the step is accepted despite its check.")
+    reason: str
+    status: Correction.Status
+    in_review: bool = Field(alias="is_awaited", description="It still waits for a reviewer.")
+
+
 class StepOut(Schema):
     id: str
     action: str
@@ -77,6 +86,7 @@ class StepOut(Schema):
     check_output: str
     files_changed: list[str]
     deviations: list[str]
+    corrections: list[CorrectionOut]
     status: Step.Status
     done_in: int | None = Field(description="The earlier version that did it, if it is kept.")
     result: str
@@ -121,11 +131,11 @@ class PlanOut(Schema):
 
     @staticmethod
     def resolve_steps(plan: Plan, context: dict[str, ApiRequest]) -> list[Json]:
-        steps = [_described(done) for done in vars(plan)["step_reports"]]
+        is_own = context["request"].auth.pk == plan.context.owner_id
+        steps = [_described(done, is_own) for done in vars(plan)["step_reports"]]
         for step, ahead in outlook.of(plan).items():
             if ahead.is_done:
                 steps[step.number - 1] |= {"status": "completed", "done_in": ahead.version}
-        is_own = context["request"].auth.pk == plan.context.owner_id
         return steps if is_own else [step | _HIDDEN_FROM_REVIEWERS for step in steps]
 
 
@@ -187,7 +197,7 @@ def detailed(plan: Plan) -> Plan:
     return plan
 
 
-def _described(done: report.StepReport) -> Json:
+def _described(done: report.StepReport, is_own: bool) -> Json:
     step, spec, check = done.step, done.step.spec, done.step.check_call
     progress = ("status", "done_in", "result", "started_at", "finished_at", "check_status")
     return {
@@ -202,6 +212,7 @@ def _described(done: report.StepReport) -> Json:
         "check_output": check.result if check else "",
         "files_changed": done.files,
         "deviations": done.deviations,
+        "corrections": [each for each in done.corrections if is_own or each.was_reviewed],
     }
 
 

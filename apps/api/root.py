@@ -13,6 +13,7 @@ from apps.api import (
     changes,
     composing,
     contexts,
+    corrections,
     delivery,
     errors,
     files,
@@ -58,6 +59,7 @@ api.add_router("/contexts", changes.router)
 api.add_router("/contexts", rewinds.router)
 api.add_router("/plans", plans.router)
 api.add_router("/plans", reviews.router)
+api.add_router("/plans", corrections.router)
 api.add_router("", projects.router)
 api.add_router("", saved_plans.router)
 api.add_router("", delivery.router)

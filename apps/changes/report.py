@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from apps.calendars import calls as calendar
 from apps.changes.models import Change, deltas_of, paths_of
-from apps.plans.models import Plan, Step
+from apps.plans.models import Correction, Plan, Step
 from apps.runs.models import Question, ToolCall
 from apps.text import listing, shorten
 
@@ -28,6 +28,7 @@ _MISHAPS: dict[str, str] = {
     ToolCall.Status.UNKNOWN: "Cut off, with an unknown outcome",
     ToolCall.Status.DENIED: "Refused by the server",
 }
+_REPORTED_OTHERWISE = (Question.About.STRAYS, Question.About.CORRECTION, Question.About.REVIEW)
 _CAUSE_CHARACTERS = 300
 _ANSWERS = {Question.ALLOW: "allowed", Question.DENY: "denied"}
 
@@ -37,6 +38,7 @@ class StepReport:
     step: Step
     files: list[str]
     deviations: list[str]
+    corrections: list[Correction]
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,10 @@ def of_steps(steps: Sequence[Step]) -> list[StepReport]:
     links = links.select_related("change", "toolcall").order_by("change")
     made = _grouped((link.toolcall.context_id, link.change) for link in links)
     redone = {link.change for link in links if link.toolcall.is_void}
-    approvals = _approvals().filter(context__in=contexts).exclude(about=Question.About.STRAYS)
+    approvals = _approvals().filter(context__in=contexts).exclude(about__in=_REPORTED_OTHERWISE)
+    correctable = [step for step in steps if step.context_id and step.can_be_corrected]
+    corrections = Correction.objects.filter(step__in=correctable).detailed()
+    corrected = _grouped((each.call.context_id, each) for each in corrections)
     asked = _grouped((question.context_id, question) for question in approvals)
     calls = ToolCall.objects.filter(context__in=contexts)
     refused_or_cut_off = calls.filter(
@@ -75,6 +80,7 @@ def of_steps(steps: Sequence[Step]) -> list[StepReport]:
         changes = list(dict.fromkeys(made[own]))
         deviations = [
             *_of_status(step),
+            *map(_of_correction, corrected[own]),
             *_of_approvals(asked[own]),
             *(f"{_MISHAPS[call.status]}: {call}" for call in of_calls[own]),
             *unsent[own],
@@ -85,7 +91,7 @@ def of_steps(steps: Sequence[Step]) -> list[StepReport]:
             for change in changes
             if change.stray not in Change.NOT_MADE and change.status != Change.Status.UNDONE
         )
-        reports.append(StepReport(step, paths_of(deltas_of(standing)), deviations))
+        reports.append(StepReport(step, paths_of(deltas_of(standing)), deviations, corrected[own]))
     return reports
 
 
@@ -126,16 +132,25 @@ def _of_status(step: Step) -> Iterator[str]:
             yield f"Its check gave no verdict: {shorten(cause, _CAUSE_CHARACTERS)}"
         else:
             yield "Its check failed."
+    elif step.done_in and step.check_status == "failed":
+        yield f"Accepted despite its failed check in version {step.done_in}."
     elif step.check_tries and step.check_status == "passed":
         yield f"Its check passed only at try {step.check_tries + 1}."
+
+
+def _of_correction(correction: Correction) -> str:
+    reason = shorten(correction.reason, _CAUSE_CHARACTERS)
+    return f"{correction}{_why(reason)}: {correction.state}"
 
 
 def _of_approvals(questions: Sequence[Question]) -> Iterator[str]:
     for question in questions:
         if question.about == Question.About.SCOPE:
-            yield f"Outside its scope, {_answer(question)}: {question.call}"
+            yield f"Outside its scope, {_answer(question)}: {question.call}{_why(question.reason)}"
         elif question.answer == Question.DENY:
-            yield f"Denied: {question.call}"
+            yield f"Denied: {question.call}{_why(question.reason)}"
+        if question.allowed_prefix:
+            yield f"Allowed for the rest of the plan: {question.allowed_prefix}"
 
 
 def _of_files(step: Step, changes: Sequence[Change], redone: set[Change]) -> Iterator[str]:
@@ -148,6 +163,10 @@ def _of_files(step: Step, changes: Sequence[Change], redone: set[Change]) -> Ite
     undone = (c for c in changes if c.status == Change.Status.UNDONE and c not in redone)
     if paths := paths_of(deltas_of(undone)):
         yield f"Undone by the user: {listing(paths)}"
+
+
+def _why(reason: str) -> str:
+    return f" (“{reason}”)" if reason else ""
 
 
 def _answer(question: Question) -> str:

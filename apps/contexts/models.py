@@ -375,6 +375,8 @@ class Entry(QuickModel):
         EXECUTE = "execute"
         REFINE = "refine"
         RESUME = "resume"
+        WAIVE = "waive"
+        VERDICT = "verdict"
         TEMPLATE = "template"
         EDIT = "edit"
         REWIND = "rewind"

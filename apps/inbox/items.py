@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 
 from apps.accounts.models import User
 from apps.plans import wording
-from apps.plans.models import Plan, Review
+from apps.plans.models import Correction, Plan, Review
 from apps.runs.models import Question
 from apps.sql import Prepared
 from apps.text import listing
@@ -25,6 +25,7 @@ class Kind(TextChoices):
     RECOVER = "recover", "Interrupted call"
     PROPOSED = "proposed", "Proposed plan"
     REVIEW = "review", "Plan to review"
+    CORRECTION = "correction", "Correction to review"
     APPROVED = "approved", "Plan approved"
     CHANGES = "changes", "Changes requested"
     STRANDED = "stranded", "Reviewer deactivated"
@@ -47,7 +48,7 @@ class Item:
 
     @property
     def url(self) -> str:
-        if self.kind == Kind.REVIEW:
+        if self.kind in (Kind.REVIEW, Kind.CORRECTION):
             return reverse("review_plan", args=[self.plan_id])
         card = f"question-{self.question_id}" if self.question_id else f"plan-{self.plan_id}"
         return f"{reverse('context', args=[self.context_id])}#{card}"
@@ -67,11 +68,12 @@ def count(user: User) -> int:
 def _ids(user_id: int) -> QuerySet[Question, tuple[UUID]]:
     asked = _questions(user_id).order_by().values_list("pk")
     to_review = _reviews(user_id).order_by().values_list("plan")
-    return asked.union(to_review, _plans(user_id).values_list("pk"), all=True)
+    corrections = Correction.objects.awaiting(user_id).order_by().values_list("pk")
+    return asked.union(to_review, corrections, _plans(user_id).values_list("pk"), all=True)
 
 
 def _questions(user: User | int) -> QuerySet[Question]:
-    return Question.objects.open().filter(context__owner=user)
+    return Question.objects.open().filter(context__owner=user).exclude(about=Question.About.REVIEW)
 
 
 def _reviews(user: User | int) -> QuerySet[Review]:
@@ -99,6 +101,11 @@ def _review_items(user: User) -> Iterator[Item]:
     for review in _reviews(user).select_related("plan__context__owner"):
         asked = f"{review.plan.context.owner.display_name} asks for your review."
         yield _about(review.plan, Kind.REVIEW, asked, review.changed_at)
+    for each in Correction.objects.awaiting(user).select_related("step__plan__context__owner"):
+        plan = each.step.plan
+        wish = "to accept it despite its check" if each.is_waiver else f"for another {each.subject}"
+        asked = f"{each.step}: {plan.context.owner.display_name} asks {wish}."
+        yield _about(plan, Kind.CORRECTION, asked, each.changed_at)
 
 
 def _plan_items(user: User) -> Iterator[Item]:

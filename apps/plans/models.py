@@ -14,7 +14,8 @@ from apps.accounts.models import User
 from apps.contexts.models import Context, Message, Rewindable, StandingManager
 from apps.errors import Stale
 from apps.plans import wording
-from apps.runs.models import Run, ToolCall
+from apps.runs.models import Question, Run, ToolCall
+from apps.text import listing
 from apps.tools.planning import PlannedStep, Proposal
 
 
@@ -200,11 +201,11 @@ class Plan(models.Model):
             raise Stale(f"This plan is {self.status}, so it can't be edited.")
 
     def as_proposed(self) -> Proposal:
-        """The plan as it was written: placeholders unfilled, and unticked steps included."""
+        """The plan as written and corrected: placeholders unfilled, and unticked steps included."""
         return Proposal(
             goal=self.goal,
             strategy=self.strategy,
-            steps=[step.as_proposed for step in self.steps.all()],
+            steps=[step.as_proposed.model_copy(update=step.corrected) for step in self.steps.all()],
             estimated_time=self.estimated_time,
             risks=self.risks,
             prerequisites=self.prerequisites,
@@ -242,6 +243,9 @@ class Step(models.Model):
     number = models.PositiveIntegerField(help_text="Its position, from 1.")
     spec_json = models.TextField()
     filled_json = models.TextField(blank=True, help_text="The same, with the approver's values.")
+    corrected = models.JSONField(
+        default=dict, db_default={}, help_text="The fields that corrections have replaced."
+    )
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     unticked = models.BooleanField(default=False, help_text="The approver left it out.")
     result = models.TextField(blank=True, help_text="Its output, or why it failed or was skipped.")
@@ -286,8 +290,9 @@ class Step(models.Model):
 
     @cached_property
     def spec(self) -> PlannedStep:
-        """What is to be done, with every default and, once there are any, the values filled in."""
-        return PlannedStep.model_validate_json(self.filled_json or self.spec_json)
+        """What is to be done, with every default, and with any values and corrections."""
+        spec = PlannedStep.model_validate_json(self.filled_json or self.spec_json)
+        return spec.model_copy(update=self.corrected) if self.corrected else spec
 
     @cached_property
     def as_proposed(self) -> PlannedStep:
@@ -298,6 +303,16 @@ class Step(models.Model):
         if not self.check_call:
             return "pending" if self.spec.check else "unchecked"
         return "failed" if self.check_call.went_wrong else "passed"
+
+    @property
+    def can_be_corrected(self) -> bool:
+        return bool(self.spec.check) or (self.spec.writes, self.spec.commands) != (None, None)
+
+    @property
+    def can_be_accepted(self) -> bool:
+        """Whether a person can count it as done despite its check."""
+        has_failed = self.status == Step.Status.FAILED and self.check_status == "failed"
+        return has_failed and self.plan.can_resume
 
     @property
     def depends_on(self) -> list[str]:
@@ -357,3 +372,99 @@ class Comment(models.Model):
 
     def __str__(self) -> str:
         return f"Comment by {self.author}"
+
+
+class CorrectionQuerySet(models.QuerySet["Correction"]):
+    def put_to_reviewers(self) -> Self:
+        """Reviewers see no others: an agent's words may quote the conversation."""
+        return self.filter(was_reviewed=True)
+
+    def awaited(self) -> Self:
+        """Those in review whose step has not moved on, as it does after Stop or Resume."""
+        return self.filter(_is_awaited())
+
+    def awaiting(self, reviewer: User | int) -> Self:
+        asked = Review.objects.standing().filter(reviewer=reviewer).values("plan")
+        theirs = self.filter(step__plan__in=asked, step__plan__context__owner__is_active=True)
+        return theirs.awaited().exclude(approvers=reviewer)
+
+    def detailed(self) -> Self:
+        """Add what `state` and a description need."""
+        found = self.annotate(is_awaited=_is_awaited())
+        return found.select_related("step", "call").prefetch_related("approvers")
+
+
+def _is_awaited() -> Q:
+    step_waits = models.Exists(Question.objects.open().filter(call=models.OuterRef("call")))
+    ended = (Plan.Status.FAILED, Plan.Status.STOPPED)
+    still_failed = Q(
+        step__check_call=models.F("call"), step__plan__status__in=ended, step__plan__next=None
+    )
+    return Q(status=Correction.Status.IN_REVIEW) & (Q(step_waits) | still_failed)
+
+
+class Correction(models.Model):
+    """Another check or scope for a step that has started, or a waiver of its failed check."""
+
+    class Status(models.TextChoices):
+        PROPOSED = "proposed"
+        IN_REVIEW = "in_review"
+        ACCEPTED = "accepted"
+        DECLINED = "declined"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    step = models.ForeignKey(Step, models.CASCADE, related_name="corrections")
+    call = models.ForeignKey(
+        ToolCall,
+        models.CASCADE,
+        related_name="corrections",
+        help_text="The call that proposed it, or the check that is waived.",
+    )
+    before = models.JSONField(help_text="The step's fields that it is about, as they were.")
+    after = models.JSONField(default=dict, help_text="Their new values. Empty for a waiver.")
+    reason = models.TextField(blank=True)
+    status = models.CharField(max_length=16, choices=Status, default=Status.PROPOSED)
+    was_reviewed = models.BooleanField(default=False, help_text="It was put to the reviewers.")
+    approvers = models.ManyToManyField(User, related_name="+")
+    objection = models.TextField(blank=True, help_text="The reviewer who declined it, and why.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(auto_now=True)
+
+    objects = CorrectionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        if self.is_waiver:
+            return f"Done despite its failed check “{self.before['check']}”"
+        changes = (
+            f"{name} from {_in_words(self.before[name])} to {_in_words(value)}"
+            for name, value in sorted(self.after.items())
+        )
+        return f"Correction of its {'; '.join(changes)}"
+
+    @property
+    def is_waiver(self) -> bool:
+        return not self.after
+
+    @property
+    def subject(self) -> str:
+        kinds = {"check" if name == "check" else "scope" for name in self.before}
+        return " and ".join(sorted(kinds))
+
+    @property
+    def state(self) -> str:
+        """Its status in words. The row must come from `detailed`."""
+        if self.status == Correction.Status.ACCEPTED:
+            names = listing([user.display_name for user in self.approvers.all()])
+            return f"accepted, and approved by {names}" if names else "accepted"
+        if self.status == Correction.Status.DECLINED:
+            return f"declined by {self.objection}" if self.objection else "declined"
+        return "in review" if vars(self)["is_awaited"] else "not answered"
+
+
+def _in_words(value: str | list[str] | None) -> str:
+    if value is None:
+        return "any"
+    return f"“{value if isinstance(value, str) else ', '.join(value)}”" if value else "none"

@@ -23,13 +23,14 @@ from apps.contexts import model_choice, services
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal
-from apps.plans.models import Plan
-from apps.plans.services import decisions, reviews
+from apps.plans.models import Correction, Plan
+from apps.plans.services import corrections, decisions, reviews
 from apps.plans.terms import Terms
 from apps.profiles.models import Profile
 from apps.replays import names
 from apps.replays.record import (
     Action,
+    Correct,
     Decision,
     EditPlan,
     Facts,
@@ -43,7 +44,7 @@ from apps.replays.record import (
     UseTemplate,
 )
 from apps.rewinds import services as rewinds
-from apps.runs.services import queue, requests
+from apps.runs.services import questions, queue, requests
 from apps.saved_plans import checks
 
 T = TypeVar("T")
@@ -109,6 +110,8 @@ def perform(conversation: Context, action: Action) -> None:
             edit.put(_plan(conversation, action.plan), checks.proposal(action.proposal), start_from)
         case Rewinding():
             rewinds.repeat(conversation, action.kind, action.number)
+        case Correct():
+            _correct(conversation, action)
         case UseTemplate():
             # The user's rights are recorded only with a run, and there may have been none yet.
             from_template.put(conversation, action.name, checks.proposal(action.proposal))
@@ -127,9 +130,9 @@ def _send(conversation: Context, action: Send) -> None:
     )
     message.blocks = [block.model_dump() for block in action.blocks]
     with changing(conversation.pk) as revision:
-        requests.deliver(
-            message, revision, queue.unfinished(conversation.pk), question_id, action.warnings
-        )
+        run = queue.unfinished(conversation.pk)
+        addition = questions.Addition(action.reason, action.allowed_prefix)
+        requests.deliver(message, revision, run, question_id, action.warnings, addition)
 
 
 def _plan(conversation: Context, number: int) -> Plan:
@@ -151,7 +154,22 @@ def _decide(conversation: Context, action: Decision) -> None:
         case "refine":
             decisions.refine(plan, action.feedback)
         case "resume":
-            decisions.resume(plan, conversation.owner, action.undone)
+            decisions.resume(
+                plan, conversation.owner, action.undone, keep_failed=action.keep_failed
+            )
+
+
+def _correct(conversation: Context, action: Correct) -> None:
+    plan = _plan(conversation, action.plan)
+    if action.kind == "waive":
+        with changing(conversation.pk) as revision:
+            corrections.waive(corrections.new_waiver(plan, action.step, action.reason), revision)
+        return
+    awaited = Correction.objects.awaited().filter(step__plan=plan, step__number=action.step)
+    if not (correction := awaited.first()):
+        raise Missing("The correction that it is for has not come up.")
+    colleague = User.objects.get(username="colleague")
+    corrections.review(plan, correction.pk, colleague, approve=action.approved, note=action.reason)
 
 
 def _id_of(name: T, known: Mapping[UUID, T], noun: str) -> UUID:

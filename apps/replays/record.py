@@ -101,6 +101,8 @@ class Send(Action):
     blocks: list[TextBlock | MediaBlock] = []
     """Those of the attachments, without their data."""
     warnings: list[str] = []
+    reason: str = ""
+    allowed_prefix: str = ""
 
 
 class Press(Action):
@@ -134,6 +136,18 @@ class Decision(Action):
     feedback: str = ""
     undone: list[tuple[Number, Number]] = []
     """The calls that Execute or Resume found undone, each by its step's number and its own."""
+    keep_failed: bool = False
+    """It went on after a step was accepted, and so tried no failed step again."""
+
+
+class Correct(Action):
+    """A step was accepted despite its check, or the reviewers answered a step's correction."""
+
+    kind: Literal["waive", "verdict"]
+    plan: Number
+    step: Number
+    approved: bool = True
+    reason: str = ""
 
 
 class EditPlan(Action):
@@ -213,6 +227,7 @@ Event = Annotated[
     | SetModel
     | Decision
     | EditPlan
+    | Correct
     | UseTemplate
     | Rewinding
     | Restart

@@ -6,6 +6,7 @@ from apps.tools.base import Signature, Tool
 from apps.tools.calls import call, preview
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
+from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.finding import LIST_DIR, SEARCH
 from apps.tools.git import GIT_READ
 from apps.tools.planning import CREATE_PLAN
@@ -25,7 +26,15 @@ _IN_ORDER: tuple[Tool[Any], ...] = (
     EXECUTE_COMMAND,
 )
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
+_ON_THE_CONVERSATION: tuple[Signature[Any], ...] = (
+    ASK_USER,
+    CREATE_PLAN,
+    LOAD_TOOLS,
+    PROPOSE_CORRECTION,
+    TASK,
+    TODO_WRITE,
+)
 SIGNATURES: dict[str, Signature[Any]] = {
-    each.name: each for each in (*_IN_ORDER, ASK_USER, CREATE_PLAN, LOAD_TOOLS, TASK, TODO_WRITE)
+    each.name: each for each in (*_IN_ORDER, *_ON_THE_CONVERSATION)
 }
 """TOOLS, and the tools that touch only the conversation."""

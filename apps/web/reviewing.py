@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import Exists, OuterRef, Prefetch, prefetch_related_objects
 
 from apps.accounts.models import User
 from apps.contexts.models import Json
 from apps.errors import Missing, Refusal
 from apps.plans import wording
-from apps.plans.models import Comment, Plan, Review
+from apps.plans.models import Comment, Correction, Plan, Review
 from apps.plans.placeholders.values import as_text
 from apps.plans.services.reviews import approval
 from apps.projects import access as projects
@@ -93,6 +93,13 @@ class Reviewing:
             for field in self.plan.placeholders
             if (name := field["name"]) in values
         ]
+
+
+def corrections(plan: Plan, viewer: User) -> list[Correction]:
+    """Those that were put to the reviewers, newest first, each with `awaits_me`."""
+    every = Correction.objects.filter(step__plan=plan).put_to_reviewers()
+    mine = every.awaiting(viewer).filter(pk=OuterRef("pk"))
+    return list(every.detailed().annotate(awaits_me=Exists(mine)).reverse())
 
 
 @dataclass(frozen=True)

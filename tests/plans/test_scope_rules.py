@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.plans.scope import globs, matches_a_prefix
+from apps.plans.scope import globs
+from apps.plans.scope.commands import matches_a_prefix
 
 
 @pytest.mark.parametrize(

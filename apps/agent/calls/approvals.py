@@ -41,7 +41,13 @@ async def request_approval(agent: Agent, call: ToolCall, verdict: gate.Ask) -> N
     title = _TITLES.get(call.name, f"Allow {call.name}?").format(call.subject)
     form = questions.approval(title, verdict.reason, verdict.severity)
     ask = partial(questions.ask, agent.lease, agent.context, form, call, kind=Question.Kind.APPROVE)
-    await db(ask, about=verdict.about, diff=preview.text, whole_network=verdict.whole_network)
+    await db(
+        ask,
+        about=verdict.about,
+        diff=preview.text,
+        whole_network=verdict.whole_network,
+        suggested_prefix=verdict.suggested_prefix,
+    )
 
 
 async def still_as_approved(agent: Agent, call: ToolCall, tool: Tool[Any], approved: str) -> bool:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from apps.agent import gate
 from apps.agent.agent import Agent, Waiting
 from apps.agent.calls.approvals import DIFF_CHARACTERS
 from apps.agent.database import db
@@ -72,6 +73,7 @@ def _record(agent: Agent, card: Question, change: Change, fate: Change.Stray, no
         Change.objects.filter(pk=change.pk).update(stray=fate, revision=revision)
         if note:
             text = prompts.text(note, files=listing(paths_of(change.deltas)))
+            text = gate.with_reason(text, card)
             add_system_message(agent.context.pk, revision, Message.Topic.REMINDER, sent=text)
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.agent import gate, lifecycle
 from apps.agent.agent import Agent, Waiting
-from apps.agent.calls import approvals, layering, readiness, subagents
+from apps.agent.calls import approvals, correcting, layering, readiness, subagents
 from apps.agent.database import DatabaseAway, db
 from apps.agent.lifecycle import Jobs
 from apps.agent.model import limits
@@ -31,6 +31,7 @@ from apps.runs.services import calls as rows
 from apps.tools import TOOLS
 from apps.tools.base import Environment, Result, Tool
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
+from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.planning import CREATE_PLAN
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def next_batch(open_calls: list[ToolCall]) -> list[ToolCall]:
 
 def _is_plain_read(call: ToolCall) -> bool:
     makes_a_plan = call.name == CREATE_PLAN.name or marks.lacks_values(call.name, call.arguments)
-    return call.read_only and not makes_a_plan
+    return call.read_only and not makes_a_plan and call.name != PROPOSE_CORRECTION.name
 
 
 def start_reads(agent: Agent, calls: list[ToolCall]) -> None:
@@ -138,6 +139,8 @@ async def _follow(agent: Agent, call: ToolCall, verdict: gate.Verdict) -> None:
             await subagents.on_call(agent, call)
         case gate.Allow(tool) if tool is ASK_USER:
             await db(approvals.ask_user, agent, call)
+        case gate.Allow(tool) if tool is PROPOSE_CORRECTION:
+            await db(correcting.on_call, agent, call)
         case gate.Allow(tool) if tool is LOAD_TOOLS:
             await db(tool_selection.on_call, agent, call)
         case gate.Allow(tool):

@@ -18,6 +18,7 @@ _LONE_DOLLAR = {
     '"': re.compile(r"""\$([\s;&|)/.,"']|\\[^\n])"""),
 }
 _SEPARATORS = ";&|()\n"
+_PIPES = ("|", "|&")
 _MAX_NESTING = 10
 _ADVICE = "Make it a plain argument of a program, or write it to a file with create_file."
 
@@ -58,6 +59,10 @@ class Command(list[Word]):
 
     sends = False
     """Its output goes to a pipe or a file."""
+    is_piped = False
+    """Its input comes from a pipe."""
+    source = ""
+    """As it is written, with its quotes and redirections."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,7 @@ class _Scanner:
 
     def read_commands(self) -> None:
         """Read to the end of the text, or of the $(…) that was opened last."""
-        words = Command()
+        words, start = Command(), self._at
         brackets = 0
         while char := self._peek():
             if self._peek(2) == "((":
@@ -115,10 +120,8 @@ class _Scanner:
             elif redirection := _REDIRECTION.match(self._text, self._at):
                 self._read_redirection(redirection, words)
             elif char in _SEPARATORS:
-                is_or = self._peek(2) == "||"
-                self._at += 2 if is_or else 1
-                words.sends |= char == "|" and not is_or
-                words = Command()
+                words = self._read_separator(words, start)
+                start = self._at
                 self.found.indirect |= char in "()"
                 self.found.literal &= char not in "()"
                 brackets += {"(": 1, ")": -1}.get(char, 0)
@@ -126,6 +129,19 @@ class _Scanner:
                     return
             else:
                 self._add(self._read_word(words), words)
+        words.source = self._text[start:].strip(" \t")
+
+    def _read_separator(self, ended: Command, start: int) -> Command:
+        """End the command that began at `start`, and return the next one."""
+        ended.source = self._text[start : self._at].strip(" \t")
+        operator = self._peek(2) if self._peek(2) in ("||", *_PIPES) else self._peek()
+        self._at += len(operator)
+        ended.sends |= operator in _PIPES
+        following = Command()
+        # A pipeline may go on in the line after its pipe.
+        goes_on = ended.is_piped and not ended.source and operator == "\n"
+        following.is_piped = operator in _PIPES or goes_on
+        return following
 
     def _add(self, word: Word, words: Command) -> None:
         if word.text == "case" and self._nesting:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from apps.plans.models import Step
-from apps.plans.placeholders import shell_words
 from apps.plans.scope import globs
+from apps.plans.scope.commands import matches_a_prefix, mismatch_in_words
 from apps.text import listing
 from apps.tools import TOOLS
 from apps.tools.commands import EXECUTE_COMMAND
@@ -75,23 +75,9 @@ def writes_in_words(step: Step) -> str:
     return f"{step} may change no file."
 
 
-def commands_in_words(step: Step) -> str:
-    if named := listing(step.spec.commands or []):
-        return f"{step} may run only plain commands that begin with: {named}."
-    return f"{step} may run no command."
-
-
-def matches_a_prefix(prefixes: Sequence[str], command: str) -> bool:
-    """Whether each part of a shell command begins with the words of one of the prefixes."""
-    allowed = [words for prefix in prefixes for words in _parts(prefix)]
-    parts = _parts(command)
-    return bool(parts) and all(any(part[: len(a)] == a for a in allowed) for part in parts)
-
-
-def _parts(command: str) -> list[list[str]]:
-    """Return each part's words, or nothing if they can't be known before the command runs."""
-    try:
-        found = shell_words.scan(command, [])
-    except shell_words.Unsafe:
-        return []
-    return [[word.text for word in words] for words in found.commands] if found.literal else []
+def commands_in_words(step: Step, command: str, allowed: Sequence[str] = ()) -> str:
+    """Say why the step may not run the command. `allowed` has the prefixes that cards added."""
+    if not (prefixes := [*(step.spec.commands or []), *allowed]):
+        return f"{step} may run no command."
+    mismatch = mismatch_in_words(prefixes, command)
+    return f"{step} may run only plain commands that begin with: {listing(prefixes)}. {mismatch}"

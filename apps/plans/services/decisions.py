@@ -48,10 +48,17 @@ def execute(
         terms.record(approver, trail.Action.EXECUTED, plan)
 
 
-def resume(plan: Plan, approver: User, undone: Sequence[CallNumber] | None = None) -> None:
+def resume(
+    plan: Plan,
+    approver: User,
+    undone: Sequence[CallNumber] | None = None,
+    *,
+    keep_failed: bool = False,
+) -> None:
     """Run the steps that did not complete, or were undone. Unticked steps stay skipped.
 
     A replay has no files to show what was undone, so it passes `undone`: (step, call) numbers.
+    With `keep_failed`, the steps that failed are not tried again.
     """
     with changing(plan.context_id) as revision:
         plan.refresh_from_db()
@@ -61,7 +68,8 @@ def resume(plan: Plan, approver: User, undone: Sequence[CallNumber] | None = Non
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
         approval.check(plan)
         undone = _void_undone_calls(plan, undone)
-        is_done = Q(status=Step.Status.COMPLETED) & ~Q(number__in=[step for step, _ in undone])
+        kept = [Step.Status.COMPLETED, *([Step.Status.FAILED] if keep_failed else [])]
+        is_done = Q(status__in=kept) & ~Q(number__in=[step for step, _ in undone])
         plan.steps.filter(unticked=False).exclude(is_done).update(
             status=Step.Status.PENDING,
             result="",
@@ -72,7 +80,7 @@ def resume(plan: Plan, approver: User, undone: Sequence[CallNumber] | None = Non
             finished_at=None,
             revision=revision,
         )
-        _journal(plan, revision, journal.Kind.RESUME, undone=undone)
+        _journal(plan, revision, journal.Kind.RESUME, undone=undone, keep_failed=keep_failed)
         _start(plan, approver, revision)
         terms.record(approver, trail.Action.RESUMED, plan)
 

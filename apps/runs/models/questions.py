@@ -40,6 +40,8 @@ class Question(models.Model):
         STRAYS = "strays", "What a command has changed outside its step's scope"
         EXTRA = "extra", "An effect after the plan's last step"
         BUDGET = "budget", "More money for a plan"
+        CORRECTION = "correction", "Another check or scope for a step"
+        REVIEW = "review", "A correction that waits for the plan's reviewers"
 
     class Severity(models.TextChoices):
         CRITICAL = "critical"
@@ -72,6 +74,19 @@ class Question(models.Model):
     diff = models.TextField(blank=True, help_text="What the call would change.")
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
     answer = models.TextField(blank=True, help_text="An option's value, or the user's own words.")
+    reason = models.TextField(blank=True, default="", db_default="", help_text="Why it was denied.")
+    suggested_prefix = models.TextField(
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Set if the card can allow a prefix of its command.",
+    )
+    allowed_prefix = models.TextField(
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Commands that begin so run for the rest of the plan.",
+    )
     answered_at = models.DateTimeField(null=True)
     whole_network = models.BooleanField(
         default=False, db_default=False, help_text="The card says that Allow gives it."
@@ -98,6 +113,10 @@ class Question(models.Model):
         if self.kind == Question.Kind.RECOVER:
             return self.answer == Question.STOP
         return self.about == Question.About.BUDGET and self.answer == Question.DENY
+
+    @property
+    def takes_a_reason(self) -> bool:
+        return self.kind == Question.Kind.APPROVE and self.about != Question.About.BUDGET
 
     @property
     def answer_label(self) -> str:

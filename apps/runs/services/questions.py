@@ -1,5 +1,7 @@
 """Questions to the user. Call `answer` and `withdraw` inside `changing`."""
 
+from typing import NamedTuple
+
 from django.utils import timezone
 
 from apps.accounts import alerts
@@ -8,6 +10,16 @@ from apps.errors import Refusal, Stale
 from apps.runs.leases import Lease
 from apps.runs.models import Question, QuestionQuerySet, ToolCall
 from apps.tools.conversation import AskUser
+
+
+class Addition(NamedTuple):
+    """What a person adds to Deny or to Allow. `plans.services.answers` checks it."""
+
+    reason: str = ""
+    allowed_prefix: str = ""
+
+
+NO_ADDITION = Addition()
 
 
 def ask(
@@ -51,7 +63,9 @@ def approval(title: str, reason: str, severity: str = Question.Severity.MAJOR) -
     )
 
 
-def answer(question: Question, revision: int, text: str, *, on_card: bool) -> None:
+def answer(
+    question: Question, revision: int, text: str, addition: Addition, *, on_card: bool
+) -> None:
     """Record the first answer, and raise Stale for any later one.
 
     A card takes only what it offers. Free text is taken as it is, and can only be meant for a
@@ -60,11 +74,13 @@ def answer(question: Question, revision: int, text: str, *, on_card: bool) -> No
     value = question.value_of(text)
     row = Question.objects.open().filter(pk=question.pk)
     question.answer, question.answered_at = value or text, timezone.now()
+    question.reason, question.allowed_prefix = addition
     if not row.update(
         status=Question.Status.ANSWERED,
         answer=question.answer,
         answered_at=question.answered_at,
         revision=revision,
+        **addition._asdict(),
     ):
         raise Stale("This question is no longer open: it was answered, or the work moved on.")
     if on_card and not (value or question.allow_custom):

@@ -54,6 +54,7 @@ def send(
     client_key: str = "",
     question_id: UUID | None = None,
     intent: str = "",
+    addition: questions.Addition = questions.NO_ADDITION,
 ) -> Message:
     """Store a message and see that the model reads it. A repeated `client_key` adds nothing.
 
@@ -86,8 +87,9 @@ def send(
             attachments=message.attachments,
             blocks=without_data(blocks),
             warnings=warnings,
+            **addition._asdict(),
         )
-        deliver(message, revision, run, question_id, warnings)
+        deliver(message, revision, run, question_id, warnings, addition)
     return message
 
 
@@ -107,6 +109,7 @@ def deliver(
     run: Run | None,
     question_id: UUID | None = None,
     warnings: Sequence[str] = (),
+    addition: questions.Addition = questions.NO_ADDITION,
 ) -> None:
     """Store a message and start or wake the run. Call this inside `changing`.
 
@@ -115,7 +118,7 @@ def deliver(
     context, text, intent = message.context, message.text, message.intent
     question = _addressed(context, question_id) if question_id or (run and not intent) else None
     if question:
-        text = _answer(question, message, revision, on_card=bool(question_id))
+        text = _answer(question, message, revision, addition, on_card=bool(question_id))
     elif run:
         allowances.check_cap(context.owner)
         questions.withdraw(context.questions.exclude(about=Question.About.BUDGET), revision)
@@ -158,10 +161,17 @@ def _addressed(context: Context, question_id: UUID | None) -> Question | None:
     raise Missing("There is no such question in this conversation.")
 
 
-def _answer(question: Question, message: Message, revision: int, *, on_card: bool) -> str:
+def _answer(
+    question: Question,
+    message: Message,
+    revision: int,
+    addition: questions.Addition,
+    *,
+    on_card: bool,
+) -> str:
     """Answer a question. Return text for the model, or "" if it gets it as a tool result."""
     attached = "".join(f"\nAttached: {path}" for path in message.attachments)
-    questions.answer(question, revision, message.text + attached, on_card=on_card)
+    questions.answer(question, revision, message.text + attached, addition, on_card=on_card)
     if on_card and not attached:
         message.text, message.raw_text = question.answer_label, message.text
     if question.ends_the_run:
@@ -183,11 +193,15 @@ def _record(question: Question, context: Context) -> None:
     details = [
         question.text,
         question.background,
+        question.reason and f"Reason: {question.reason}",
         call.arguments_json if call else "",
         question.diff,
     ]
     action = _RECORDED_AS.get(question.answer, trail.Action.RECOVERED)
     trail.record(context.owner, action, context, subject, "\n\n".join(filter(None, details)))
+    if question.allowed_prefix:
+        action, asked = trail.Action.ALLOWED_PREFIX, f"For the rest of the plan, at: {call}"
+        trail.record(context.owner, action, context, question.allowed_prefix, asked)
 
 
 def stop(context: Context) -> None:

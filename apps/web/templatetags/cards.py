@@ -14,7 +14,7 @@ from apps.calendars import calls as calendar_calls
 from apps.calendars import tools as calendar
 from apps.contexts.models import Json
 from apps.plans import wording
-from apps.plans.models import Plan, Step
+from apps.plans.models import Correction, Plan, Step
 from apps.plans.placeholders import marks
 from apps.plans.versions import Change
 from apps.runs.models import Question, ToolCall
@@ -163,6 +163,18 @@ def labelled(changes: list[Change], plan: Plan) -> list[Change]:
         return wording.labelled(text, fields if change.is_code else set(marks.MARK.findall(text)))
 
     return [c._replace(before=shown(c, c.before), after=shown(c, c.after)) for c in changes]
+
+
+@register.filter
+def changed_fields(correction: Correction) -> list[Change]:
+    def lines(value: str | list[str] | None) -> str:
+        if isinstance(value, list):
+            return "\n".join(value) or "(none)"
+        return "(any)" if value is None else value
+
+    labels = {"check": "Check", "writes": "May change", "commands": "May run"}
+    before, after = correction.before, correction.after
+    return [Change(labels[n], lines(before[n]), lines(after[n])) for n in labels if n in after]
 
 
 def _is_one_placeholder(value: object) -> bool:

@@ -20,6 +20,7 @@ from apps.contexts import access, continued, downloads
 from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Message
 from apps.errors import Missing, Refusal
+from apps.plans.services import answers
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import requests
 from apps.text import clean
@@ -135,9 +136,12 @@ def _preview(call: ToolCall | None, workspace: Workspace) -> str:
 @require_POST
 def answer(request: Request, context_id: UUID, question_id: UUID) -> HttpResponse:
     context = access.context(request.user, context_id)
-    if not (text := typed(request, "option") or typed(request, "custom")).strip():
+    prefix = typed(request, "prefix") if "allow_prefix" in request.POST else None
+    text = typed(request, "allow_prefix") or typed(request, "option") or typed(request, "custom")
+    if not text.strip():
         raise Refusal("There is no answer yet. Choose or write one first.")
-    requests.send(context, text, question_id=question_id)
+    addition = answers.addition(context, question_id, text, typed(request, "reason"), prefix)
+    requests.send(context, text, question_id=question_id, addition=addition)
     return done()
 
 

@@ -56,11 +56,18 @@ def refine(request: Request, plan_id: UUID) -> HttpResponse:
 @require_POST
 def resume(request: Request, plan_id: UUID) -> HttpResponse:
     plan = access.plan(request.user, plan_id)
-    later = _run_since(plan) if plan.can_resume else None
-    if later and request.POST.get("despite") != str(later.pk):
-        return render(request, "plans/overtaken.html", {"plan": plan, "later": later})
+    if warning := warning_if_overtaken(request, plan):
+        return warning
     decisions.resume(plan, request.user)
     return done()
+
+
+def warning_if_overtaken(request: Request, plan: Plan) -> HttpResponse | None:
+    """Ask before a plan goes on after another has run. The answer repeats the request."""
+    later = _run_since(plan) if plan.can_resume else None
+    if later and request.POST.get("despite") != str(later.pk):
+        return render(request, "plans/overtaken.html", {"later": later})
+    return None
 
 
 def _run_since(plan: Plan) -> Plan | None:

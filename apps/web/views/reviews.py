@@ -51,6 +51,7 @@ def page(request: Request, plan_id: UUID) -> HttpResponse:
         "mine": next((r for r in card.review.reviews if r.reviewer == request.user), None),
         "versions": [each for each in versions.history(versions.latest(plan)) if each in visible],
         "comparison": versions.compare(previous, plan) if previous else None,
+        "corrections": reviewing.corrections(plan, request.user),
         "setting": reviewing.setting(plan, request.user),
         # An update of the page must not change, unnoticed, what Approve is about.
         "seen": request.GET.get("seen", plan.review_token),
