@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from apps.agent.plans import from_template
 from apps.api.base import PAGE_SIZE, ApiRequest, Page, Position, Strict, Text, page
-from apps.api.plans import PlanOut, detailed
+from apps.api.plans import Draft, PlanOut, detailed
 from apps.contexts import access as contexts
 from apps.llm import clean_json
 from apps.plans import access as plans
@@ -88,6 +88,12 @@ def change_template(request: ApiRequest, template_id: UUID, body: TemplateChange
     template = access.template(request.auth, template_id, to_change=True)
     services.change(template, body.name, shared=body.shared)
     return template
+
+
+@router.post("/templates/{template_id}/edit", response=TemplateOut)
+def edit_template(request: ApiRequest, template_id: UUID, body: Draft) -> Template:
+    template = access.template(request.auth, template_id, to_change=True)
+    return services.edit(template, body.plan_fields())
 
 
 @router.delete("/templates/{template_id}", response={204: None})

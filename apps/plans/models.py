@@ -194,9 +194,7 @@ class Plan(models.Model):
     def check_editable(self) -> None:
         if hasattr(self, "next"):
             cause = "an edit, perhaps in another tab" if self.next.edited else "a newer plan"
-            raise Stale(
-                f"Version {self.version} has been replaced by {cause}. Edit the latest version."
-            )
+            raise Stale(f"Version {self.version} has been replaced meanwhile by {cause}.")
         if not self.can_edit:
             raise Stale(f"This plan is {self.status}, so it can't be edited.")
 

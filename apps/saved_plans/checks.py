@@ -41,13 +41,17 @@ def proposal(given: Json) -> Proposal:
         raise Refusal(f"The plan was not accepted. {faults}") from None
     except ValueError as error:
         raise Refusal(f"The plan was not accepted. {error}") from None
-    names = (name for step in parsed.steps for name in step.tool_names)
-    provided = {name: Signature(name, _Anything, frozenset()) for name in names if "__" in name}
     try:
-        tools = _PLANNABLE | provided
-        return validation.checked(validation.coerced(parsed, tools), tools, network=True)
+        return checked(parsed)
     except ToolError as error:
         raise Refusal(in_a_line(error)) from None
+
+
+def checked(plan: Proposal) -> Proposal:
+    names = (name for step in plan.steps for name in step.tool_names)
+    provided = {name: Signature(name, _Anything, frozenset()) for name in names if "__" in name}
+    tools = _PLANNABLE | provided
+    return validation.checked(validation.coerced(plan, tools), tools, network=True)
 
 
 def as_stored(plan: Proposal) -> str:

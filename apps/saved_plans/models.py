@@ -1,3 +1,4 @@
+import hashlib
 import uuid
 from functools import cached_property
 
@@ -29,6 +30,11 @@ class Template(models.Model):
     @property
     def is_shipped(self) -> bool:
         return not self.owner_id
+
+    @property
+    def digest(self) -> str:
+        """Changes with each edit, so that one made from an older text can be refused."""
+        return hashlib.sha256(self.proposal_json.encode()).hexdigest()[:16]
 
     @cached_property
     def proposal(self) -> Proposal:

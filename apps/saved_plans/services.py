@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.errors import TooLarge
+from apps.contexts.models import Json
+from apps.errors import Stale, TooLarge
+from apps.plans import drafts
 from apps.plans.models import Plan
 from apps.saved_plans import checks, choices, files
 from apps.saved_plans.choices import Choice
@@ -33,6 +35,17 @@ def _keep(owner: User, template: Template) -> Template:
             raise TooLarge(f"You have {MAX_PER_USER} templates, the limit. Delete one first.")
         template.save(force_insert=True)
     return template
+
+
+def edit(template: Template, fields: Json, seen: str | None = None) -> Template:
+    """Replace these fields of its plan. `seen` is the digest that it had when the edit began."""
+    edited = checks.as_stored(drafts.read(template.proposal.model_dump() | fields, checks.checked))
+    row = Template.objects.filter(pk=template.pk)
+    # Two tabs can save at once; the row count picks the winner.
+    unchanged = row.filter(proposal_json=template.proposal_json)
+    if seen not in (None, template.digest) or not unchanged.update(proposal_json=edited):
+        raise Stale("The template has been edited meanwhile, perhaps in another tab.")
+    return row.get()
 
 
 def change(template: Template, name: str | None = None, *, shared: bool | None = None) -> None:

@@ -13,6 +13,7 @@ from apps.web.views import (
     contexts,
     corrections,
     delivery,
+    editing,
     environments,
     files,
     inbox,
@@ -100,6 +101,7 @@ context_patterns = [
 plan_patterns = [
     path("changes/", plans.changes, name="plan_changes"),
     path("check/", plans.check, name="check_plan"),
+    path("edit/", editing.plan, name="edit_plan"),
     path("execute/", plans.execute, name="execute_plan"),
     path("refine/", plans.refine, name="refine_plan"),
     path("resume/", plans.resume, name="resume_plan"),
@@ -178,6 +180,7 @@ template_patterns = [
     path("save/<uuid:plan_id>/", saved_plans.save, name="save_plan"),
     path("<uuid:template_id>/", saved_plans.detail, name="template"),
     path("<uuid:template_id>/use/", saved_plans.use, name="use_template"),
+    path("<uuid:template_id>/edit/", editing.template, name="edit_template"),
     path("<uuid:template_id>/export/", saved_plans.export, name="export_template"),
     path("<uuid:template_id>/change/", saved_plans.change, name="change_template"),
     path("<uuid:template_id>/delete/", saved_plans.delete, name="delete_template"),

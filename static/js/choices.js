@@ -4,6 +4,7 @@
 
 import { fieldsOf, inputOf, judge, typeInstead } from "./details.js";
 import { draftKey, drop, load, save } from "./drafts.js";
+import "./editor.js";
 
 const thread = document.getElementById("messages");
 let key, draft, card, plan;

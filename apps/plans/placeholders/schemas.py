@@ -52,6 +52,10 @@ def resolved(schema: Json, depth: int = 0) -> Json:
     return resolved(options[0], depth + 1) | rest if options else rest
 
 
+def members(schema: Json) -> list[str]:
+    return list(_object(schema.get("properties")))
+
+
 def of_member(schema: Json, key: str) -> Json:
     return _object(_object(schema.get("properties")).get(key, schema.get("additionalProperties")))
 

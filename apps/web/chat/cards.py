@@ -1,17 +1,20 @@
 """Plans and questions as their cards show them, in a fixed number of queries."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import F, Prefetch, Q
+from django.db.models import F, Prefetch, Q, prefetch_related_objects
 
 from apps import toolbox
-from apps.changes import report
+from apps.changes import kept, report
+from apps.changes.kept import KeptWork
 from apps.changes.report import Report
 from apps.contexts.models import Context
+from apps.plans import outlook
 from apps.plans.models import Comment, Plan, Step
+from apps.plans.outlook import Outlook
 from apps.plans.scope import Scope, clashes
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
@@ -33,6 +36,12 @@ class StepRow:
     asking: bool
     is_external: bool
     comments: list[Comment]
+    outlook: Outlook | None = None
+
+    @property
+    def done_in(self) -> int | None:
+        """The earlier version that did it, if this one keeps it."""
+        return self.outlook.version if self.outlook and self.outlook.is_done else self.step.done_in
 
     @cached_property
     def scope(self) -> Scope:
@@ -71,6 +80,8 @@ class PlanCard:
     plan: Plan
     rows: list[StepRow]
     review: Reviewing
+    is_outdated: bool = False
+    """Its own rows are as they were, but an earlier version's work was undone or redone."""
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -92,11 +103,18 @@ class PlanCard:
     @cached_property
     def report(self) -> Report | None:
         ended = self.plan.started_at and self.plan.status != Plan.Status.RUNNING
-        return report.of(self.plan) if ended else None
+        if not ended:
+            return None
+        whole = report.of(self.plan)
+        return replace(whole, steps=[each for each in whole.steps if not each.step.done_in])
+
+    @cached_property
+    def kept(self) -> list[KeptWork]:
+        return kept.of([row.step for row in self.rows]) if self.report else []
 
     @property
     def went_as_planned(self) -> bool:
-        if not self.report:
+        if not self.report or any(work.deviations for work in self.kept):
             return False
         return not (self.report.afterwards or any(step.deviations for step in self.report.steps))
 
@@ -136,9 +154,24 @@ def plans(
     calls = {call.context_id: call for call in started}
     steps = Prefetch("steps", Step.objects.select_related("check_call"))
     shown = list(found.select_related("approver", "next").prefetch_related(steps))
+    later = [] if instead else _versions_after(shown, context.revision)
+    prefetch_related_objects(later, steps)
     tools = toolbox.of(context.owner_id) if shown else {}
-    reviewing.prefetch(shown)
-    return [_card(plan, calls, asking, tools) for plan in shown]
+    reviewing.prefetch(shown + later)
+    return [
+        replace(_card(plan, calls, asking, tools), is_outdated=plan in later)
+        for plan in shown + later
+    ]
+
+
+def _versions_after(changed: list[Plan], revision: int) -> list[Plan]:
+    """Return the other versions that may have kept work of these."""
+    found = []
+    for plan in (plan for plan in changed if plan.started_at):
+        while hasattr(plan, "next") and (plan := plan.next).revision <= revision:
+            if plan not in changed and plan not in found:
+                found.append(plan)
+    return found
 
 
 def to_review(plan: Plan) -> PlanCard:
@@ -157,7 +190,7 @@ def _card(
     plan: Plan, calls: dict[UUID, ToolCall], asking: Collection[UUID], tools: Tools
 ) -> PlanCard:
     steps, review = list(plan.steps.all()), Reviewing(plan)
-    numbers = {step.spec.id: step.number for step in steps}
+    numbers, ahead = {step.spec.id: step.number for step in steps}, outlook.of(plan)
     rows = [
         StepRow(
             step,
@@ -166,6 +199,7 @@ def _card(
             asking=step.context_id in asking,
             is_external=has_external(step.spec, tools),
             comments=review.comments_on(step.pk),
+            outlook=ahead.get(step),
         )
         for step in steps
     ]

@@ -163,7 +163,7 @@ class Update:
     def changed_plans(self) -> list[PlanCard]:
         new = {message.pk for message in self.messages}
         old = (card for card in self.plans if card.plan.card_id not in new)
-        return [card for card in old if card.plan.revision > self.cursor]
+        return [card for card in old if card.plan.revision > self.cursor or card.is_outdated]
 
     @property
     def running_plan(self) -> PlanCard | None:

@@ -23,8 +23,11 @@ class Tick(TypedDict):
 
 
 def _has_terms(plan: Plan) -> bool:
-    """Whether reviewers were asked about terms of it, or terms came to it with an edit."""
-    return bool(plan.terms_json or plan.edited)
+    """Whether reviewers were asked about terms of it, or an edit brought it new ones."""
+    if plan.terms_json or not (plan.edited and plan.previous):
+        return bool(plan.terms_json)
+    now, before = (Terms.to_start_from(each).as_dict() for each in (plan, plan.previous))
+    return bool(plan.previous.started_at) or now != before
 
 
 class History:
