@@ -1,34 +1,25 @@
 """The work of earlier versions that a plan kept, for its report."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from apps.changes import report
 from apps.changes.models import Change, deltas_of, paths_of
+from apps.changes.report import StepReport
 from apps.plans.models import Step
 
 
-@dataclass(frozen=True)
-class KeptWork:
-    step: Step
-    files: list[str]
-    deviations: list[str]
-    """Those of a finished step, as the version that did it reports them."""
+def report_of(step: Step) -> StepReport:
+    """Report on a kept step as the version that did it does."""
+    doer = step
+    while doer.done_in and doer.earlier:
+        doer = doer.earlier
+    return with_kept_files(replace(report.of_steps([doer])[0], step=step))
 
 
-def of(steps: Sequence[Step]) -> list[KeptWork]:
-    found = []
-    for step in (step for step in steps if step.earlier_id):
-        made = Change.objects.made_in(step.plan.context).filter(calls__kept_by=step).distinct()
-        files = paths_of(deltas_of(made.exclude(status=Change.Status.UNDONE)))
-        if step.done_in:
-            found.append(KeptWork(step, files, report.of_steps([_doer(step)])[0].deviations))
-        elif files:
-            found.append(KeptWork(step, files, []))
-    return found
-
-
-def _doer(step: Step) -> Step:
-    while step.done_in and step.earlier:
-        step = step.earlier
-    return step
+def with_kept_files(own: StepReport) -> StepReport:
+    """Add the files that the step changed under an earlier version."""
+    if not own.step.earlier_id:
+        return own
+    made = Change.objects.made_in(own.step.plan.context).exclude(status=Change.Status.UNDONE)
+    files = paths_of(deltas_of(made.filter(calls__kept_by=own.step).distinct()))
+    return replace(own, files=sorted({*own.files, *files}))

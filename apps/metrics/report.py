@@ -48,7 +48,7 @@ class Report:
         self.since = timezone.now() - length
         self._calls = ModelCall.objects.filter(started_at__gte=self.since)
         self._plans = Plan.objects.filter(created_at__gte=self.since)
-        self._steps = Step.objects.filter(plan__created_at__gte=self.since)
+        self._steps = Step.objects.filter(plan__created_at__gte=self.since, done_in=None)
 
     @classmethod
     def of_days(cls, days: str) -> Self:
@@ -129,8 +129,10 @@ class Report:
     @cached_property
     def fates(self) -> dict[str, int]:
         # A plan that comes long after one that nobody answered is a new start, not its revision.
-        refined = Q(next__created_at__lt=F("created_at") + ABANDONED_AFTER) | (
-            Q(next__isnull=False) & ~Q(feedback="")
+        refined = Q(started_at=None) & (
+            Q(next__created_at__lt=F("created_at") + ABANDONED_AFTER)
+            | Q(next__edited=True)
+            | (Q(next__isnull=False) & ~Q(feedback=""))
         )
         undecided = Q(started_at=None) & (Q(next=None) | ~refined)
         stale = Q(created_at__lt=timezone.now() - ABANDONED_AFTER)

@@ -117,7 +117,7 @@ def settle(plan: Plan, revision: int, undone: Sequence[CallNumber] | None) -> li
         if step in keeping.done:
             _mark_done(step, revision)
         else:
-            record_kept_calls(step)
+            _record_kept_calls(step, revision)
     return list(found)
 
 
@@ -131,7 +131,7 @@ def _mark_done(step: Step, revision: int) -> None:
     step.save()
 
 
-def record_kept_calls(step: Step) -> None:
+def _record_kept_calls(step: Step, revision: int) -> None:
     """Give an exact step a finished row for each effect that it kept, so that none is repeated.
 
     The rows never started, which tells them from calls that ran.
@@ -144,10 +144,12 @@ def record_kept_calls(step: Step) -> None:
     step.save(update_fields=["context"])
     for call in kept:
         call.pk, call.context, call.started_at, call.has_log = None, step.context, None, False
+        call.created_revision = call.revision = revision
+        call.result = f"Done in an earlier version, and not repeated.\n{call.result}"
         call.save(force_insert=True)
 
 
-def void(step: Step, calls: Sequence[ToolCall]) -> None:
+def void(step: Step, calls: Sequence[ToolCall], revision: int) -> None:
     """Have Resume make a step's undone calls again, even those that it had kept."""
     ToolCall.objects.filter(pk__in=[call.pk for call in calls]).update(is_void=True)
     if step.context:
@@ -155,4 +157,4 @@ def void(step: Step, calls: Sequence[ToolCall]) -> None:
         rows = step.context.tool_calls.filter(reply=None, started_at=None, tool_use_id__in=kept)
         rows.update(is_void=True)
     else:
-        record_kept_calls(step)
+        _record_kept_calls(step, revision)

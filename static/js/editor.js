@@ -8,7 +8,8 @@ document.addEventListener("input", ({ target }) => {
 
 // A saved template's page is loaded again, which loses nothing.
 document.addEventListener("htmx:after:request", ({ target, detail: { ctx } }) => {
-  if (ctx.response.headers.has("HX-Redirect")) target.closest(".editor")?.removeAttribute("data-changed");
+  if (!ctx.response.headers.has("HX-Redirect")) return;
+  target.closest(".editor")?.removeAttribute("data-changed");
 });
 
 addEventListener("beforeunload", (event) => {
@@ -32,6 +33,7 @@ document.addEventListener("edited", ({ detail }) => {
 });
 
 document.addEventListener("htmx:after:settle", ({ target }) => {
-  if (target.matches(".editing")) target.querySelector(".notice button")?.scrollIntoView({ block: "nearest" });
+  const conflict = target.matches(".editing") && target.querySelector(".notice.major");
+  if (conflict) conflict.scrollIntoView({ block: "center" });
   showNewVersion();
 });

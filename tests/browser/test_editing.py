@@ -108,3 +108,7 @@ def test_a_template_has_the_same_editor(propose, page):
 
     expect(page.get_by_text("Plans made from it stay as they are.")).to_be_visible()
     expect(page.locator(".planned-call")).to_contain_text("echo Word")
+    # Other tests share this user, and expect no template.
+    page.once("dialog", lambda dialog: dialog.accept())
+    button(page, "Delete the template").click()
+    expect(page.get_by_text("is deleted.")).to_be_visible()

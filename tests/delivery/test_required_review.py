@@ -138,3 +138,17 @@ def test_unfinished_work_that_the_source_already_has_holds_nothing_up(
 
     assert apply(failed.chat).status_code == 200
     assert (shop / "new.py").read_text() == "xy\n"
+
+
+def test_work_that_an_edit_kept_leaves_once_that_version_completes(propose, owner, stranger, shop):
+    require_review(owner)
+    get_approved(plan := propose(WRITE, FAIL, source=str(shop)), stranger)
+    plan.press("execute")
+    plan.post("edit", steps=[WRITE, shell("b", "true", ["a"])])
+    get_approved(edited := plan.chat.plan(), stranger)
+    assert UNFINISHED in refusal(apply(plan.chat))
+
+    assert edited.press("execute") == "completed"
+
+    assert apply(plan.chat).status_code == 200
+    assert (shop / "new.py").read_text() == "x"

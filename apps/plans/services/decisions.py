@@ -67,7 +67,7 @@ def resume(
         if not plan.can_resume:
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
         approval.check(plan)
-        undone = _void_undone_calls(plan, undone)
+        undone = _void_undone_calls(plan, undone, revision)
         kept = [Step.Status.COMPLETED, *([Step.Status.FAILED] if keep_failed else [])]
         is_done = Q(status__in=kept) & ~Q(number__in=[step for step, _ in undone])
         plan.steps.filter(unticked=False).exclude(is_done).update(
@@ -85,13 +85,15 @@ def resume(
         terms.record(approver, trail.Action.RESUMED, plan)
 
 
-def _void_undone_calls(plan: Plan, given: Sequence[CallNumber] | None) -> list[CallNumber]:
+def _void_undone_calls(
+    plan: Plan, given: Sequence[CallNumber] | None, revision: int
+) -> list[CallNumber]:
     """Mark undone calls as void, so that they run again. Return their numbers."""
     steps = list(plan.steps.all())
     undone = keeping.undone_calls(steps, given)
     for step in steps:
         if calls := [call for (number, _), call in undone.items() if number == step.number]:
-            keeping.void(step, calls)
+            keeping.void(step, calls, revision)
     return list(undone)
 
 

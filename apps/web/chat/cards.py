@@ -9,8 +9,7 @@ from django.db.models import F, Prefetch, Q, prefetch_related_objects
 
 from apps import toolbox
 from apps.changes import kept, report
-from apps.changes.kept import KeptWork
-from apps.changes.report import Report
+from apps.changes.report import Report, StepReport
 from apps.contexts.models import Context
 from apps.plans import outlook
 from apps.plans.models import Comment, Plan, Step
@@ -106,11 +105,13 @@ class PlanCard:
         if not ended:
             return None
         whole = report.of(self.plan)
-        return replace(whole, steps=[each for each in whole.steps if not each.step.done_in])
+        ran = [kept.with_kept_files(each) for each in whole.steps if not each.step.done_in]
+        return replace(whole, steps=ran)
 
     @cached_property
-    def kept(self) -> list[KeptWork]:
-        return kept.of([row.step for row in self.rows]) if self.report else []
+    def kept(self) -> list[StepReport]:
+        """The steps that earlier versions did."""
+        return [kept.report_of(row.step) for row in self.rows if row.step.done_in]
 
     @property
     def went_as_planned(self) -> bool:

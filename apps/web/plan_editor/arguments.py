@@ -51,7 +51,7 @@ def _argument(value: Any, schema: Json, path: Location, *, is_needed: bool) -> I
             Group(f"{label}, {n + 1}", _members(each, item, (*path, n), set()), removes=(*path, n))
             for n, each in enumerate(value or [])
         ]
-        return Group(label, items, adds_to=path)
+        return Group(label, items, adds_to=path, add_label=f"Add to {label}")
     if kind == "boolean" and not isinstance(value, str):
         return Choice(path, label, value, [_UNSET, (True, "Yes"), (False, "No")])
     if kind == "choice":

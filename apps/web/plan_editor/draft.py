@@ -38,7 +38,7 @@ class Step(BaseModel):
     depends_on: list[str] = []
     is_exact: bool = True
     """An agent step keeps its calls until it is saved, in case the user switches back."""
-    calls: list[Call] = Field([], max_length=MAX_CALLS)
+    calls: list[Call] = Field(default=[], max_length=MAX_CALLS)
     parallel: bool = False
     tools: list[str] | None = None
     writes: list[str] | None = None

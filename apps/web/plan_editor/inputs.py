@@ -162,6 +162,7 @@ class Group:
     parts: list["Input | Group"]
     is_folded: bool = False
     adds_to: Location = ()
+    add_label: str = ""
     removes: Location = ()
 
     @property

@@ -74,7 +74,10 @@ def _calls(step: Step, at: Location, tools: Tools) -> list[Input | Group]:
             Group(f"Call {position + 1}", [tool, *fields], removes=path if several else ())
         )
     parallel = Tick((*at, "parallel"), "Run the calls side by side", step.parallel)
-    return [Group("Calls", calls, adds_to=(*at, "calls")), *([parallel] if several else [])]
+    return [
+        Group("Calls", calls, adds_to=(*at, "calls"), add_label="Add a call"),
+        *([parallel] if several else []),
+    ]
 
 
 def _agent(step: Step, at: Location, tools: Tools) -> list[Input | Group]:
