@@ -79,29 +79,33 @@ class Keeping:
                 continue
             effects = [c for c in calls_of(old) if c.started_at and not (c.read_only or c.is_void)]
             if old.status != Step.Status.COMPLETED:
-                self.calls[step] = list(self._unchanged(effects, old.spec, spec))
-            elif _same(old.spec, spec) and self._undone.isdisjoint(effects):
+                self.calls[step] = list(self._unchanged(effects, old, spec))
+            elif _same(old, spec) and self._undone.isdisjoint(effects):
                 self.done.add(step)
                 self.calls[step], earlier_ids[spec.id] = effects, old.spec.id
 
     def _unchanged(
-        self, effects: list[ToolCall], old: PlannedStep, new: PlannedStep
+        self, effects: list[ToolCall], old: Step, new: PlannedStep
     ) -> Iterator[ToolCall]:
         """Yield those effects of an unfinished step that the new step asks for too."""
         standing = (call for call in effects if call not in self._undone and not call.is_check)
         if not new.calls:
             yield from standing if _same(old, new, "check") else ()
             return
-        same = [a == b for a, b in zip(old.calls, new.calls, strict=False)]
-        if not (old.parallel and new.parallel):
+        same = [a == b for a, b in zip(old.spec.calls, new.calls, strict=False)]
+        if not (old.spec.parallel and new.parallel):
             same = list(takewhile(bool, same))
         ids = {f"call-{position}" for position, is_same in enumerate(same) if is_same}
         yield from (call for call in standing if call.is_planned and call.tool_use_id in ids)
 
 
-def _same(old: PlannedStep, new: PlannedStep, *ignored: str) -> bool:
+def _same(old: Step, new: PlannedStep, *ignored: str) -> bool:
+    """A step that was corrected as it ran is the same with or without its corrections."""
     apart = {"id", "depends_on", *ignored}
-    return old.model_dump(exclude=apart) == new.model_dump(exclude=apart)
+    approved = PlannedStep.model_validate_json(old.filled_json or old.spec_json)
+    return new.model_dump(exclude=apart) in (
+        s.model_dump(exclude=apart) for s in (old.spec, approved)
+    )
 
 
 def settle(plan: Plan, revision: int, undone: Sequence[CallNumber] | None) -> list[CallNumber]:

@@ -209,6 +209,11 @@ class Plan(models.Model):
             prerequisites=self.prerequisites,
         )
 
+    def as_corrected(self) -> Proposal:
+        """The same with the corrections that were accepted as it ran. An edit starts from it."""
+        steps = [step.as_proposed.model_copy(update=step.corrected) for step in self.steps.all()]
+        return self.as_proposed().model_copy(update={"steps": steps})
+
     def as_json(self) -> str:
         """The plan as the model would write it."""
         return self.as_proposed().model_dump_json(exclude_defaults=True)

@@ -137,6 +137,31 @@ def test_a_kept_agent_step_needs_no_model_even_after_refine(propose, model):
     assert "Done in version 1" in closing.text
 
 
+def test_a_correction_that_was_accepted_carries_over(propose, model):
+    plan = propose(delegated("count", "list_dir", check="false"), FAIL)
+    model.when("Task-count", Reply(Call("propose_correction", reason="Wrong.", check="true")))
+    plan.press("execute")
+    plan.chat.answer("allow")
+
+    edited = edit(plan, goal="Again")
+
+    assert (edited.steps("check")["count"], edited.steps("done_in")["count"]) == ("true", 1)
+
+
+def test_a_rewind_takes_an_edit_back(propose):
+    plan = propose(count(), FAIL)
+    plan.press("execute")
+    plan.chat.ask("Why?")
+    edit(plan, count(), PASS).press("execute")
+
+    to = plan.chat.messages("user")[-1]["id"]
+    assert plan.chat.call("POST", "/rewind", {"message_id": to}).status_code == 200
+
+    again = edit(plan, count(), PASS)
+    assert (again.press("execute"), plan.chat.file("count")) == ("completed", "x\n")
+    assert run("replay", plan.chat.id, "--check") == MATCHES
+
+
 def test_it_goes_to_the_same_reviewers_and_waits_for_them(propose, stranger):
     plan = propose(count(), FAIL, count("out"))
     get_approved(plan, stranger, skip=["out"])

@@ -84,6 +84,10 @@ class Draft(BaseModel):
         steps = [step.as_planned() for step in self.steps]
         return self.model_dump(exclude={"steps", "values"}) | {"steps": steps}
 
+    def says_the_same_as(self, other: Self) -> bool:
+        filled = {name: value for name, value in self.values.items() if value != ""}
+        return self.plan_fields() == other.plan_fields() and filled == other.values
+
     def at(self, path: Location) -> Any:
         node: Any = self
         for part in path:

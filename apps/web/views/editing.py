@@ -30,7 +30,7 @@ def plan(request: Request, plan_id: UUID) -> HttpResponse:
     # Any other plan has its form on the card.
     placeholders = plan.placeholders if plan.started_at or plan.terms_digest else []
     values = dict(Terms.to_start_from(plan).values) if placeholders else {}
-    stored = Draft.of(plan.as_proposed(), values)
+    stored = Draft.of(plan.as_corrected(), values)
     editor = _editor(request, stored, plan.context)
     editor.placeholders = placeholders
     if request.method == "GET":
@@ -38,8 +38,8 @@ def plan(request: Request, plan_id: UUID) -> HttpResponse:
         _open_at_the_failure(editor, plan, request.GET.get("step"))
 
     def save(draft: Draft) -> HttpResponse:
-        if plan.status == Plan.Status.PROPOSED and draft.plan_fields() == stored.plan_fields():
-            _check_values_changed(draft, stored)
+        if plan.status == Plan.Status.PROPOSED and draft.says_the_same_as(stored):
+            raise Refusal("Nothing has changed. Change something, or press Cancel.")
         edited = edit.edit(plan, draft.plan_fields(), values=draft.values)
         return trigger_client_event(HttpResponse(), "edited", {"card": f"plan-{edited.pk}"})
 
@@ -53,11 +53,6 @@ def plan(request: Request, plan_id: UUID) -> HttpResponse:
     others = plan.context.plans.filter(status=Plan.Status.PROPOSED).exclude(pk=plan.pk)
     shown = {"key": plan.pk, "plan": plan, "displaced": others.first()}
     return _respond(request, editor, shown, save, overwriting)
-
-
-def _check_values_changed(draft: Draft, stored: Draft) -> None:
-    if {name: value for name, value in draft.values.items() if value != ""} == stored.values:
-        raise Refusal("Nothing has changed. Change something, or press Cancel.")
 
 
 def _open_at_the_failure(editor: Editor, plan: Plan, asked: str | None) -> None:
