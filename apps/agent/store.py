@@ -88,7 +88,7 @@ class Store:
             self.answers = len(_answers(lease.run_id, context_id)) if run.has_answers else 0
         self.has_questions, self.is_asking = run.has_questions, run.is_asking
         self.running_plan_id, self.queued_intent = run.running_plan_id, run.queued_intent
-        self.has_undone_changes = run.has_undone_changes
+        self.has_undone_changes, self.has_edits = run.has_undone_changes, run.has_edits
         self._load_rights(run)
         if run.has_new_messages:
             self.history.extend(_messages_after(context_id, self.history.revision))
@@ -201,6 +201,7 @@ def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> Que
             running_plan_id=Subquery(plans.values("pk")[:1]),
             queued_intent=Subquery(queued.values("intent")[:1]),
             has_undone_changes=Exists(changes.exclude(status=Change.Status.MADE)),
+            has_edits=Exists(changes.filter(run__is_edit=True)),
             needs_review=Exists(ReviewRule.objects.filter(group__user=owner)),
             may_open_network=Exists(network_users().filter(pk=owner)),
         )

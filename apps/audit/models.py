@@ -28,6 +28,7 @@ class Record(models.Model):
         REDID = "redid"
         REWOUND = "rewound"
         RESTORED = "restored", "Restored what was rewound"
+        EDITED_FILE = "edited_file", "Edited a file"
         INVITED = "invited", "Made an invitation"
         REVOKED = "revoked", "Revoked an invitation"
         JOINED = "joined"

@@ -45,6 +45,11 @@ class ChangeGroup:
         return all(change.status == Change.Status.UNDONE for change in self.changes)
 
     @property
+    def is_edit(self) -> bool:
+        """Whether a person made it in Files."""
+        return self.changes[0].run.is_edit
+
+    @property
     def reverted(self) -> bool:
         return self.changes[0].stray == Change.Stray.REVERTED
 
@@ -65,6 +70,7 @@ def reverted(context: Context) -> list[ChangeGroup]:
 
 def _by_turn(context: Context, found: QuerySet[Change]) -> list[ChangeGroup]:
     calls = ToolCall.objects.select_related("context__step").defer("result")
+    found = found.select_related("run").defer("run__draft")
     changes = list(found.prefetch_related(Prefetch("calls", calls)))
     requests = _requests(context) if changes else {}
     return [

@@ -256,6 +256,7 @@ class Message(QuickModel, Rewindable):
         PLAN = "plan"
         REPORT = "report"
         UNDO = "undo"
+        EDITS = "edits"
         LIMIT = "limit"
         LEFT_OUT = "left_out"
         PROVIDERS = "providers", "Providers’ instructions"

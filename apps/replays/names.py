@@ -33,7 +33,7 @@ def questions(conversation: Context) -> dict[UUID, Nth]:
 
 
 def runs(conversation: Context) -> dict[int, int]:
-    ids = conversation.runs.order_by("pk").values_list("pk", flat=True)
+    ids = conversation.runs.of_agent().order_by("pk").values_list("pk", flat=True)
     return {id: number for number, id in enumerate(ids, 1)}
 
 

@@ -64,7 +64,7 @@ class Cut:
         later = Q(created_at__gt=self._time) | Q(tool_calls__in=self.calls)
         if self.began_at:
             later |= Q(finished_at__gte=self.began_at)
-        ids = self.context.runs.filter(later, rewound_by=None).values("pk")
+        ids = self.context.runs.of_agent().filter(later, rewound_by=None).values("pk")
         return Run.objects.filter(pk__in=ids)
 
     @property
@@ -82,6 +82,12 @@ class Cut:
         ids = Change.objects.filter(later, run__context=self.context, rewound_by=None).values("pk")
         return Change.objects.filter(pk__in=ids)
 
+    @property
+    def edits(self) -> QuerySet[Change]:
+        """The user's own, in Files. They stay."""
+        own = Change.objects.made_in(self.context).filter(run__is_edit=True)
+        return own.filter(run__created_at__gt=self._time)
+
     @cached_property
     def toggled(self) -> list[Change]:
         """The earlier changes that have been undone or redone since.
@@ -89,6 +95,7 @@ class Cut:
         If Resume has run an undone call again, its first change has to stay undone.
         """
         earlier = Change.objects.made_in(self.context).exclude(pk__in=self.changes)
+        earlier = earlier.exclude(pk__in=self.edits)
         moved = earlier.exclude(status=Change.Status.MADE).exclude(calls__is_void=True)
         return [each for each in moved.filter(revision__gte=self.since) if self.toggles(each)]
 

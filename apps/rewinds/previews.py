@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from apps.changes import baseline
+from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context, Message, Rewind
 from apps.plans.models import Plan
 from apps.rewinds import cuts, files, plans, rows, services
@@ -130,5 +131,6 @@ def _in_the_workspace(cut: Cut, overwritten: list[str]) -> Iterator[str]:
         yield "Changes that were made before this server began to record them."
     if cut.began_at:
         own = context.uploads.filter(created_at__gte=cut.began_at).values_list("path", flat=True)
-        if paths := sorted(set(own) - set(overwritten)):
+        edited = paths_of(deltas_of(cut.edits.exclude(status=Change.Status.UNDONE)))
+        if paths := sorted({*own, *edited} - set(overwritten)):
             yield f"What you uploaded, edited or deleted yourself: {listing(paths)}."

@@ -7,7 +7,8 @@ from typing import BinaryIO
 from django.db.models import Exists, OuterRef, Prefetch, prefetch_related_objects
 
 from apps.accounts.models import User
-from apps.contexts.models import Json
+from apps.changes import editing
+from apps.contexts.models import Context, Json
 from apps.errors import Missing, Refusal
 from apps.plans import wording
 from apps.plans.models import Comment, Correction, Plan, Review
@@ -123,9 +124,7 @@ def setting(plan: Plan, viewer: User) -> Setting | None:
     if not _is_shown(plan, viewer):
         return None
     context, project = plan.context, projects.project_of(plan.context)
-    names = dict.fromkeys(
-        context.uploads.exclude(blob="").order_by("-id").values_list("path", flat=True)
-    )
+    names = _put_in(context)
     uploads = [_uploaded(plan, name, index < _SHOWN_FILES) for index, name in enumerate(names)]
     return Setting(
         uploads=[each for each in uploads if each],
@@ -137,10 +136,15 @@ def setting(plan: Plan, viewer: User) -> Setting | None:
 
 def open_upload(plan: Plan, viewer: User, path: str) -> BinaryIO:
     """A reviewer gets no other file of the workspace."""
-    uploads = plan.context.uploads.exclude(blob="")
-    if not (_is_shown(plan, viewer) and uploads.filter(path=clean(path)).exists()):
+    if not (_is_shown(plan, viewer) and clean(path) in _put_in(plan.context)):
         raise Missing("There is no such upload.")
     return files.open_file(plan.context.workspace, path)
+
+
+def _put_in(context: Context) -> list[str]:
+    """The files that the owner has edited or uploaded."""
+    uploaded = context.uploads.exclude(blob="").order_by("-id").values_list("path", flat=True)
+    return list(dict.fromkeys([*editing.edited_paths(context), *uploaded]))
 
 
 def _is_shown(plan: Plan, viewer: User) -> bool:

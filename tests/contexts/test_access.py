@@ -29,6 +29,7 @@ PUBLIC = {
 BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
 BODIES |= {"reviewers": {"username": "stranger"}, "comments": {"text": "Mine"}}
+BODIES |= {"plan.txt": {"text": "Mine", "version": "any"}}
 BODIES |= {"request-changes": {"text": "Mine"}}
 BODIES |= {"plans": {"template_id": "0" * 32}}
 

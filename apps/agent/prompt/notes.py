@@ -46,8 +46,10 @@ def new(agent: Agent) -> dict[Message.Topic, str]:
         if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
-    if _may_miss_an_undo(agent) and (undone := _undone(agent)):
+    if agent.store.has_undone_changes and _may_have_missed(agent) and (undone := _undone(agent)):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
+    if agent.store.has_edits and _may_have_missed(agent) and (edits := _edits(agent)):
+        notes[Message.Topic.EDITS] = prompts.text("edited", edits=edits)
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
 
 
@@ -64,9 +66,9 @@ def _provider_instructions(rights: Rights) -> dict[Message.Topic, str]:
     return {Message.Topic.PROVIDERS: prompts.text("providers", instructions=quoted)} if said else {}
 
 
-def _may_miss_an_undo(agent: Agent) -> bool:
-    """Whether to check for undone work: at a run's first request, or after a summary."""
-    if not agent.store.has_undone_changes or (agent.parent and not agent.step):
+def _may_have_missed(agent: Agent) -> bool:
+    """Whether to check for the user's own changes: at a run's first request, or after a summary."""
+    if agent.parent and not agent.step:
         return False
     return not agent.counts.requests or Message.Topic.SITUATION not in agent.history.notes
 
@@ -78,10 +80,23 @@ def _undone(agent: Agent) -> str:
         if agent.step and not _concerns(work, agent.step):
             continue
         what = "; ".join(s.spec.action for s in work.steps) or f"the turn “{work.request}”"
+        what = "the user's own edit" if work.is_edit else what
         undone = "Undone" if work.undone else "Partly undone"
         for status, state in ((Change.Status.UNDONE, undone), (Change.Status.REDONE, "Made again")):
             if deltas := deltas_of(change for change in work.changes if change.status == status):
                 lines.append(f"- {state}: {what[:200]} ({listing(paths_of(deltas))})")
+    return "\n".join(lines[-_UNDONE_WORKS:])
+
+
+def _edits(agent: Agent) -> str:
+    """They are numbered, so that one more edit of the same file always makes a new note."""
+    conversation = agent.parent.context if agent.parent else agent.context
+    edits = Change.objects.made_in(conversation).filter(run__is_edit=True)
+    lines = [
+        f"- Edit {number}: {listing(paths_of(edit.deltas))}"
+        for number, edit in enumerate(edits, 1)
+        if edit.status != Change.Status.UNDONE
+    ]
     return "\n".join(lines[-_UNDONE_WORKS:])
 
 

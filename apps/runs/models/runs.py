@@ -22,6 +22,9 @@ class Ending(NamedTuple):
 
 
 class RunQuerySet(models.QuerySet["Run"]):
+    def of_agent(self) -> Self:
+        return self.filter(is_edit=False)
+
     def unfinished(self) -> Self:
         return self.exclude(status=Run.Status.FINISHED)
 
@@ -57,6 +60,9 @@ class Run(QuickModel, Rewindable):
     woken = models.BooleanField(default=False, help_text="Something has happened since the claim.")
     wants_summary = models.BooleanField(default=False, help_text="A person has asked for one.")
     only_summary = models.BooleanField(default=False, help_text="It was started for that alone.")
+    is_edit = models.BooleanField(
+        default=False, db_default=False, help_text="It only holds a person's own edit of a file."
+    )
     stop_revision = models.PositiveBigIntegerField(null=True, help_text="When Stop was pressed.")
     draft_revision = models.PositiveBigIntegerField(null=True, help_text="When the draft began.")
     draft = models.JSONField(default=dict, help_text="The reply so far, as fields of a Message.")

@@ -217,7 +217,7 @@ def stop(context: Context) -> None:
 def retry(context: Context) -> None:
     """Go on from where the last run failed, reached its limit or left a message unanswered."""
     with changing(context.pk) as revision:
-        last = context.runs.filter(rewound_by=None).order_by("id").last()
+        last = context.runs.of_agent().filter(rewound_by=None).order_by("id").last()
         if not (last and last.can_retry):
             raise Stale("There is nothing to retry: the conversation has moved on.")
         if last.outcome == Outcome.MAX_ITERATIONS:

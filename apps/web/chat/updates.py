@@ -294,9 +294,8 @@ def read(user: User, context_id: UUID, cursor: int = 0) -> Context:
 def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> QuerySet[Context]:
     """The `has_` flags spare an update the queries for what a conversation doesn't have."""
     this, is_new = OuterRef("pk"), Q(revision__gt=cursor)
-    latest = (
-        Run.objects.filter(context=context_id, rewound_by=None).order_by("-id").values("id")[:1]
-    )
+    runs = Run.objects.of_agent().filter(context=context_id, rewound_by=None)
+    latest = runs.order_by("-id").values("id")[:1]
     questions, plans = Question.objects.filter(run__context=this), Plan.objects.filter(context=this)
     calls = ToolCall.objects.filter(
         run__context=this, created_revision__lte=OuterRef("revision"), rewound_by=None
