@@ -173,6 +173,7 @@ CONTENT_SECURITY_POLICY = {
             name: [SELF]
             for name in ("script-src", "style-src", "img-src", "connect-src", "form-action")
         },
+        "frame-src": [SELF],  # for previews, which bring a stricter policy of their own
     }
 }
 

@@ -4,6 +4,7 @@ import "./cards.js";
 import "./completion.js";
 import "./composer.js";
 import "./earlier.js";
+import "./files.js";
 import "./follow.js";
 import "./modes.js";
 import "./panel.js";

@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.contexts.models import Message
+from apps.contexts.models import Context, Message
 from apps.web.rendering.narration import revealed
 from tests.support import Call, Reply
 
@@ -27,12 +27,12 @@ def reply(before, note, after="", text=None):
     ],
 )
 def test_a_note_is_marked_where_it_stood(message, html):
-    assert html in revealed(message)
+    assert html in revealed(message, Context())
 
 
 def test_json_is_revealed_only_if_it_did_not_become_a_card():
-    assert "Tidy" not in revealed(reply("One. ", "Let me.", f"\n\n{CARD}", text="One."))
-    assert "Tidy" in revealed(reply("One. ", "Let me.", f"\n\n{CARD}"))
+    assert "Tidy" not in revealed(reply("One. ", "Let me.", f"\n\n{CARD}", text="One."), Context())
+    assert "Tidy" in revealed(reply("One. ", "Let me.", f"\n\n{CARD}"), Context())
 
 
 def test_switching_the_filter_off_reveals_older_notes(chat, owner, model):

@@ -10,8 +10,10 @@ from django.utils.safestring import SafeString
 
 from apps.web.rendering.highlighting import MAX_CHARACTERS, exact_lines
 from apps.web.rendering.invisible import reveal
+from apps.workspaces import pictures
 from apps.workspaces.comparing import LineMatcher
 from apps.workspaces.snapshots import FileDiff
+from apps.workspaces.snapshots.deltas import LINK
 
 COLOURED_FILES = 20
 CARD_FILES = 50
@@ -208,3 +210,16 @@ def _rows(hunk: list[Line], path: str) -> Iterator[str]:
             f'<tr class="{_CLASSES[line.sign]}"><td class="line">{line.number or ""}</td>'
             f'<td class="sign">{line.sign}</td><td>{html}</td></tr>'
         )
+
+
+def picture_sides(file: FileDiff) -> list[tuple[str, str, str]]:
+    """Return the label, path and blob of each version of a file that can be shown as a picture."""
+    sides = [
+        ("Before", file.old_path, file.old_blob, file.old_mode),
+        ("After", file.path, file.new_blob, file.new_mode),
+    ]
+    return [
+        (label, path, blob)
+        for label, path, blob, mode in sides[file.old_blob == file.new_blob :]
+        if blob and mode != LINK and pictures.is_picture(path)
+    ]

@@ -1,5 +1,7 @@
 """Code as HTML, in the few colours that the stylesheet has."""
 
+from collections.abc import Callable
+
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
@@ -28,12 +30,17 @@ def highlight(code: str, name: str, allowance: Allowance | None = None) -> SafeS
     return SafeString("".join(html.rsplit("\n", 1)))
 
 
-def exact_lines(lines: list[str], name: str) -> list[str]:
-    """Return the HTML of each line, in which every character can be seen."""
+def lines(code: str, name: str, draw: Callable[[str], str] = escape) -> list[SafeString]:
+    """Return the HTML of each line."""
     parts = []
-    for css, text in _runs("".join(f"{line}\n" for line in lines), name, Allowance()):
-        parts.append("\n".join(_in_span(css, piece) for piece in reveal(text).split("\n")))
-    return "".join(parts).split("\n")[: len(lines)]
+    for css, text in _runs(f"{code}\n", name, Allowance()):
+        parts.append("\n".join(_in_span(css, piece) for piece in draw(text).split("\n")))
+    return [SafeString(line) for line in "".join(parts).split("\n")[:-1]]
+
+
+def exact_lines(code: list[str], name: str) -> list[str]:
+    """Return the HTML of each line, in which every character can be seen."""
+    return [*lines("\n".join(code), name, reveal)[: len(code)]]
 
 
 def _in_span(css: str, html: str) -> str:

@@ -5,7 +5,7 @@ import re
 from django.utils.safestring import SafeString
 
 from apps.agent.plans import from_text
-from apps.contexts.models import Message
+from apps.contexts.models import Context, Message
 from apps.web.rendering import markdown
 from apps.web.rendering.markdown import MARK_END, MARK_START
 
@@ -15,15 +15,16 @@ _FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`\n]*\n")
 _LOOKALIKES = str.maketrans(MARK_START + MARK_END, "⌜⌝")
 
 
-def revealed(message: Message) -> SafeString:
+def revealed(message: Message, conversation: Context) -> SafeString:
+    place = markdown.Place(conversation.pk, message.revision)
     if not message.hidden:
-        return markdown.render(message.text)
+        return markdown.render(message.text, place)
     raw = _without_card(message).translate(_LOOKALIKES)
     pieces, done = [_reopened_fence(message)], 0
     for start, end in message.spans:
         pieces += [raw[done:start], _LINE.sub(rf"\1{MARK_START}\2{MARK_END}", raw[start:end])]
         done = end
-    return markdown.render_marked("".join(pieces) + raw[done:])
+    return markdown.render_marked("".join(pieces) + raw[done:], place)
 
 
 def _without_card(message: Message) -> str:

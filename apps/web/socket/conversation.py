@@ -91,7 +91,7 @@ class ConversationSocket(UserSocket):
     async def _begin_draft(self, draft_id: int) -> None:
         async with self._sending:
             if not self._draft.length and self._draft.id != draft_id:
-                self._draft = DraftView(draft_id)
+                self._draft = DraftView(draft_id, self._context_id)
         if self._draft.id != draft_id:
             await self._catch_up(force=True)  # the last reply must first move into the thread
 
@@ -120,5 +120,5 @@ class ConversationSocket(UserSocket):
         if (self._draft.id or 0) > self._cursor and update.draft_id != self._draft.id:
             return ""  # the frames are ahead of these rows
         if is_new := update.draft_id != self._draft.id:
-            self._draft = DraftView(update.draft_id)
+            self._draft = DraftView(update.draft_id, self._context_id)
         return (CLEAR if is_new else "") + await self._add(0, update.draft_text, flush=True)

@@ -6,6 +6,7 @@ again only for text that Markdown could act on.
 """
 
 import re
+from uuid import UUID
 
 from django.utils.html import format_html
 from markdown_it.common.utils import escapeHtml
@@ -27,8 +28,9 @@ CLEAR = "".join(f'<hx-partial hx-target="#draft-{part}"></hx-partial>' for part 
 
 
 class DraftView:
-    def __init__(self, draft_id: int | None) -> None:
+    def __init__(self, draft_id: int | None, context_id: UUID | None = None) -> None:
         self.id = draft_id
+        self._place = markdown.Place(context_id, draft_id or 0) if context_id else None
         self.length = 0
         self._tail = ""
         self._drawn = 0
@@ -96,12 +98,14 @@ class DraftView:
         # Only a new line can finish a block.
         cut = streaming.finished_length(self._tail) if "\n" in self._tail[self._drawn :] else 0
         finished, tail = self._tail[:cut], self._tail[cut:]
-        html = markdown.render(tail, unfinished=True)
+        html = markdown.render(tail, self._place, unfinished=True)
         depth = streaming.open_depth(tail, html)
         self._open_element = "#draft-tail" + ">:last-child" * depth if depth else ""
         self._tail, self._drawn = tail, len(tail)
         self._sent = len(tail.rstrip(" ") if depth else tail)
         is_fenced = tail.startswith(("```", "~~~")) and tail.count(tail[:3]) == 1
         self._is_code = is_fenced and "\n" in tail.rstrip() and "<pre" in html
-        done = finished and _PARTIAL.format("#draft-done", "beforeend", markdown.render(finished))
+        done = finished and _PARTIAL.format(
+            "#draft-done", "beforeend", markdown.render(finished, self._place)
+        )
         return done + _PARTIAL.format("#draft-tail", "innerMorph", html)

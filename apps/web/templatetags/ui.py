@@ -28,6 +28,7 @@ from apps.runs.services import allowances
 from apps.text import dollars, shorten
 from apps.web import sidebar
 from apps.web.rendering import diffs, highlighting, invisible, markdown, narration
+from apps.workspaces import pictures
 
 register = template.Library()
 register.simple_tag(items.count, name="inbox_count")
@@ -42,6 +43,14 @@ register.filter("diffs", diffs.parse_files)
 register.filter("diff_to", diffs.between)
 register.filter("file_diff", diffs.of_file)
 register.filter("mode_note", diffs.mode_note)
+register.filter("picture_sides", diffs.picture_sides)
+register.filter("is_picture", pictures.is_picture)
+
+
+@register.simple_tag
+def prose(text: str, conversation: Context, revision: int | None) -> SafeString:
+    """Markdown that was written in a conversation, and so can show and link to its files."""
+    return markdown.render_stored(text, markdown.Place(conversation.pk, revision or 0))
 
 
 @register.simple_tag

@@ -53,7 +53,8 @@ def files(request: Request, context_id: UUID, change_id: int) -> HttpResponse:
     if name := request.GET.get("path"):
         values = {"file": changes_tab.file(row, name), "position": 1}
         return render(request, "changes/lines.html", values)
-    return render(request, "changes/listing.html", {"listing": changes_tab.listing(row)})
+    listed = {"context": row.context, "listing": changes_tab.listing(row)}
+    return render(request, "changes/listing.html", listed)
 
 
 @require_POST

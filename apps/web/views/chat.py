@@ -61,7 +61,7 @@ def update(request: Request, context_id: UUID) -> HttpResponse:
     if not (drawn := updates.since(cursor, request.user, context_id, {}, force=False)):
         return done()
     found, rows = drawn
-    draft = DraftView(found.draft_id).add(0, found.draft_text, flush=True)
+    draft = DraftView(found.draft_id, context_id).add(0, found.draft_text, flush=True)
     return HttpResponse(rows + CLEAR + draft)
 
 
@@ -186,7 +186,7 @@ def notes(request: Request, context_id: UUID, message_id: int) -> HttpResponse:
     last = context.messages.filter(pk=message_id).first()
     if not (last and (message := continued.whole(last)).hidden):
         raise Missing("There is no such message with hidden notes.")
-    return render(request, "chat/revealed.html", {"message": message})
+    return render(request, "chat/revealed.html", {"context": context, "message": message})
 
 
 @require_GET
@@ -195,7 +195,7 @@ def row_of_notes(request: Request, context_id: UUID, first: int, last: int) -> H
     context = access.context(request.user, context_id)
     found = context.messages.filter(pk__range=(first, last)).exclude(hidden=[])
     replies = found.defer("blocks_json").order_by("pk")
-    return render(request, "chat/notes.html", {"replies": replies})
+    return render(request, "chat/notes.html", {"context": context, "replies": replies})
 
 
 @require_POST

@@ -7,18 +7,18 @@ from uuid import UUID
 from django.conf import settings
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from apps.changes import uploads
+from apps.changes import editing, uploads
 from apps.contexts import access, downloads
 from apps.contexts.models import Context
-from apps.text.encoding import MAX_TEXT_BYTES, detect
-from apps.web.http import Request
-from apps.workspaces import files
+from apps.web import files_tab
+from apps.web.http import Request, typed
+from apps.workspaces import files, links
 from apps.workspaces.errors import WorkspaceError
 
 MAX_ENTRIES = 1000
-PREVIEW_BYTES = 50_000
 
 
 @require_GET
@@ -42,8 +42,26 @@ def delete(request: Request, context_id: UUID) -> HttpResponse:
 
 
 @require_GET
+@never_cache
 def view(request: Request, context_id: UUID) -> HttpResponse:
-    return _file(request, access.context(request.user, context_id), request.GET.get("path", ""))
+    """Show a file, or the folder that a link turns out to name."""
+    context = access.context(request.user, context_id)
+    path = links.locate(context.workspace, request.GET.get("path", ""))
+    with suppress(WorkspaceError):
+        return _folder(request, context, path)
+    return _file(request, context, path)
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: Request, context_id: UUID) -> HttpResponse:
+    context, path = access.context(request.user, context_id), request.GET.get("path", "")
+    if request.method == "GET":
+        opened = editing.open_text(context, path)
+        return _show(request, "files/editor.html", _place(context, path) | {"opened": opened})
+    version = request.POST.get("version", "")
+    saved = editing.save(context, request.user, path, typed(request, "text"), version)
+    note = "Nothing has changed." if saved == version else "Saved. You can undo it in Changes."
+    return _file(request, context, path, note)
 
 
 @require_GET
@@ -66,15 +84,9 @@ def download(request: Request, context_id: UUID) -> StreamingHttpResponse:
     return downloads.response(files.open_file(context.workspace, path), path)
 
 
-def _file(request: Request, context: Context, path: str) -> HttpResponse:
-    with files.open_file(context.workspace, path) as file:
-        start = file.read(MAX_TEXT_BYTES)  # as much as read_file judges by, so that both agree
-    found = detect(start)
-    values = {
-        "text": found.show(found.decode(start[:PREVIEW_BYTES])) if found else None,
-        "cut": len(start) > PREVIEW_BYTES,
-    }
-    return render(request, "files/file.html", _place(context, path) | values)
+def _file(request: Request, context: Context, path: str, note: str = "") -> HttpResponse:
+    values = files_tab.file(context, path, request.GET) | {"note": note}
+    return _show(request, "files/file.html", _place(context, path) | values)
 
 
 def _folder(
@@ -89,7 +101,12 @@ def _folder(
         "gone": gone,
         "upload_mb": settings.AGENTCHAT_UPLOAD_MB,
     }
-    return render(request, "files/folder.html", _place(context, path) | values)
+    return _show(request, "files/folder.html", _place(context, path) | values)
+
+
+def _show(request: Request, view: str, values: dict[str, object]) -> HttpResponse:
+    """Outside the panel, as when a link is opened in a new tab, it is a page of its own."""
+    return render(request, view if request.htmx else "files/page.html", values | {"view": view})
 
 
 def _place(context: Context, path: str) -> dict[str, object]:

@@ -45,6 +45,8 @@ class FileDiff:
     text: str = ""
     too_large: bool = False
     """There are lines to show, but `text` leaves them out."""
+    old_blob: str = ""
+    new_blob: str = ""
 
     @property
     def header(self) -> str:
@@ -133,6 +135,8 @@ def _count(store: Store, changes: list[Delta]) -> Iterator[tuple[FileDiff, Delta
             old_mode=before.mode if before else "",
             new_mode=after.mode if after else "",
             too_large=uncounted and not binary,
+            old_blob=before.blob if before else "",
+            new_blob=after.blob if after else "",
         )
         yield diff, Delta(path, before, after)
 

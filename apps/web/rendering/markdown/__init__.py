@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import cast
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from markdown_it.token import Token
+from markdown_it.utils import OptionsDict, OptionsType
 
 from apps.web.rendering.markdown import limits
 from apps.web.rendering.markdown.parser import PARSER
 from apps.web.rendering.markdown.streaming import as_prose
+from apps.web.rendering.markdown.workspace import Place as Place
 
 # Both count as punctuation, so emphasis next to them still opens and closes.
 MARK_START, MARK_END = "⸢", "⸣"
@@ -22,10 +25,13 @@ _PLAIN = (
 )
 
 
-def render(text: str, unfinished: bool = False) -> SafeString:
-    """If more text is to come, a code block that holds an open fence is taken to go on."""
+def render(text: str, place: Place | None = None, *, unfinished: bool = False) -> SafeString:
+    """Without a place, paths are text.
+
+    If more text is to come, a code block that holds an open fence is taken to go on.
+    """
     try:
-        env = {**limits.allowance(text), "unfinished": unfinished}
+        env = {**limits.allowance(text), "unfinished": unfinished, "place": place}
         return SafeString(PARSER.render(text, env) if (html := as_prose(text)) is None else html)
     except limits.TooComplex:
         return format_html(_PLAIN, text)
@@ -34,15 +40,26 @@ def render(text: str, unfinished: bool = False) -> SafeString:
 _cached = lru_cache(maxsize=200)(render)
 
 
-def render_stored(text: str) -> SafeString:
+def render_stored(text: str, place: Place | None = None) -> SafeString:
     """For a text that each page and tab shows again. The latest short ones are cached."""
-    return _cached(text) if len(text) <= _MAX_CACHED_CHARACTERS else render(text)
+    return (_cached if len(text) <= _MAX_CACHED_CHARACTERS else render)(text, place)
 
 
-def render_marked(text: str) -> SafeString:
+def render_document(text: str, place: Place) -> SafeString:
+    """For a Markdown file, whose lines are wrapped to a width and not where they should break."""
+    try:
+        tokens = PARSER.parse(text, env := {**limits.allowance(text), "place": place})
+        options = OptionsDict(cast(OptionsType, PARSER.options))
+        options.breaks = False
+        return SafeString(PARSER.renderer.render(tokens, options, env))
+    except limits.TooComplex:
+        return format_html(_PLAIN, text)
+
+
+def render_marked(text: str, place: Place | None = None) -> SafeString:
     """Like `render`, with what stands between MARK_START and MARK_END in <mark>."""
     try:
-        tokens = PARSER.parse(text, env := limits.allowance(text))
+        tokens = PARSER.parse(text, env := {**limits.allowance(text), "place": place})
         for token in tokens:
             token.content = _MARKS.sub("", token.content)
             if token.children:

@@ -14,7 +14,7 @@ from markdown_it.utils import EnvType
 from mdit_py_plugins.tasklists import tasklists_plugin
 
 from apps.web.rendering import highlighting
-from apps.web.rendering.markdown import adapting, blocks, emphasis, inline, limits, maths
+from apps.web.rendering.markdown import adapting, blocks, emphasis, inline, limits, maths, workspace
 
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 
@@ -64,7 +64,7 @@ def _build() -> MarkdownIt:
     parser.inline = _CountingInlineParser()
     options = {"html": False, "breaks": True, "inline_definitions": True}
     parser.configure("commonmark", options | {"maxNesting": limits.MAX_DEPTH + 10})
-    # With the image rule off, an image becomes an ordinary link that is fetched only on a click.
+    # The library's own image rule would load a picture from anywhere.
     parser.enable("table").disable(["image", "balance_pairs"]).use(tasklists_plugin)
 
     rules = parser.block.ruler
@@ -76,11 +76,12 @@ def _build() -> MarkdownIt:
 
     text = parser.inline
     # Where a rule can begin. The library's own list has much common punctuation too, which is slow.
-    text.terminator_re = re.compile(rf"[\n\\`*_~\[\]<&$]|(?=[Hhw]){inline.URL_START}")
+    text.terminator_re = re.compile(rf"[\n\\`*_~\[\]<&$]|!\[|(?=[Hhw]){inline.URL_START}")
     text.ruler.before("text", "count", _count_inline)
     text.ruler.before("escape", "formula", maths.inline_formula)
     text.ruler.before("escape", "bare_url", inline.bare_url)
     text.ruler.at("escape", inline.backslash)
+    text.ruler.before("link", "workspace", workspace.picture_or_link)
     text.ruler.before("entity", "lone_entity", inline.lone_entity)
     text.ruler.at("emphasis", emphasis.find_markers)
     text.ruler2.at("emphasis", emphasis.pair_markers)
