@@ -9,10 +9,12 @@ from django.conf import settings
 
 from apps import llm
 from apps.agent.calls.checkpoints import Checkpoints
+from apps.agent.database import db
 from apps.agent.prompt.history import History
 from apps.agent.rights import Rights
 from apps.agent.store import Store
 from apps.agent.world import World
+from apps.contexts import journal
 from apps.contexts.models import Context, Message
 from apps.contexts.services import add_system_message
 from apps.plans.models import Step
@@ -69,6 +71,18 @@ class Agent:
         """Store a system message. The user sees `shown`, and the model is given `sent`."""
         with self.lease.changing() as revision:
             add_system_message(self.context.pk, revision, topic, shown=shown, sent=sent)
+
+    async def find_out(self, question: str, look: Callable[[], Awaitable[str]]) -> str:
+        """Look at the files, and journal the answer, since a replay has none to look at."""
+
+        def note() -> None:
+            with self.lease.changing() as revision:
+                details = {"question": question, "answer": answer}
+                journal.note(self.lease.context_id, revision, journal.Kind.FINDING, **details)
+
+        answer = await self.world.find_out(question, look)
+        await db(note)
+        return answer
 
     @property
     def lease(self) -> Lease:

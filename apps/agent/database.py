@@ -9,7 +9,9 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connection, connections
+from django.db.utils import ConnectionHandler
 
 from apps.plans.models import Plan, Step
 from apps.runs.models import WriteRetry
@@ -22,7 +24,10 @@ _RECONNECT_SECONDS = 0.5
 
 timed: ContextVar[Plan | Step | None] = ContextVar("timed", default=None)
 """The plan or step whose `write_seconds` gets the time of this task's database writes."""
-_thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+_STORED = ThreadPoolExecutor(1, thread_name_prefix="database")
+_IN_MEMORY = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+thread: ContextVar[ThreadPoolExecutor] = ContextVar("thread", default=_STORED)
+"""Where `db` makes this task's calls. Only a trial sets it, to a `Scratch`."""
 _uncounted: list[WriteRetry] = []
 """Retries can't be stored while the database is locked, so they wait for a call that succeeds."""
 
@@ -35,6 +40,29 @@ class DatabaseAway(OperationalError):
         self.untouched = untouched
 
 
+class Scratch(ThreadPoolExecutor):
+    """A thread with an empty database of its own, in memory.
+
+    Connections belong to threads, so from this one the stored rows are out of reach.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(1, thread_name_prefix="scratch", initializer=self._create)
+
+    @staticmethod
+    def _create() -> None:
+        connections[DEFAULT_DB_ALIAS] = ConnectionHandler(_IN_MEMORY)[DEFAULT_DB_ALIAS]
+        # Straight from the models, which is several times as fast as migrating.
+        with connection.schema_editor() as editor:
+            for model in apps.get_models():
+                if model._meta.managed and not model._meta.proxy:
+                    editor.create_model(model)
+
+    def close(self) -> None:
+        self.submit(lambda: connection.connection.close())
+        self.shutdown(wait=False)
+
+
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a service on the database's thread. Calls run in order, and a Stop cancels none.
 
@@ -43,7 +71,7 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     deadline = time.monotonic() + OUTAGE_SECONDS
     while True:
         work = partial(_on_thread, partial(function, *args, **kwargs), timed.get())
-        call = asyncio.get_running_loop().run_in_executor(_thread, work)
+        call = asyncio.get_running_loop().run_in_executor(thread.get(), work)
         # After a Stop nobody awaits it, and asyncio would log what it raises.
         call.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:

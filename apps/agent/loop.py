@@ -15,7 +15,7 @@ from apps.agent.agent import Agent, Waiting
 from apps.agent.calls import layering, out_of_scope, readiness, runner
 from apps.agent.database import DatabaseAway, db
 from apps.agent.model import limits, rounds
-from apps.agent.plans import execute, propose
+from apps.agent.plans import execute, propose, rehearse
 from apps.agent.prompt import compaction
 from apps.agent.store import Store
 from apps.agent.world import LIVE, World
@@ -51,6 +51,8 @@ async def work(agent: Agent) -> Ending:
             await runner.run(agent, runner.next_batch(store.open_calls))
         elif store.is_asking:
             raise Waiting
+        elif store.rehearsal_id:
+            await rehearse.carry_out(agent, store.rehearsal_id)
         elif store.running_plan_id:
             await execute.carry_out(agent, store.running_plan_id)
         elif not has_queued and history.wants_plan():
@@ -110,6 +112,7 @@ def _finish(lease: Lease, ending: Ending) -> None:
     with lease.changing() as revision:
         if has_plans := _any_plan(lease.context_id):
             execute.interrupt(lease)
+            rehearse.give_up(lease)
             # Redraw the plan's card: its report lists effects that were asked for after it.
             Plan.objects.filter(run=lease.run_id).update(revision=revision)
         endings.finish(lease, ending)

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from apps import toolbox
 from apps.accounts.models import User
-from apps.contexts.models import Context, Role
+from apps.contexts.models import Autonomy, Context, Role
 from apps.installation import sandboxing
 from apps.plans import validation
 from apps.plans.models import Step
@@ -20,6 +20,7 @@ from apps.projects import access as projects
 from apps.projects.models import Project
 from apps.toolbox import Tools
 from apps.tools.base import READING, Permission, Signature
+from apps.tools.commands import TRY_COMMAND
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.planning import CREATE_PLAN, Proposal
@@ -105,6 +106,16 @@ class Rights:
         """Whether a command may ask for the network at all."""
         return self.has_proxy or self.may_open_network
 
+    @property
+    def can_try_commands(self) -> bool:
+        """Whether a command may run unapproved, as long as what it writes is thrown away.
+
+        Only a sandbox that can force the proxy closes every way out. In a weaker one, this is
+        not for those whose commands all need an approval.
+        """
+        always_asks = self.needs_review or self.conversation.autonomy == Autonomy.ASK
+        return self.has_proxy or (self.sandboxed and not always_asks)
+
     def lacks_sandbox_for(self, tool: str) -> bool:
         return tool in _NEED_SANDBOX and not self.sandbox
 
@@ -121,6 +132,8 @@ class Rights:
             )
         if self.lacks_sandbox_for(tool.name):
             return "Commands are off, as this server has no sandbox. Use the file tools."
+        if tool is TRY_COMMAND and not self.can_try_commands:
+            return "This server's sandbox is too weak to try a command without approval."
         if self.sub_profile and tool in _NOT_FOR_SUB_AGENTS:
             return f"A sub-agent can't use {tool.name}. Do the work yourself, and report back."
         if tool is PROPOSE_CORRECTION and not self.step_tools:
@@ -147,8 +160,10 @@ class Rights:
 
     @cached_property
     def offered(self) -> list[Signature[Any]]:
+        is_not_planning = not self.offers_plans and self.role == Role.ACTOR
         withheld = {
-            CREATE_PLAN.name: not self.offers_plans and self.role == Role.ACTOR,
+            CREATE_PLAN.name: is_not_planning,
+            TRY_COMMAND.name: is_not_planning,
             LOAD_TOOLS.name: not self.unloaded,
         }
         held = (tool for tool in self.tools.values() if not self.bar(tool))
@@ -160,7 +175,9 @@ class Rights:
         return {
             name: tool
             for name, tool in self.tools.items()
-            if (tool.permissions or tool is ASK_USER) and not self.bar(tool, role=Role.ACTOR)
+            if (tool.permissions or tool is ASK_USER)
+            and tool is not TRY_COMMAND
+            and not self.bar(tool, role=Role.ACTOR)
         }
 
     def checked(self, proposal: Proposal) -> Proposal:

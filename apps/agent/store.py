@@ -26,7 +26,7 @@ from apps.agent.rights import Rights, network_users
 from apps.agent.world import World
 from apps.changes.models import Change
 from apps.contexts.models import Context, Json, Message, Prefix
-from apps.plans.models import Plan, Step
+from apps.plans.models import Plan, Rehearsal, Step
 from apps.profiles.models import Profile
 from apps.runs.leases import Lease, LeaseLost
 from apps.runs.models import ModelCall, Question, Run, ToolCall
@@ -48,6 +48,8 @@ class Store:
     is_asking: bool
     """Whether a question is open that no tool call waits for."""
     running_plan_id: UUID | None
+    rehearsal_id: int | None
+    """One that has been asked for, and has no result yet."""
     queued_intent: str | None
     """The intent of the last message that was typed during the run. None if there is none."""
     has_undone_changes: bool
@@ -89,6 +91,7 @@ class Store:
         self.has_questions, self.is_asking = run.has_questions, run.is_asking
         self.running_plan_id, self.queued_intent = run.running_plan_id, run.queued_intent
         self.has_undone_changes, self.has_edits = run.has_undone_changes, run.has_edits
+        self.rehearsal_id = run.rehearsal_id
         self._load_rights(run)
         if run.has_new_messages:
             self.history.extend(_messages_after(context_id, self.history.revision))
@@ -183,6 +186,7 @@ def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> Que
     """The run, its conversation and owner, and what there is for one of its agents to do."""
     questions = Question.objects.filter(context=context_id)
     plans = Plan.objects.filter(context=context_id, status=Plan.Status.RUNNING)
+    rehearsals = Rehearsal.objects.filter(plan__context=context_id, status=Rehearsal.Status.RUNNING)
     queued = Message.objects.queued().filter(context=context_id).reverse()
     changes = Change.objects.filter(run__context=OuterRef("context"), rewound_by=None)
     owner = OuterRef("context__owner")
@@ -199,6 +203,7 @@ def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> Que
             has_questions=Exists(questions),
             is_asking=Exists(questions.open().filter(call=None)),
             running_plan_id=Subquery(plans.values("pk")[:1]),
+            rehearsal_id=Subquery(rehearsals.values("pk")[:1]),
             queued_intent=Subquery(queued.values("intent")[:1]),
             has_undone_changes=Exists(changes.exclude(status=Change.Status.MADE)),
             has_edits=Exists(changes.filter(run__is_edit=True)),

@@ -1,6 +1,7 @@
 """All that the loop takes from outside the database. A replay puts a record in its place."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from django.conf import settings
 
 from apps import llm, tools
 from apps.agent.calls.checkpoints import Checkpoints
-from apps.contexts.models import Context
+from apps.contexts.models import Context, Json
 from apps.installation import keys, sandboxing
 from apps.runs.leases import Lease
 from apps.runs.models import ModelCall, ToolCall
@@ -49,6 +50,14 @@ class World:
 
     async def preview(self, call: ToolCall, tool: Tool[Any], workspace: Workspace) -> Result:
         return await tools.preview(tool, call.arguments, workspace)
+
+    async def find_out(self, question: str, look: Callable[[], Awaitable[str]]) -> str:
+        """Look at the workspace's files for the loop's own sake."""
+        return await look()
+
+    async def rehearse(self, trial: Callable[[], Awaitable[Json]]) -> Json:
+        """Return the fields of the finished Rehearsal."""
+        return await trial()
 
     def checkpoints(self, lease: Lease, context: Context) -> Checkpoints:
         return Checkpoints(lease, context)

@@ -13,8 +13,8 @@ from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
 from apps.changes import report
 from apps.contexts.models import Json
 from apps.plans import access, outlook
-from apps.plans.models import Comment, Correction, Plan, Review, Step
-from apps.plans.services import decisions
+from apps.plans.models import Comment, Correction, Plan, Rehearsal, Review, Step
+from apps.plans.services import decisions, rehearsals
 from apps.plans.terms import Terms, default_budget
 from apps.tools.planning import PlannedStep
 
@@ -106,6 +106,18 @@ class CommentOut(Schema):
     created_at: datetime
 
 
+class RehearsalOut(Schema):
+    status: Rehearsal.Status
+    diff: str
+    steps: list[Json]
+    problem: str
+    outdated: str = Field(description="Why it no longer shows what Execute would do, if so.")
+
+    @staticmethod
+    def resolve_outdated(rehearsal: Rehearsal) -> str:
+        return rehearsals.outdated(rehearsal)
+
+
 class PlanOut(Schema):
     id: UUID
     context_id: UUID
@@ -127,7 +139,12 @@ class PlanOut(Schema):
     terms: str = Field(alias="review_token", description="Names what its reviewers are shown.")
     reviews: list[ReviewOut] = Field(validation_alias="standing_reviews")
     comments: list[CommentOut]
+    rehearsal: RehearsalOut | None = Field(description="Until the plan starts.")
     created_at: datetime
+
+    @staticmethod
+    def resolve_rehearsal(plan: Plan) -> Rehearsal | None:
+        return None if plan.started_at else getattr(plan, "rehearsal", None)
 
     @staticmethod
     def resolve_steps(plan: Plan, context: dict[str, ApiRequest]) -> list[Json]:
@@ -185,6 +202,7 @@ def _add_details(plans: list[Plan]) -> None:
         Prefetch("comments", Comment.objects.select_related("author", "step")),
         Prefetch("reviews", standing, to_attr="standing_reviews"),
     )
+    prefetch_related_objects([plan for plan in plans if not plan.started_at], "rehearsal")
     reports = defaultdict(list)
     for done in report.of_steps([step for plan in plans for step in plan.steps.all()]):
         reports[done.step.plan_id].append(done)
@@ -238,6 +256,14 @@ def execute(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval(
 def edit_plan(request: ApiRequest, plan_id: UUID, body: Edit) -> Plan:
     plan = access.plan(request.auth, plan_id)
     return detailed(edit.edit(plan, body.plan_fields(), **body.changed_terms()))
+
+
+@router.post("/{plan_id}/rehearse", response={202: PlanOut})
+def rehearse(request: ApiRequest, plan_id: UUID, body: Body[Approval] = Approval()) -> Plan:  # noqa: B008
+    plan = access.plan(request.auth, plan_id)
+    is_under_review = plan.terms_digest and not body.model_fields_set
+    rehearsals.request(plan, Terms.under_review(plan) if is_under_review else body.terms(plan))
+    return detailed(plan)
 
 
 @router.post("/{plan_id}/refine", response={202: PlanOut})

@@ -1,6 +1,8 @@
 """How a workspace differs from what was handed over."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,8 +49,7 @@ def create_context(owner: User, **options: Any) -> Context:
         progress("Finishing")
 
     try:
-        with intents.recording(settings.AGENTCHAT_DATA_DIR, _COPY_INTENT) as note:
-            note({"context": str(options["context_id"])})
+        with unfinished(options["context_id"]):
             with copying.reported(owner, options["source"]) as progress:
                 made = services.create(owner, progress=progress, on_copied=take_snapshot, **options)
             Baseline.objects.create(context=made, tree=tree)
@@ -56,6 +57,14 @@ def create_context(owner: User, **options: Any) -> Context:
     except Exception:
         remove_unfinished()
         raise
+
+
+@contextmanager
+def unfinished(context_id: UUID) -> Iterator[None]:
+    """If this block is cut off, `remove_unfinished` takes the workspace away."""
+    with intents.recording(settings.AGENTCHAT_DATA_DIR, _COPY_INTENT) as note:
+        note({"context": str(context_id)})
+        yield
 
 
 def remove_unfinished() -> None:

@@ -65,12 +65,24 @@ def _refine(context: Context) -> Hint | None:
     return None
 
 
+def _rehearse(context: Context) -> Hint | None:
+    plan = _fixes(context).latest("card_id")
+    if plan.status != Plan.Status.PROPOSED or hasattr(plan, "rehearsal"):
+        return None
+    return Hint(
+        "Before you approve, see the result. Press Rehearse at the card’s foot, which runs the "
+        "exact steps and their checks on a copy."
+    )
+
+
 def _execute(context: Context) -> Hint | None:
     plan = _fixes(context).latest("card_id")
     if plan.status == Plan.Status.COMPLETED:
         return None
     if plan.status == Plan.Status.PROPOSED:
-        return Hint("Untick any step that you don’t want, and press Execute at the card’s foot.")
+        return Hint(
+            "That is the real diff, and no file has changed yet. If you like it, press Execute."
+        )
     if plan.can_resume:
         return Hint("The plan did not finish. Resume, on its card, runs the steps that are left.")
     return None if _scope_cards(plan).exists() else Hint(_WAITING)
@@ -102,6 +114,7 @@ STOPS: dict[str, Stop] = {
     "Question": _question,
     "Plan": _plan,
     "Refine": _refine,
+    "Rehearse": _rehearse,
     "Execute": _execute,
     "Scope": _scope,
     "Meeting": _meeting,

@@ -22,14 +22,14 @@ def read(given: Json, checked: Callable[[Proposal], Proposal]) -> Proposal:
         return checked(Proposal.model_validate(CREATE_PLAN.coerced(llm.clean_json(given))))
     except ValidationError as error:
         faults = ((each["loc"], validation_messages.from_pydantic(each)) for each in error.errors())
-        raise _refusal(faults) from None
+        raise refusal(faults) from None
     except InvalidPlan as error:
-        raise _refusal(error.fields.items()) from None
+        raise refusal(error.fields.items()) from None
     except ValueError as error:
         raise Refusal(f"The plan was not accepted. {error}") from None
 
 
-def _refusal(faults: Iterable[tuple[Location, str]]) -> BadValues:
+def refusal(faults: Iterable[tuple[Location, str]]) -> BadValues:
     fields = {}
     for location, problem in list(faults)[:_MAX_FIELDS]:
         sentence = f"{problem[:1].upper()}{problem[1:].rstrip('.')}."

@@ -40,6 +40,12 @@ def last_started(plan: Plan) -> Plan | None:
     return None
 
 
+def begun(ran: Plan | None, after: Sequence[PlannedStep]) -> set[str]:
+    """Return the ids of the new steps that continue one which that version began or had done."""
+    pairs = pair(ran.steps.all(), after) if ran else {}
+    return {id for id, old in pairs.items() if old.context_id or old.done_in}
+
+
 def calls_of(step: Step) -> list[ToolCall]:
     """Return the calls that the step kept from earlier versions, and then its own."""
     own = ToolCall.objects.filter(context=step.context_id) if step.context_id else []

@@ -73,7 +73,7 @@ class Plan(models.Model):
     terms_digest = models.CharField(max_length=64, blank=True, help_text="The same, as understood.")
     terms_zone = models.CharField(max_length=64, blank=True, help_text="Its owner's, at the time.")
     workspace_changes = models.PositiveIntegerField(
-        default=0, db_default=0, help_text="Since its reviewers were asked."
+        default=0, db_default=0, help_text="Since it was first reviewed or rehearsed."
     )
     template_name = models.CharField(max_length=200, blank=True, help_text="If it came from one.")
     edited = models.BooleanField(
@@ -161,7 +161,7 @@ class Plan(models.Model):
     def review_token(self) -> str:
         """Changes when the terms or the workspace do, so that a stale approval is refused."""
         count = self.workspace_changes
-        return f"{self.terms_digest}-{count}" if count else self.terms_digest
+        return f"{self.terms_digest}-{count}" if count and self.terms_digest else self.terms_digest
 
     @property
     def may_meet_a_budget(self) -> bool:
@@ -324,6 +324,27 @@ class Step(models.Model):
     @property
     def duration(self) -> timedelta | None:
         return self.finished_at - self.started_at if self.started_at and self.finished_at else None
+
+
+class Rehearsal(models.Model):
+    """What came of trying a proposed plan's exact steps on a copy of the workspace."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        PASSED = "passed"
+        FAILED = "failed"
+
+    plan = models.OneToOneField(Plan, models.CASCADE, related_name="rehearsal")
+    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING)
+    terms_json = models.TextField(help_text="The values and unticked steps that it was given.")
+    digest = models.CharField(max_length=64, help_text="Of the steps as those made them.")
+    workspace_changes = models.PositiveIntegerField(help_text="The plan's count when it began.")
+    steps = models.JSONField(default=list, help_text="How each step fared.")
+    diff = models.TextField(blank=True)
+    problem = models.TextField(blank=True, help_text="Why it could not be carried out.")
+
+    def __str__(self) -> str:
+        return f"Rehearsal {self.pk}"
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):

@@ -24,7 +24,7 @@ from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal
 from apps.plans.models import Correction, Plan
-from apps.plans.services import corrections, decisions, reviews
+from apps.plans.services import corrections, decisions, rehearsals, reviews
 from apps.plans.terms import Terms
 from apps.profiles.models import Profile
 from apps.replays import names
@@ -151,6 +151,8 @@ def _decide(conversation: Context, action: Decision) -> None:
                 reviews.withdraw(plan)  # an edit took it over from the version that ran
             terms = (action.skip, action.values, action.budget_usd)
             decisions.execute(plan, conversation.owner, *terms, action.undone)
+        case "rehearse":
+            rehearsals.request(plan, Terms(action.skip, action.values))
         case "refine":
             decisions.refine(plan, action.feedback)
         case "resume":

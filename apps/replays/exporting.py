@@ -19,7 +19,7 @@ from apps.installation.keys import api_key
 from apps.media import without_data
 from apps.plans.models import Plan
 from apps.replays import names, transcripts
-from apps.replays.record import Record, Strays
+from apps.replays.record import Finding, Record, Strays
 from apps.runs.models import ModelCall, Question, Run, ToolCall
 from apps.text.redaction import Redactor
 from apps.tools import SIGNATURES, TOOLS
@@ -29,7 +29,7 @@ _MASK = "[secret]"
 _SHORTEST = 8
 # The loop carries these out itself, so a replay does too.
 _THE_LOOPS_OWN = SIGNATURES.keys() - TOOLS.keys()
-_NOT_EVENTS = (Kind.CREATE, Kind.WINDOW, Kind.MODEL_ERROR)
+_NOT_EVENTS = (Kind.CREATE, Kind.WINDOW, Kind.FINDING, Kind.MODEL_ERROR)
 Timed = tuple[int, Json]
 
 
@@ -79,6 +79,7 @@ def _read(conversation: Context) -> Record:
         unfinished=working.exists(),
         events=_in_order(timed),  # type: ignore[arg-type]  # pydantic reads the dicts
         strays=_strays(conversation),
+        findings=[Finding(**entry.details) for entry in journal if entry.kind == Kind.FINDING],
         transcript=transcripts.of(conversation),
     )
 

@@ -126,7 +126,7 @@ class SetModel(Action):
 
 
 class Decision(Action):
-    kind: Literal["execute", "refine", "resume"]
+    kind: Literal["execute", "refine", "resume", "rehearse"]
     plan: Number
     skip: list[str] = []
     values: Json = {}
@@ -217,7 +217,20 @@ class Strays(Part):
     diff: str
 
 
-Answer = ModelAnswer | ToolAnswer
+class Rehearsed(Part):
+    """A rehearsal ended. What came of it steers nothing, so it is not recorded."""
+
+    kind: Literal["rehearsed"]
+
+
+class Finding(Part):
+    """What the loop learnt from the files, such as whether a plan's edits apply."""
+
+    question: str
+    answer: str
+
+
+Answer = ModelAnswer | ToolAnswer | Rehearsed
 Event = Annotated[
     Facts
     | Send
@@ -277,6 +290,7 @@ class Record(Part):
     """It was exported while the agent worked, so the last requests have no answer."""
     events: list[Event]
     strays: list[Strays] = []
+    findings: list[Finding] = []
     transcript: Transcript
 
 

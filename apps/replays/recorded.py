@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
@@ -14,9 +14,11 @@ from apps.agent.calls.checkpoints import Checkpoints
 from apps.agent.database import db
 from apps.agent.world import World
 from apps.contexts.models import Context, Json
+from apps.plans.models import Rehearsal
 from apps.replays import names
 from apps.replays.checkpoints import RecordedCheckpoints
 from apps.replays.record import (
+    MAIN,
     Action,
     Answer,
     Event,
@@ -24,6 +26,7 @@ from apps.replays.record import (
     Failure,
     ModelAnswer,
     Record,
+    Rehearsed,
     Restart,
     ToolAnswer,
 )
@@ -33,7 +36,7 @@ from apps.tools.base import Environment, Result, Tool
 from apps.workspaces.sandbox import Sandbox, Unconfined
 from apps.workspaces.workspace import Workspace
 
-A = TypeVar("A", ModelAnswer, ToolAnswer)
+A = TypeVar("A", ModelAnswer, ToolAnswer, Rehearsed)
 _ARGUMENT_CHARACTERS = 300
 
 
@@ -49,11 +52,15 @@ class Need(NamedTuple):
     def met_by(cls, answer: Answer) -> "Need":
         if isinstance(answer, ModelAnswer):
             return cls(answer.agent, answer.kind, answer.phase)
+        if isinstance(answer, Rehearsed):
+            return cls(MAIN, answer.kind, "")
         return cls(answer.agent, answer.kind, answer.name, answer.arguments)
 
     def __str__(self) -> str:
         if self.kind == "model":
             return f"a model call ({self.name}) by {self.agent}"
+        if self.kind == "rehearsed":
+            return "a rehearsal"
         what = "a run" if self.kind == "tool" else "a preview"
         arguments = json.dumps(self.arguments, ensure_ascii=False)[:_ARGUMENT_CHARACTERS]
         return f"{what} of {self.name} {arguments} by {self.agent}"
@@ -67,6 +74,7 @@ class RecordedWorld(World):
         self._requests: dict[asyncio.Future[Any], Need] = {}
         self._calls_ahead: Counter[str] = Counter()
         self._reply: asyncio.Future[None] | None = None
+        self._findings = list(record.findings)
         self._checkpoints = RecordedCheckpoints(conversation, record.strays)
 
     @property
@@ -83,7 +91,7 @@ class RecordedWorld(World):
         for request, need in self._requests.items():
             if need == Need.met_by(answer):
                 request.set_result(answer)
-                self._calls_ahead[answer.agent] -= isinstance(answer, ModelAnswer)
+                self._calls_ahead[need.agent] -= isinstance(answer, ModelAnswer)
                 return True
         return False
 
@@ -134,6 +142,16 @@ class RecordedWorld(World):
 
     async def preview(self, call: ToolCall, tool: Tool[Any], workspace: Workspace) -> Result:
         return await self._result("preview", call)
+
+    async def find_out(self, question: str, look: Callable[[], Awaitable[str]]) -> str:
+        found = next((each for each in self._findings if each.question == question), None)
+        if found:
+            self._findings.remove(found)
+        return found.answer if found else ""
+
+    async def rehearse(self, trial: Callable[[], Awaitable[Json]]) -> Json:
+        await self._ask(Rehearsed, self._conversation.pk, "rehearsed", "", {})
+        return {"status": Rehearsal.Status.PASSED}
 
     def checkpoints(self, lease: Lease, context: Context) -> Checkpoints:
         return self._checkpoints

@@ -3,19 +3,16 @@
 import asyncio
 import selectors
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from django.apps import apps
-from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.utils import ConnectionHandler
 from django.test import override_settings
 
+from apps.agent.database import Scratch
+
 T = TypeVar("T")
-_SCRATCH = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
 _APART = {
     "AGENTCHAT_DISPATCH": f"{__name__}.ignore",
     "AGENTCHAT_NOTIFY": f"{__name__}.ignore",
@@ -37,7 +34,7 @@ class Stage(asyncio.SelectorEventLoop):
 
     def __init__(self) -> None:
         super().__init__(_StopWhenIdle(self.stop))
-        self._database = ThreadPoolExecutor(1, initializer=_connect)
+        self._database = Scratch()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def time(self) -> float:
@@ -74,8 +71,7 @@ class Stage(asyncio.SelectorEventLoop):
         self.settle()
 
     def close(self) -> None:
-        self.call(lambda: connection.connection.close())
-        self._database.shutdown()
+        self._database.close()
         super().close()
 
 
@@ -98,21 +94,7 @@ def opened() -> Iterator[Stage]:
     ):
         stage = Stage()
         try:
-            stage.call(_create_tables)
             yield stage
         finally:
             stage.drop_everything()
             stage.close()
-
-
-def _connect() -> None:
-    """Connections belong to threads, so from this one the stored rows are out of reach."""
-    connections[DEFAULT_DB_ALIAS] = ConnectionHandler(_SCRATCH)[DEFAULT_DB_ALIAS]
-
-
-def _create_tables() -> None:
-    """Straight from the models, which is several times as fast as migrating."""
-    with connection.schema_editor() as editor:
-        for model in apps.get_models():
-            if model._meta.managed and not model._meta.proxy:
-                editor.create_model(model)

@@ -4,7 +4,7 @@ from typing import Any
 
 from apps.tools.base import Signature, Tool
 from apps.tools.calls import call, preview
-from apps.tools.commands import EXECUTE_COMMAND
+from apps.tools.commands import EXECUTE_COMMAND, TRY_COMMAND
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.finding import LIST_DIR, SEARCH
@@ -24,6 +24,7 @@ _IN_ORDER: tuple[Tool[Any], ...] = (
     UPDATE_FILE,
     DELETE_FILE,
     EXECUTE_COMMAND,
+    TRY_COMMAND,
 )
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
 _ON_THE_CONVERSATION: tuple[Signature[Any], ...] = (

@@ -1,4 +1,4 @@
-"""The tool that runs shell commands."""
+"""The tools that run shell commands."""
 
 import signal
 from dataclasses import replace
@@ -28,6 +28,19 @@ class ExecuteCommand(Arguments):
     network: bool = Field(
         False, description="Reach the allowed hosts, e.g. to install packages. May need approval."
     )
+
+
+class TryCommand(Arguments):
+    """Run a shell command on a throw-away copy of the workspace, with no network. All that it
+    writes is dropped. Use it to run tests, and to prove a plan's checks."""
+
+    command: str = Field(min_length=1)
+    timeout_seconds: int | None = Field(None, ge=1)
+
+
+async def try_command(arguments: TryCommand, environment: Environment) -> Result:
+    assert environment.layer, "only a layer can be thrown away"
+    return await execute_command(ExecuteCommand(**arguments.model_dump()), environment)
 
 
 async def execute_command(arguments: ExecuteCommand, environment: Environment) -> Result:
@@ -114,3 +127,4 @@ def _failure(code: int | None, command: Command) -> str:
 EXECUTE_COMMAND = Tool(
     "execute_command", ExecuteCommand, frozenset({Permission.EXECUTE_COMMANDS}), execute_command
 )
+TRY_COMMAND = Tool("try_command", TryCommand, frozenset({Permission.READ_FILES}), try_command)

@@ -10,7 +10,7 @@ from apps.accounts.models import User
 from apps.changes import editing
 from apps.contexts.models import Context, Json
 from apps.errors import Missing, Refusal
-from apps.plans import wording
+from apps.plans import requests, wording
 from apps.plans.models import Comment, Correction, Plan, Review
 from apps.plans.placeholders.values import as_text
 from apps.plans.services.reviews import approval
@@ -118,6 +118,8 @@ class Setting:
     set_ups: list[Json]
     variables: dict[str, str]
     notes: str
+    words: list[str]
+    """What the owner said, if the plan has agent steps, which are told it."""
 
 
 def setting(plan: Plan, viewer: User) -> Setting | None:
@@ -126,11 +128,13 @@ def setting(plan: Plan, viewer: User) -> Setting | None:
     context, project = plan.context, projects.project_of(plan.context)
     names = _put_in(context)
     uploads = [_uploaded(plan, name, index < _SHOWN_FILES) for index, name in enumerate(names)]
+    has_agents = not all(step.spec.calls for step in plan.steps.all())
     return Setting(
         uploads=[each for each in uploads if each],
         set_ups=context.set_ups_given,
         variables=project.variables if project else {},
         notes=project.notes if project else "",
+        words=requests.user_words(plan) if has_agents else [],
     )
 
 

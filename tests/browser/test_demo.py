@@ -31,8 +31,12 @@ def test_suggestions_lead_from_the_link_to_a_tested_fix_and_a_meeting(browser, t
         expect(button(guide, planning.REFINEMENT)).to_be_visible()
         assert barriers(page) == []
         button(guide, planning.REFINEMENT).click()
-        expect(guide).to_contain_text("press Execute")
+        expect(guide).to_contain_text("Press Rehearse")
         expect(page.get_by_role("link", name="What changed")).to_be_in_viewport()
+        button(page, "Rehearse").click()
+        expect(page.get_by_role("region", name="Rehearsal")).to_contain_text("Check passed")
+        expect(guide).to_contain_text("press Execute")
+        assert barriers(page) == []
         button(page, "Execute plan").click()
 
         expect(guide).to_contain_text("so it stopped at another file")

@@ -68,7 +68,7 @@ def test_own_words_are_not_pretended_to_be_understood(chat):
 
     chat.ask("Write a poem")
     assert chat.shown()[-1].startswith("I am a script, not a model")
-    assert stop_of(chat) == "Execute"
+    assert stop_of(chat) == "Rehearse"
 
 
 def test_closing_answer_names_what_was_left_out(chat):
@@ -141,6 +141,7 @@ def test_plan_this_plans_only_the_fix_and_no_command_without_a_sandbox(chat, set
     assert chat.plans() == []
 
     chat.ask(planning.PROMPT.upper(), plan=True)
+    chat.answer("spread")
     assert executed(chat.plan()) == "completed"
     assert "3 of 3 steps completed. No tests were run." in chat.shown()[-1]
 

@@ -110,7 +110,7 @@ def test_a_sub_agent_gets_only_its_step_its_tools_and_what_it_depends_on(propose
     assert "Tidy the project" in first.opening
     assert "needed-2" in first.opening
     assert "unrelated" not in first.opening
-    assert "Work it out" not in first.text
+    assert "agent_create_plan" not in json.dumps(first.body["messages"])
     assert (second.results[0]["is_error"], plan.chat.file("a.txt")) == (True, None)
     assert "Found it." in closing.text
     assert plan.chat.shown() == ["Done."]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from apps.changes import rerunning
 from apps.plans.models import Plan
 from apps.projects.models import SetUp
+from apps.replays import rerunning
 from tests.support.gitserver import put
 from tests.support.plans import exact
 from tests.support.projects import log, pending, prepared, run, started, wait_for_log
@@ -124,7 +124,8 @@ def test_replay_plan_repeats_commands_with_the_environment(make, propose):
     plan.post("execute")
     plan.chat.settle()
 
-    (outcome,) = rerunning.rerun(Plan.objects.get())
+    rerunning.rerun(Plan.objects.get(), (outcomes := []).append)
+    (outcome,) = outcomes
 
     assert ([call.left_out for call in outcome.calls], outcome.differences) == ([""], [])
 

@@ -13,7 +13,7 @@ from apps.runs.models import ToolCall
 from apps.text import listing
 from apps.tools import writing
 from apps.tools.base import Environment, Result, Tool
-from apps.tools.commands import EXECUTE_COMMAND
+from apps.tools.commands import EXECUTE_COMMAND, TRY_COMMAND
 from apps.workspaces import layers
 from apps.workspaces.layers import Layer
 from apps.workspaces.threads import to_the_end
@@ -24,23 +24,32 @@ def layer_for(agent: Agent, call: ToolCall) -> Layer | None:
 
     A step's check gets an empty layer, so it sees only what the step merged into the workspace.
     """
-    if call.name != EXECUTE_COMMAND.name:
-        return None
-    return Layer(agent.context.workspace) if call.is_check else _of_step(agent)
+    if _is_thrown_away(call):
+        return Layer(agent.context.workspace)
+    return _of_step(agent) if call.name == EXECUTE_COMMAND.name else None
+
+
+def _is_thrown_away(call: ToolCall) -> bool:
+    return call.is_check or call.name == TRY_COMMAND.name
 
 
 async def run(agent: Agent, call: ToolCall, tool: Tool[Any], environment: Environment) -> Result:
     """Run a command in its layer. One that is stopped or cut off leaves nothing."""
     layer, step = environment.layer, agent.step
-    assert layer and step, "only a step's commands have a layer"
-    await agent.checkpoints.before_layer()
+    assert layer, "this command has a layer"
+    if step:
+        await agent.checkpoints.before_layer()
+    if _is_thrown_away(call):
+        try:
+            return await agent.world.run(call, tool, environment)
+        finally:
+            await to_the_end(layer.remove)
+    assert step, "only a step's commands are merged"
     try:
         result = await agent.world.run(call, tool, environment)
-        if call.is_check:
-            return result
         merge = await agent.checkpoints.merge(call, layer, Scope.of(step))
     finally:
-        await to_the_end(layer.remove if call.is_check else layer.discard_unmerged)
+        await to_the_end(layer.discard_unmerged)
     notes = [prompts.text("git_left_out")] if merge and merge.drops_git else []
     if merge and merge.private:
         await db(progress.note_dropped, agent.lease, step, merge.private)

@@ -8,6 +8,7 @@ from apps.contexts.models import Context, Readiness
 from apps.projects import environments
 from apps.runs.models import ToolCall
 from apps.tools import TOOLS
+from apps.tools.commands import TRY_COMMAND
 
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.5
@@ -16,7 +17,10 @@ _LONGEST_PAUSE_SECONDS = 0.5
 def holds_up(agent: Agent, calls: list[ToolCall]) -> bool:
     """Whether these calls must wait for the environment. Only commands and file changes do."""
     is_preparing = agent.rights.conversation.environment == Readiness.PREPARING
-    return is_preparing and any(call.name in TOOLS and not call.read_only for call in calls)
+    return is_preparing and any(
+        call.name == TRY_COMMAND.name or (call.name in TOOLS and not call.read_only)
+        for call in calls
+    )
 
 
 async def before_run(agent: Agent) -> None:

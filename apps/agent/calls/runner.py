@@ -30,6 +30,7 @@ from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls as rows
 from apps.tools import TOOLS
 from apps.tools.base import Environment, Result, Tool
+from apps.tools.commands import TRY_COMMAND
 from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
 from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.planning import CREATE_PLAN
@@ -64,7 +65,7 @@ def start_reads(agent: Agent, calls: list[ToolCall]) -> None:
 
 
 def _reads_files(call: ToolCall) -> bool:
-    return call.read_only and call.name in TOOLS
+    return call.read_only and call.name in TOOLS and call.name != TRY_COMMAND.name
 
 
 async def run(agent: Agent, calls: list[ToolCall]) -> None:

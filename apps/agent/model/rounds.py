@@ -38,12 +38,13 @@ async def take(agent: Agent) -> Ending | None:
         next_step = await recovery.after_refusal(agent) if agent.world.recovers() else ""
         return Ending(Outcome.REFUSED, f"The model declined to answer. {why} {next_step}".strip())
 
-    has_card = await db(_commit_reply, agent, reply, written)
+    card = await from_text.find(agent, reply.text) if reply.stop is llm.Stop.END else None
+    await db(_commit_reply, agent, reply, written, card)
     is_last = limits.is_last_call(agent)
     agent.store.answers += 1
     if is_last:
         return limits.reached(agent)
-    if is_first and not has_card and await fallback.consider(agent, reply):
+    if is_first and not card and await fallback.consider(agent, reply):
         return None
     agent.counts.cut_offs = agent.counts.cut_offs + 1 if reply.stop is llm.Stop.MAX_TOKENS else 0
     if agent.counts.cut_offs > MAX_CUT_OFFS:
@@ -164,13 +165,11 @@ def _say_if_withdrawn(agent: Agent, revision: int) -> None:
         agent.store.add_message(notice)
 
 
-def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written) -> bool:
-    """Store the reply and its calls in one transaction, so no `tool_use` lacks its call.
-
-    Return whether its text ends in a plan or a question.
-    """
+def _commit_reply(
+    agent: Agent, reply: llm.Reply, written: drafts.Written, card: from_text.Card | None
+) -> None:
+    """Store the reply and its calls in one transaction, so no `tool_use` lacks its call."""
     with agent.store.commit() as revision:
-        card = from_text.find(agent, reply.text) if reply.stop is llm.Stop.END else None
         if card and card.prose != reply.text:
             written = _showing_only(agent, card.prose, written)
         drafts.clear(agent.lease)
@@ -184,7 +183,6 @@ def _commit_reply(agent: Agent, reply: llm.Reply, written: drafts.Written) -> bo
         is_paused = reply.stop is llm.Stop.PAUSE and agent.history.paused
         if reply.stop in (llm.Stop.MAX_TOKENS, llm.Stop.PAUSE) and not is_paused:
             agent.add_note(Message.Topic.REMINDER, sent=prompts.text("go_on"))
-    return card is not None
 
 
 def _showing_only(agent: Agent, prose: str, written: drafts.Written) -> drafts.Written:

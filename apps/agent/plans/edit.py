@@ -1,7 +1,10 @@
 """A plan's next version, as its owner edited it. No run starts, and no model is called."""
 
 import json
+from functools import partial
 from typing import Any
+
+from asgiref.sync import async_to_sync
 
 from apps import toolbox
 from apps.agent.prompt import prompts
@@ -12,7 +15,7 @@ from apps.contexts.models import Json, Message
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message
 from apps.errors import Stale
-from apps.plans import drafts, terms, versions
+from apps.plans import drafts, fitting, keeping, terms, versions
 from apps.plans.models import Plan
 from apps.plans.services import proposals
 from apps.plans.terms import Terms
@@ -27,8 +30,20 @@ def edit(plan: Plan, fields: Json, **changed_terms: Any) -> Plan:
     """Return the next version. Fields and terms that are not given stay as they were."""
     plan.check_editable()
     given = plan.as_corrected().model_dump() | fields
-    proposal = drafts.read(given, Rights.for_planning(plan.context).checked)
+    proposal = drafts.read(given, partial(_checked, plan))
     return put(plan, proposal, terms.after_edit(plan, proposal, **changed_terms))
+
+
+def _checked(plan: Plan, given: Proposal) -> Proposal:
+    """A person's edits of files are tried like the model's."""
+    proposal = Rights.for_planning(plan.context).checked(given)
+    begun = keeping.begun(plan if plan.started_at else keeping.last_started(plan), proposal.steps)
+    if unfit := async_to_sync(fitting.faults)(proposal.steps, plan.context.workspace, begun):
+        raise drafts.refusal(
+            (("steps", proposal.steps.index(step), "calls", position), problem)
+            for step, position, problem in unfit
+        )
+    return proposal
 
 
 def put(plan: Plan, proposal: Proposal, start_from: Terms) -> Plan:

@@ -33,15 +33,10 @@ CHECK_RETRIES = 2
 async def carry_out(agent: Agent, plan_id: UUID) -> None:
     """Run the plan to its end and report to the model, or raise Waiting."""
     plan = await db(agent.context.plans.get, pk=plan_id)
-
-    async def take_ready(busy: set[int]) -> Jobs:
-        ready = await db(progress.take_ready, agent.lease, plan, busy)
-        return {step.pk: partial(_run_step, agent, step) for step in ready}
-
     await agent.checkpoints.before_plan(plan)
     timing = timed.set(plan)
     try:
-        await until_none_can_move(agent.nudged, take_ready)
+        await run_steps(agent, plan, settings.AGENTCHAT_PARALLEL_STEPS)
     finally:
         timed.reset(timing)
         agent.lease.defer(lambda _: progress.save_write_seconds(plan))
@@ -51,6 +46,16 @@ async def carry_out(agent: Agent, plan_id: UUID) -> None:
         await db(_close, agent.lease, plan, waits=not await db(_owes_a_reply, agent, plan))
     else:
         await db(_close, agent.lease, plan, await _synthesis(agent, plan))
+
+
+async def run_steps(agent: Agent, plan: Plan, at_once: int) -> None:
+    """Run the plan's steps until each has ended or waits for a person."""
+
+    async def take_ready(busy: set[int]) -> Jobs:
+        ready = await db(progress.take_ready, agent.lease, plan, busy, at_once)
+        return {step.pk: partial(_run_step, agent, step) for step in ready}
+
+    await until_none_can_move(agent.nudged, take_ready)
 
 
 def _owes_a_reply(agent: Agent, plan: Plan) -> bool:

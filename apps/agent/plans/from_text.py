@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from apps import llm
 from apps.agent.agent import Agent
+from apps.agent.plans import checking
 from apps.agent.prompt import prompts
 from apps.contexts.models import Message
 from apps.plans.services import proposals
@@ -28,7 +29,7 @@ class Card(NamedTuple):
     """A ToolError says why the plan is invalid."""
 
 
-def find(agent: Agent, text: str) -> Card | None:
+async def find(agent: Agent, text: str) -> Card | None:
     if not (found := trailing_json(text)):
         return None
     if found.value.get("type") == "question":
@@ -40,7 +41,7 @@ def find(agent: Agent, text: str) -> Card | None:
     elif {"goal", "steps"} <= found.value.keys() and not agent.parent:
         try:
             proposal = CREATE_PLAN.parse(found.value, loosely=True)
-            checked = agent.rights.checked(proposal)
+            checked = await checking.checked(agent, proposal)
         except ToolError as error:
             return Card(text, error)
         return Card(found.prose, checked)

@@ -8,7 +8,7 @@ from django.conf import settings
 from apps.agent.agent import Agent
 from apps.agent.database import db
 from apps.agent.model import attempts
-from apps.agent.plans import from_text
+from apps.agent.plans import checking, from_text
 from apps.agent.prompt import notes, prefixes, prompts, transcript
 from apps.contexts import heuristics
 from apps.contexts.models import Json, to_wire
@@ -50,7 +50,7 @@ async def write(
     if outline is THE_REQUEST:
         given["goal"] = goal_of(agent) or outline.goal
     proposal = CREATE_PLAN.parse(given | _in_our_shape(written, rights.tools), loosely=True)
-    return await db(rights.checked, proposal)
+    return await checking.checked(agent, proposal)
 
 
 async def _ask(agent: Agent, system: str, outline: Proposal) -> Json:

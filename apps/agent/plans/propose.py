@@ -1,12 +1,13 @@
 """Making a plan: from `agent_create_plan`, a press of Plan this, or a call with placeholders."""
 
+import asyncio
 from itertools import takewhile
 
 from apps import llm
 from apps.agent.agent import Agent
 from apps.agent.database import db
-from apps.agent.plans import generate
-from apps.agent.prompt import prompts
+from apps.agent.plans import checking, generate
+from apps.agent.prompt import prompts, tool_selection
 from apps.contexts.models import Autonomy, Message, Role
 from apps.plans import validation
 from apps.plans.models import Plan
@@ -14,9 +15,11 @@ from apps.plans.placeholders import marks
 from apps.plans.services import proposals
 from apps.runs.models import ToolCall
 from apps.runs.services import calls
+from apps.tools import TOOLS
 from apps.tools.base import ToolError
 from apps.tools.conversation import ASK_USER
 from apps.tools.planning import CREATE_PLAN, Proposal
+from apps.workspaces import files
 
 _ENDED = "a plan ended your turn"
 
@@ -27,7 +30,7 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
     try:
         await db(_check_not_asking, call)
         if given.steps:
-            proposal = await db(agent.rights.checked, given)
+            proposal = await checking.checked(agent, given)
         else:
             proposal = await generate.write(agent, given)
     except (ToolError, llm.ModelError) as error:
@@ -38,15 +41,32 @@ async def on_call(agent: Agent, call: ToolCall) -> None:
 
 
 async def on_request(agent: Agent) -> None:
-    """After Plan this, write a plan in one call. If that fails, fall back to an ordinary round."""
+    """After Plan this, write the plan in one call if it needs no files.
+
+    Otherwise, or if that fails, leave a note, and the ordinary rounds that follow work it out.
+    """
+    has_files = await _has_files(agent)
+    is_for_a_provider = tool_selection.ordered(agent.history.request, agent.rights.tools.values())
     try:
-        proposal = await generate.write(agent, generate.THE_REQUEST)
+        if is_for_a_provider or not has_files:
+            proposal = await generate.write(agent, generate.THE_REQUEST)
+            # A request for a meeting, say, may turn out to be about the code too.
+            if not (has_files and any(TOOLS.keys() & step.tool_names for step in proposal.steps)):
+                await db(put_unasked, agent, proposal, may_run=True)
+                return
     except (ToolError, llm.ModelError) as error:
         shown = "No plan could be drafted straight away, so the agent is working one out."
         sent = prompts.text("request_failed", fault=error)
         await db(agent.add_note, Message.Topic.INFO, shown=shown, sent=sent)
     else:
-        await db(put_unasked, agent, proposal, may_run=True)
+        await db(agent.add_note, Message.Topic.REMINDER, sent=prompts.text("read_first"))
+
+
+async def _has_files(agent: Agent) -> bool:
+    async def look() -> str:
+        return "yes" if await asyncio.to_thread(files.entries, agent.context.workspace) else ""
+
+    return bool(await agent.find_out("whether there are files", look))
 
 
 def on_placeholders(agent: Agent, call: ToolCall) -> None:

@@ -9,12 +9,15 @@ from django.utils.text import Truncator
 from apps.agent.prompt import prompts, sizes
 from apps.changes import report
 from apps.contexts.models import Message
+from apps.plans import requests, wording
 from apps.plans.models import Plan, Step
+from apps.plans.stages import stages
 from apps.text import escape_markdown, fenced, listing, shorten
 
 # All the results in one message may be as long as this many tool results.
 _RESULTS_IN_ALL = 4
 _ACTION_CHARACTERS = 500
+_FILES_NAMED = 100
 _DEVIATION_CHARACTERS = 2000
 _RESULT_CHARACTERS = 4000
 _ANSWER_CHARACTERS = 30_000
@@ -62,6 +65,25 @@ def brief(step: Step) -> str:
     )
     background = {"plan_goal": step.plan.goal, **details, "earlier_steps": _entries(needed)}
     return prompts.text("brief", action=step.spec.action, background=_as_json(background))
+
+
+def background(step: Step) -> str:
+    """A note for the sub-agent: the user's words, the strategy, and what was changed before it."""
+    plan, steps = step.plan, list(step.plan.steps.select_related("check_call"))
+    needed = set(step.depends_on)
+    for stage in reversed(stages(steps)):
+        needed.update(*(other.depends_on for other in stage if other.spec.id in needed))
+    earlier = report.of_steps([other for other in steps if other.spec.id in needed])
+    facts = {
+        "user_said": requests.user_words(plan),
+        "strategy": wording.text(plan.strategy, plan),
+        "files_changed_by_earlier_steps": {
+            done.step.spec.id: listing(done.files, _FILES_NAMED) for done in earlier if done.files
+        },
+    }
+    # With no "<" in it, no text can pass for a note of ours.
+    quoted = _as_json({name: fact for name, fact in facts.items() if fact}).replace("<", "\\u003c")
+    return prompts.text("step_background", background=quoted)
 
 
 def _entries(steps: Sequence[Step]) -> list[dict[str, str]]:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from apps.agent.agent import Agent
 from apps.agent.model import limits
+from apps.agent.plans import reports
 from apps.agent.prompt import prompts
 from apps.agent.rights import Rights
 from apps.changes import groups
@@ -46,6 +47,8 @@ def new(agent: Agent) -> dict[Message.Topic, str]:
         if plan and plan.awaits_next_version:
             note = prompts.text("refine", version=plan.version, plan=plan.as_json())
             notes[Message.Topic.PLAN] = note
+    if agent.step and Message.Topic.PLAN not in agent.history.notes:
+        notes[Message.Topic.PLAN] = reports.background(agent.step)
     if agent.store.has_undone_changes and _may_have_missed(agent) and (undone := _undone(agent)):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if agent.store.has_edits and _may_have_missed(agent) and (edits := _edits(agent)):

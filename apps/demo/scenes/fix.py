@@ -42,6 +42,7 @@ RULES = (
 )
 RECOMMENDED = RULES[0]
 
+_NO_CENT_LOST = "python3 -c 'from split import shares; assert sum(shares(10001, 3)) >= 10001'"
 _TESTS = """\
 import unittest
 
@@ -92,6 +93,7 @@ def plan(rule: Rule, *, commands: bool) -> Json:
     ]
     risks = ["Uneven bills get other shares than before, so a reprinted receipt may differ."]
     if commands:
+        steps[0]["check"] = _NO_CENT_LOST
         steps[-1]["check"] = f"grep -F {shlex.quote(rule.sentence)} README.md"
         steps.append(_RUN)
     else:

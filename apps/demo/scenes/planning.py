@@ -47,15 +47,10 @@ def play(dialogue: Dialogue) -> Reply:
 
 
 def write(dialogue: Dialogue) -> Reply:
-    """The call behind Plan this. It gets the conversation as text, and can't ask."""
+    """The call behind Plan this. It gets the conversation as text, and has no files."""
     transcript = dialogue.said.rpartition("\nWrite the plan for this:")[0]
     request = transcript.rpartition("\n\nuser: ")[2].partition("\n\n")[0]
-    if same_words(request, meeting.PROMPT):
-        return [json.dumps(meeting.PLAN)]
-    if not same_words(request, PROMPT):
-        return []
-    rule = _chosen(transcript.rpartition("The user answered:")[2]) or fix.RECOMMENDED
-    return [json.dumps(fix.plan(rule, commands=dialogue.has_commands))]
+    return [json.dumps(meeting.PLAN)] if same_words(request, meeting.PROMPT) else []
 
 
 def refine(dialogue: Dialogue) -> Reply:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from graphlib import TopologicalSorter
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -27,7 +26,7 @@ def save_write_seconds(plan: Plan) -> None:
     sql.update(Plan, {"id": plan.pk}, write_seconds=plan.write_seconds)
 
 
-def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
+def take_ready(lease: Lease, plan: Plan, busy: Collection[int], at_once: int) -> list[Step]:
     """Return the steps that can move now, besides those in `busy`. New ones start together.
 
     A running step that isn't busy was waiting for an answer, or was cut off by a crash.
@@ -49,7 +48,7 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int]) -> list[Step]:
         asking = _contexts_asking(lease) if paused else set()
         resumed = [step for step in paused if step.context_id not in asking]
         new = [s for s in steps if s.status == Status.PENDING and done.issuperset(s.depends_on)]
-        room = max(settings.AGENTCHAT_PARALLEL_STEPS - len(busy), 0)
+        room = max(at_once - len(busy), 0)
         ready = (resumed + _taking_turns(new, steps))[:room]
         for step in ready:
             if step.status == Status.PENDING:

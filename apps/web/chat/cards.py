@@ -12,9 +12,10 @@ from apps.changes import kept, report
 from apps.changes.report import Report, StepReport
 from apps.contexts.models import Context
 from apps.plans import outlook
-from apps.plans.models import Comment, Plan, Step
+from apps.plans.models import Comment, Plan, Rehearsal, Step
 from apps.plans.outlook import Outlook
 from apps.plans.scope import Scope, clashes
+from apps.plans.services import rehearsals
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
 from apps.toolbox import Tools
@@ -96,6 +97,28 @@ class PlanCard:
         return DetailsForm(self.plan)
 
     @property
+    def can_rehearse(self) -> bool:
+        return rehearsals.can_rehearse([row.step for row in self.rows])
+
+    @property
+    def rehearsal(self) -> Rehearsal | None:
+        is_proposed = self.plan.status == Plan.Status.PROPOSED
+        return getattr(self.plan, "rehearsal", None) if is_proposed else None
+
+    @cached_property
+    def rehearsal_outdated(self) -> str:
+        return rehearsals.outdated(self.rehearsal) if self.rehearsal else ""
+
+    @property
+    def rehearsed_steps(self) -> list[tuple[Step, rehearsals.Outcome]]:
+        outcomes = self.rehearsal.steps if self.rehearsal else []
+        return [(self.rows[outcome["number"] - 1].step, outcome) for outcome in outcomes]
+
+    @property
+    def untried(self) -> int:
+        return sum(outcome["status"] == "untried" for _, outcome in self.rehearsed_steps)
+
+    @property
     def has_scopes(self) -> bool:
         return any(row.scope.binds and row.scope.can_write for row in self.rows)
 
@@ -154,7 +177,7 @@ def plans(
     )
     calls = {call.context_id: call for call in started}
     steps = Prefetch("steps", Step.objects.select_related("check_call"))
-    shown = list(found.select_related("approver", "next").prefetch_related(steps))
+    shown = list(found.select_related("approver", "next", "rehearsal").prefetch_related(steps))
     later = [] if instead else _versions_after(shown, context.revision)
     prefetch_related_objects(later, steps)
     tools = toolbox.of(context.owner_id) if shown else {}

@@ -20,9 +20,16 @@ from apps.plans.versions import Change
 from apps.runs.models import Question, ToolCall
 from apps.text import clean
 from apps.tools.planning import CREATE_PLAN, PlannedCall
+from apps.tools.writing import CREATE_FILE, UPDATE_FILE
 from apps.web.rendering import diffs
 from apps.web.rendering.invisible import reveal
 from apps.web.templatetags.ui import as_text
+
+_CODE = re.compile(
+    r"\n?```(?:[\w+#.-]*\n)?(?P<block>(?:[^`]|`(?!``))+?)\n?```\n?"
+    r"|``(?P<double>(?:[^`\n]|`(?!`))+)``|`(?P<span>[^`\n]+)`"
+)
+_IN_A_DIFF = ("content", "edits", "old_text", "new_text", "replace_all")
 
 register = template.Library()
 register.filter("plainly", wording.text)
@@ -106,19 +113,52 @@ def listed(items: Iterable[object]) -> str:
 @register.filter
 def worded(text: str, plan: Plan) -> SafeString:
     """A plan's own words, with each placeholder as its value or, while it has none, as a chip."""
-    if not plan.placeholders:
-        return escape(text)
 
     def value_or_chip(mark: re.Match[str]) -> SafeString:
         return escape(wording.value(plan, mark[1])) if mark[1] in plan.values else _chip(mark)
 
-    return _as_html(text, escape, value_or_chip)
+    if not plan.placeholders:
+        return _with_code(text, escape)
+    return _with_code(text, lambda part: _as_html(part, escape, value_or_chip))
 
 
 @register.filter
 def action(step: Step) -> SafeString:
     """Once a step is filled in, braces in it are what someone typed."""
-    return escape(wording.action(step)) if step.filled_json else worded(step.spec.action, step.plan)
+    if step.filled_json:
+        return _with_code(wording.action(step), escape)
+    return worded(step.spec.action, step.plan)
+
+
+def _with_code(text: str, draw: Callable[[str], str]) -> SafeString:
+    """Draw what is fenced or between backticks as code. No other Markdown counts."""
+    parts, end = [], 0
+    for code in _CODE.finditer(text):
+        kind = " block" if code["block"] else ""
+        inside = draw(code["block"] or code["double"] or code["span"])
+        parts += [draw(text[end : code.start()]), f'<code class="in-words{kind}">{inside}</code>']
+        end = code.end()
+    return SafeString("".join(parts) + draw(text[end:]))
+
+
+@register.filter
+def planned_edits(call: PlannedCall, step: Step) -> list[tuple[diffs.Diff, bool]]:
+    """Return each edit of a call as a diff, with whether it replaces every match."""
+    has_blanks = not step.filled_json and marks.lacks_values(call.tool, call.arguments)
+    if call.tool == CREATE_FILE.name and not has_blanks:
+        content = str(call.arguments.get("content", ""))
+        return [(diffs.between("", content.removesuffix("\n")), False)] if content.strip() else []
+    if call.tool != UPDATE_FILE.name or UPDATE_FILE.faults(call.arguments):
+        return []
+    names = {field["name"] for field in step.plan.placeholders} if has_blanks else ()
+    arguments = UPDATE_FILE.parse(call.arguments)
+    return [
+        (
+            diffs.between(edit.old_text, wording.labelled(edit.new_text, names)),
+            edit.replace_all or arguments.replace_all,
+        )
+        for edit in arguments.replacements
+    ]
 
 
 @register.filter
@@ -137,6 +177,11 @@ def shown_arguments(call: PlannedCall, step: Step) -> list[tuple[str, str, SafeS
         else:
             shown.append((name, as_text(value), reveal(as_text(value))))
     return shown
+
+
+@register.filter
+def beside_the_diff(shown: list[tuple[str, str, SafeString]]) -> list[tuple[str, str, SafeString]]:
+    return [argument for argument in shown if argument[0] not in _IN_A_DIFF]
 
 
 @register.filter

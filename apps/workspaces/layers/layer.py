@@ -180,15 +180,15 @@ class Layer:
         self._begin(command)
         self.top.files.parent.mkdir()
         with self.workspace.locked():
-            _copy(self.workspace.root, self.top.files)
-            _copy(self.workspace.home, self.top.home)
+            copy_into(self.workspace.root, self.top.files)
+            copy_into(self.workspace.home, self.top.home)
         for path in self._outermost_hidden():
             self.top.remove_whole(path)
         if self._kept.files.exists():
             for path in self.top.in_the_way_of(self._kept.walk(*TOPS)):
                 self.top.remove_whole(path)  # or cp would write through a link
-            _copy(self._kept.files, self.top.files)
-            _copy(self._kept.home, self.top.home)
+            copy_into(self._kept.files, self.top.files)
+            copy_into(self._kept.home, self.top.home)
         self._has_run, self._stamps = True, comparing.stamps(self.top)
 
 
@@ -222,7 +222,8 @@ def remove_all(workspace: Workspace) -> None:
         remove_tree(workspace.base / "layers")
 
 
-def _copy(source: Path, target: Path) -> None:
+def copy_into(source: Path, target: Path) -> None:
+    """Copy all that a folder holds. Where the disk can share blocks, that takes no room."""
     options = ["-a", "--reflink=auto"] if os.uname().sysname == "Linux" else ["-a"]
     done = subprocess.run(
         ["cp", *options, f"{source}/.", target],
@@ -233,4 +234,4 @@ def _copy(source: Path, target: Path) -> None:
     # Another step's command may remove a file while it is being copied.
     if done.returncode and causes != {os.strerror(errno.ENOENT)}:
         cause = min(causes, default="it was cut off")
-        raise WorkspaceError(f"The workspace could not be copied for this command: {cause}.")
+        raise WorkspaceError(f"The workspace could not be copied: {cause}.")

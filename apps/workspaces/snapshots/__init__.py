@@ -12,7 +12,7 @@ Every function blocks, and refuses with a WorkspaceError. `take` and `apply` hol
 lock, so don't call them under it.
 """
 
-from apps.workspaces.snapshots.copies import archive, fork
+from apps.workspaces.snapshots.copies import archive, fork, share
 from apps.workspaces.snapshots.deltas import Delta, Version, dumps, loads, net
 from apps.workspaces.snapshots.diffs import FileDiff, describe, patch
 from apps.workspaces.snapshots.objects import blob_id, opened
@@ -44,6 +44,7 @@ __all__ = [
     "opened",
     "patch",
     "resolve",
+    "share",
     "take",
     "take_source",
     "versions_in",

@@ -40,20 +40,24 @@ def archive(workspace: Workspace, tree: str) -> BinaryIO:
 
 def fork(workspace: Workspace, tree: str, target: Workspace) -> None:
     """Check out a snapshot in a new workspace, which can then use all the other's snapshots."""
-    deltas = trees.between(workspace, trees.EMPTY_TREE, tree)
+    target.create(fixed_paths=workspace.has_fixed_paths)
+    write(workspace, target.root, trees.between(workspace, trees.EMPTY_TREE, tree))
+    share(workspace, target)
+
+
+def share(workspace: Workspace, target: Workspace) -> None:
+    """Let another workspace use all of this one's snapshots."""
     with objects.opened(workspace) as ours:
-        target.create(fixed_paths=workspace.has_fixed_paths)
-        write(workspace, target.root, deltas)
         shutil.copytree(
             ours.git_dir / "objects",
             git.own_repository(target) / "objects",
             ignore=shutil.ignore_patterns("tmp_*"),
-            copy_function=_share,
+            copy_function=_link,
             dirs_exist_ok=True,
         )
 
 
-def _share(source: str, target: str) -> None:
+def _link(source: str, target: str) -> None:
     try:
         os.link(source, target)
     except OSError:  # not every file system has hard links

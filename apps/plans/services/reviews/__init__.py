@@ -131,8 +131,11 @@ def outdate(plans: QuerySet[Plan], reviewer: User | None = None) -> None:
 
     Call it inside `changing`. A proposed plan returns to its reviewers at once. A failed or
     stopped plan may never be resumed, so its reviews lapse until the owner asks again.
+    The count of changes also puts a rehearsal out of date.
     """
-    for plan in plans.filter(status__in=Plan.STARTABLE, next=None).exclude(terms_digest=""):
+    for plan in plans.filter(status__in=Plan.STARTABLE, next=None).exclude(
+        terms_digest="", rehearsal=None
+    ):
         status = Status.LAPSED if plan.started_at else Status.OPEN
         approvals = plan.reviews.filter(status=Status.APPROVED)
         if reviewer:

@@ -1,6 +1,5 @@
 import sys
 from argparse import ArgumentParser
-from contextlib import closing
 from textwrap import indent
 from typing import Any
 from uuid import UUID
@@ -8,10 +7,10 @@ from uuid import UUID
 from django.core.management import BaseCommand, CommandError
 from django.db import OperationalError
 
-from apps.changes import rerunning
-from apps.changes.rerunning import StepOutcome
 from apps.errors import Missing, Refusal
 from apps.plans.models import Plan
+from apps.replays import rerunning
+from apps.replays.rerunning import StepOutcome
 from apps.text import shorten
 
 DIFFERENCE_CHARACTERS = 4000
@@ -46,15 +45,17 @@ class Command(BaseCommand):
 
     def _tabulate(self, plan: Plan) -> list[StepOutcome]:
         outcomes: list[StepOutcome] = []
-        with closing(rerunning.rerun(plan)) as coming:
-            for outcome in coming:
-                if not outcomes:
-                    self._row("Step", "Outcome", "Action and calls")
-                outcomes.append(outcome)
-                self._row(str(outcome.step.number), _verdict(outcome), outcome.step.spec.action)
-                for call, left_out, difference in outcome.calls:
-                    verdict = "not repeated" if left_out else "differs" if difference else "same"
-                    self._row("", f"  {verdict}", f"  {call}" + f" ({left_out})" * bool(left_out))
+
+        def show(outcome: StepOutcome) -> None:
+            if not outcomes:
+                self._row("Step", "Outcome", "Action and calls")
+            outcomes.append(outcome)
+            self._row(str(outcome.step.number), _verdict(outcome), outcome.step.spec.action)
+            for call, left_out, difference in outcome.calls:
+                verdict = "not repeated" if left_out else "differs" if difference else "same"
+                self._row("", f"  {verdict}", f"  {call}" + f" ({left_out})" * bool(left_out))
+
+        rerunning.rerun(plan, show)
         return outcomes
 
     def _row(self, number: str, verdict: str, text: str) -> None:

@@ -1,15 +1,14 @@
 """Running a plan's exact steps again on a copy of its start, to compare them with the record."""
 
 import asyncio
-import secrets
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import unified_diff
+from itertools import groupby
 from typing import NamedTuple
 
-from django.conf import settings
-
 from apps import tools
+from apps.agent.plans import trial
 from apps.changes.models import Change, Snapshot, deltas_of
 from apps.contexts.models import Context, Readiness
 from apps.errors import Refusal
@@ -17,14 +16,12 @@ from apps.installation import sandboxing
 from apps.plans.models import Plan, Step
 from apps.runs.models import ToolCall
 from apps.text import clean, listing
-from apps.tools.base import Environment
 from apps.tools.commands import EXECUTE_COMMAND, ExecuteCommand
 from apps.tools.conversation import ASK_USER
 from apps.tools.git import GIT_READ
+from apps.tools.planning import PlannedCall, PlannedStep
 from apps.workspaces import snapshots
 from apps.workspaces.environments import results
-from apps.workspaces.layers import Layer
-from apps.workspaces.sandbox import Sandbox
 from apps.workspaces.snapshots import Delta
 from apps.workspaces.workspace import Workspace
 
@@ -47,8 +44,8 @@ class StepOutcome:
         return [*filter(None, (call.difference for call in self.calls)), *self.file_differences]
 
 
-def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
-    """Yield each step's outcome as it is known. Nothing is stored, and the copy is removed."""
+def rerun(plan: Plan, show: Callable[[StepOutcome], None]) -> None:
+    """Give `show` each step's outcome as it is known. Nothing is stored or left behind."""
     if plan.status in (Plan.Status.PROPOSED, Plan.Status.SUPERSEDED):
         raise Refusal(f"This plan is {plan.status} and has never run, so it has no record.")
     if plan.status == Plan.Status.RUNNING:
@@ -70,22 +67,26 @@ def rerun(plan: Plan) -> Generator[StepOutcome, None, None]:
         )
     changes = Change.objects.made_in(plan.context).filter(calls__context__step__plan=plan)
     changes = changes.filter(ignored=False).exclude(stray=Change.Stray.RESTORED)
-    real = plan.context.workspace
-    # A path of the same length, so that long output is cut at the same places.
-    copy = Workspace(real.base.with_name(f"replay-{secrets.token_hex(32)}"[: len(real.base.name)]))
-    try:
-        snapshots.fork(real, start.tree, copy)
-        if has_commands and (environment := _environment(plan.context)):
-            results.install(environment, copy)
-        variables = plan.context.project.variables if plan.context.project else {}
-        runner = _Rerun(start, real, copy, sandbox, variables, left_out)
-        for change in changes.distinct().prefetch_related("calls"):
-            authors = set(change.calls.all())
-            runner.waiting[change] = [call for call in in_order if call in authors]
-        for step in steps:
-            yield runner.play(step, calls[step])
-    finally:
-        copy.delete()
+    waiting = {}
+    for change in changes.distinct().prefetch_related("calls"):
+        authors = set(change.calls.all())
+        waiting[change] = [call for call in in_order if call in authors]
+    conversation = plan.context
+    rules = dict(conversation.snapshots.reverse().values_list("run", "rules"))
+    environment = _environment(conversation) if has_commands else None
+    variables = conversation.project.variables if conversation.project else {}
+    world = trial.Surroundings(conversation.workspace, sandbox, variables)
+
+    async def play() -> None:
+        async with trial.opened(world, start.tree) as copy:
+            snapshots.fork(world.real, start.tree, copy.workspace)
+            if environment:
+                results.install(environment, copy.workspace)
+            comparison = _Comparison(copy, world, start, rules, left_out, waiting)
+            for step in steps:
+                show(await comparison.of(step, calls[step]))
+
+    asyncio.run(play())
 
 
 def _environment(conversation: Context) -> Workspace | None:
@@ -115,68 +116,88 @@ def _why_left_out(call: ToolCall, step: Step) -> str:
     return ""
 
 
-@dataclass
-class _Rerun:
-    """Repeats the steps one by one in the copy."""
+def _difference(recorded: ToolCall, now: ToolCall | None) -> str:
+    if not (now and now.started_at):
+        return f"{recorded}: {recorded.status} in the record, not reached now."
+    old, new = recorded.result.split("\n"), now.result.split("\n")
+    lines = list(unified_diff(old, new, "recorded", "replayed", lineterm=""))
+    if now.status != recorded.status:
+        return "\n".join(
+            [f"{recorded}: {recorded.status} in the record, {now.status} now.", *lines]
+        )
+    return "\n".join([f"{recorded}: another result.", *lines]) if lines else ""
 
+
+@dataclass
+class _Comparison:
+    """Has a trial repeat the steps one by one, and compares what comes of each with the record."""
+
+    copy: trial.Trial
+    world: trial.Surroundings
     start: Snapshot
-    real: Workspace
-    copy: Workspace
-    sandbox: Sandbox | None
-    variables: dict[str, str]
+    rules: dict[int, str]
+    """Each run's ignore rules."""
     left_out: dict[ToolCall, str]
-    waiting: dict[Change, list[ToolCall]] = field(default_factory=dict)
+    waiting: dict[Change, list[ToolCall]]
     """The recorded changes still to come, each with the calls that could have made it."""
     recorded: list[tuple[int, Delta]] = field(default_factory=list)
     """The recorded deltas not yet compared with `made`, each with its change's id to order it."""
     made: list[Delta] = field(default_factory=list)
     played: set[ToolCall] = field(default_factory=set)
 
-    def play(self, step: Step, calls: Sequence[ToolCall]) -> StepOutcome:
+    async def of(self, step: Step, calls: Sequence[ToolCall]) -> StepOutcome:
         outcome = StepOutcome(step)
         if not calls:
             return outcome
-        frozen = Snapshot.objects.filter(run=calls[-1].run_id).first() or self.start
-        before = self._tree(frozen.rules)
-        for call in calls:
-            reason = self.left_out[call]
-            if step.spec.calls:
-                outcome.calls.append(CallOutcome(call, reason, "" if reason else self._run(call)))
-            try:
-                self._expect_changes(call)
-            except snapshots.Conflict as conflict:
-                names = listing(conflict.paths)
-                outcome.file_differences.append(f"The recorded changes no longer fit: {names}")
-        self.made += snapshots.between(self.copy, before, self._tree(frozen.rules))
+        rules = self.rules.get(calls[-1].run_id, self.start.rules)
+        before = self._tree(rules)
+        # Each Resume made another attempt at the step.
+        for _, of_a_run in groupby(calls, key=lambda call: call.run_id):
+            await self._attempt(outcome, list(of_a_run))
+        self.made += snapshots.between(self.copy.workspace, before, self._tree(rules))
         outcome.file_differences += self._compare_files(calls)
         return outcome
 
     def _tree(self, rules: str) -> str:
-        return snapshots.take(self.copy, rules=rules, keep=self.start.tree).tree
+        return snapshots.take(self.copy.workspace, rules=rules, keep=self.start.tree).tree
 
-    def _run(self, call: ToolCall) -> str:
-        """Return how the call's result differs from the record."""
-        real, copy = str(self.real.base), str(self.copy.base)
-        arguments = call.arguments
-        for name in arguments.keys() & {"path", "command"}:
-            if isinstance(value := arguments[name], str):
-                arguments[name] = value.replace(real, copy)
-        environment = Environment(
-            workspace=self.copy,
-            log=self.copy.logs / call.log.name,
-            sandbox=self.sandbox,
-            limits=sandboxing.limits(),
-            layer=Layer(self.copy) if call.is_check else None,
-            variables=self.variables,
-            result_limit=settings.AGENTCHAT_RESULT_CHARACTERS,
-        )
-        result = asyncio.run(tools.call(tools.TOOLS[call.name], arguments, environment))
-        status = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.DONE
-        old, new = call.result.split("\n"), result.text.replace(copy, real).split("\n")
-        lines = list(unified_diff(old, new, "recorded", "replayed", lineterm=""))
-        if status != call.status:
-            return "\n".join([f"{call}: {call.status} in the record, {status} now.", *lines])
-        return "\n".join([f"{call}: another result.", *lines]) if lines else ""
+    async def _attempt(self, outcome: StepOutcome, calls: list[ToolCall]) -> None:
+        repeated, coming = [call for call in calls if not self.left_out[call]], list(calls)
+
+        def catch_up(until: ToolCall | None) -> None:
+            while coming and (not until or coming[0].pk < until.pk):
+                try:
+                    self._expect_changes(coming.pop(0))
+                except snapshots.Conflict as conflict:
+                    names = listing(conflict.paths)
+                    outcome.file_differences.append(f"The recorded changes no longer fit: {names}")
+
+        async def before_call(call: ToolCall) -> None:
+            catch_up(repeated[-1 if call.is_check else int(call.tool_use_id.partition("-")[2])])
+
+        now: dict[ToolCall, ToolCall] = {}
+        if repeated:
+            self.world.before_call = before_call
+            ((_, again),) = await self.copy.run([self._spec(outcome.step, repeated)])
+            now = dict(zip(repeated, again, strict=False))
+        catch_up(None)
+        for call in calls if outcome.step.spec.calls else []:
+            reason = self.left_out[call]
+            difference = "" if reason else _difference(call, now.get(call))
+            outcome.calls.append(CallOutcome(call, reason, difference))
+
+    def _spec(self, step: Step, calls: Sequence[ToolCall]) -> PlannedStep:
+        """Where a sandbox can't mount, a command may name the real workspace's path."""
+        real, copy = str(self.world.real.base), str(self.copy.workspace.base)
+        planned, check = [], ""
+        for call in calls:
+            if "command" in (arguments := call.arguments):
+                arguments["command"] = arguments["command"].replace(real, copy)
+            if call.is_check:
+                check = arguments["command"]
+            else:
+                planned.append(PlannedCall(tool=call.name, arguments=arguments))
+        return step.spec.model_copy(update={"calls": planned, "check": check, "depends_on": []})
 
     def _expect_changes(self, call: ToolCall) -> None:
         """Note the recorded changes that are due after this call. Apply those of skipped calls."""
@@ -186,7 +207,7 @@ class _Rerun:
             self.recorded += [(change.pk, delta) for delta in change.deltas]
         given = [change for change, calls in due.items() if any(map(self.left_out.get, calls))]
         if given:
-            snapshots.apply(self.copy, deltas_of(given))
+            snapshots.apply(self.copy.workspace, deltas_of(given))
 
     def _compare_files(self, calls: Sequence[ToolCall]) -> list[str]:
         """A file that a later step could also have changed is left for that step."""
@@ -200,7 +221,7 @@ class _Rerun:
         self.made = [delta for delta in self.made if delta.path in later]
         old, new = ({d.path: d.after for d in snapshots.net(side)} for side in (recorded, made))
         unlike = [Delta(path, old[path], new[path]) for path in old.keys() & new.keys()]
-        files = snapshots.describe(self.copy, unlike)
+        files = snapshots.describe(self.copy.workspace, unlike)
         return [
             *(f"{clean(p)}: changed in the record, but not now." for p in old if p not in new),
             *(f"{clean(p)}: changed now, but not in the record." for p in new if p not in old),
