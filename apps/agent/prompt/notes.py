@@ -52,7 +52,7 @@ def new(agent: Agent) -> dict[Message.Topic, str]:
     if agent.store.has_undone_changes and _may_have_missed(agent) and (undone := _undone(agent)):
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if agent.store.has_edits and _may_have_missed(agent) and (edits := _edits(agent)):
-        notes[Message.Topic.EDITS] = prompts.text("edited", edits=edits)
+        notes[Message.Topic.EDITS] = prompts.text("files_edited", edits=edits)
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
 
 
