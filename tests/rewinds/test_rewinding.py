@@ -244,6 +244,23 @@ def test_a_plan_that_was_resumed_after_the_message_can_be_resumed_again(propose,
     assert replays(chat)
 
 
+def test_an_edited_plan_that_is_proposed_again_keeps_only_the_work_that_stands(propose, replays):
+    first = shell("a", "echo x >> a.txt")
+    plan = propose(first, shell("b", "false", ["a"]))
+    chat = plan.chat
+    plan.press("execute")
+    chat.ask("Why?")
+    plan.post("edit", steps=[first, shell("b", "echo y >> a.txt", ["a"])])
+    chat.ask("Is it right now?")
+    chat.plan().press("execute")
+
+    rewind(chat, "Is it right now?")
+    assert (chat.plan().press("execute"), chat.file("a.txt")) == ("completed", "x\ny\n")
+    rewind(chat, "Why?")
+    assert (plan.press("resume"), chat.file("a.txt")) == ("failed", "x\n")
+    assert replays(chat)
+
+
 def test_a_waiting_run_is_stopped_and_an_answer_goes_with_its_question(chat, model, owner, replays):
     asks = [Reply(Call("ask_user", question=text)) for text in ("Which colour?", "How dark?")]
     model.say(*asks)
