@@ -61,7 +61,7 @@ class Cut:
     @property
     def runs(self) -> QuerySet[Run]:
         """With one that the cut goes through, since its outcome no longer holds."""
-        later = Q(created_at__gt=self._time) | Q(tool_calls__in=self.calls)
+        later = Q(created_at__gt=self.time) | Q(tool_calls__in=self.calls)
         if self.began_at:
             later |= Q(finished_at__gte=self.began_at)
         ids = self.context.runs.of_agent().filter(later, rewound_by=None).values("pk")
@@ -78,7 +78,7 @@ class Cut:
     @property
     def changes(self) -> QuerySet[Change]:
         # An out-of-scope change belongs to the run in which it was allowed, whenever its call was.
-        later = Q(calls__in=self.calls) | Q(run__created_at__gt=self._time, stray=Change.Stray.KEPT)
+        later = Q(calls__in=self.calls) | Q(run__created_at__gt=self.time, stray=Change.Stray.KEPT)
         ids = Change.objects.filter(later, run__context=self.context, rewound_by=None).values("pk")
         return Change.objects.filter(pk__in=ids)
 
@@ -86,7 +86,7 @@ class Cut:
     def edits(self) -> QuerySet[Change]:
         """The user's own, in Files. They stay."""
         own = Change.objects.made_in(self.context).filter(run__is_edit=True)
-        return own.filter(run__created_at__gt=self._time)
+        return own.filter(run__created_at__gt=self.time)
 
     @cached_property
     def toggled(self) -> list[Change]:
@@ -113,7 +113,8 @@ class Cut:
         return self.messages.values_list("created_at", flat=True).first()
 
     @property
-    def _time(self) -> datetime:
+    def time(self) -> datetime:
+        """When the last message that stays was made."""
         return self.after.created_at if self.after else self.context.created_at
 
 

@@ -1,8 +1,10 @@
 """What becomes of plans. Those after the cut are rewound, and earlier ones are as they were."""
 
+from django.db.models import QuerySet
+
 from apps import toolbox
 from apps.contexts.models import Context, Message
-from apps.plans.models import Plan, Step
+from apps.plans.models import Correction, Plan, Step
 from apps.plans.services import proposals
 from apps.plans.terms import Terms
 from apps.rewinds.cuts import Cut
@@ -54,15 +56,26 @@ def set_aside(cut: Cut, former: Former) -> None:
     former.keep(earlier, "status", "feedback", "started_at")
     resumable = [plan for plan, (status, _) in states.items() if status in _RESUMABLE]
     steps = Step.objects.filter(plan__in=resumable, unticked=False)
-    former.keep(steps, *_NOT_BEGUN, "revision")
+    former.keep(steps, *_NOT_BEGUN, "corrected", "revision")
     former.update(cut.plans, status=Status.REWOUND, previous=None)
     for plan, (status, feedback) in states.items():
         earlier.filter(pk=plan.pk).update(status=status, feedback=feedback)
     earlier.filter(status__in=[Status.PROPOSED, Status.SUPERSEDED]).update(started_at=None)
     resumed = steps.filter(plan__starts__in=cut.starts, revision__gt=cut.revision)
     Step.objects.filter(pk__in=resumed.values("pk")).update(**_NOT_BEGUN)
+    _take_back_corrections(cut, steps, former)
     # Their effects are taken back, so the next Resume has to make them again.
     former.update(cut.calls.filter(context__step__plan__in=resumable), is_void=True)
+
+
+def _take_back_corrections(cut: Cut, steps: QuerySet[Step], former: Former) -> None:
+    """Those made since the cut count as never answered, and wait for no reviewer."""
+    later = Correction.objects.filter(step__in=steps, created_at__gt=cut.time)
+    former.update(later, status=Correction.Status.PROPOSED)
+    for step in steps.filter(pk__in=later.values("step")):
+        accepted = step.corrections.filter(status=Correction.Status.ACCEPTED)
+        step.corrected = {name: value for each in accepted for name, value in each.after.items()}
+        step.save(update_fields=["corrected"])
 
 
 def propose_again(context: Context, revision: int) -> None:

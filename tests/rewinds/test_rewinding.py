@@ -7,11 +7,12 @@ from apps.changes import undoing
 from apps.contexts.models import Message
 from apps.delivery.models import Push
 from apps.metrics import rebuilding
+from apps.plans.models import Step
 from apps.rewinds import rows
 from apps.runs.models import ModelCall
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, HttpError, Reply, downloads, team
-from tests.support.plans import exact, plan_call, shell
+from tests.support.plans import delegated, exact, plan_call, shell
 from tests.support.waiting import eventually
 
 
@@ -261,6 +262,21 @@ def test_an_edited_plan_that_is_proposed_again_keeps_only_the_work_that_stands(p
     assert replays(chat)
 
 
+def test_a_correction_made_since_the_message_is_taken_back(propose, model):
+    plan = propose(delegated("a", "list_dir", check="false"))
+    chat, correct = plan.chat, Call("propose_correction", reason="Wrong.", check="true")
+    model.when("Task-a", Reply("FAILED: no."), Reply(correct), Reply("Done."))
+    assert plan.press("execute") == "failed"
+    chat.ask("Why?")
+    plan.press("resume")
+    chat.answer("allow")
+
+    rewound = rewind(chat, "Why?")
+    assert (plan.state()["status"], Step.objects.get().spec.check) == ("stopped", "false")
+    restore(chat, rewound)
+    assert (plan.state()["status"], Step.objects.get().spec.check) == ("completed", "true")
+
+
 def test_a_waiting_run_is_stopped_and_an_answer_goes_with_its_question(chat, model, owner, replays):
     asks = [Reply(Call("ask_user", question=text)) for text in ("Which colour?", "How dark?")]
     model.say(*asks)
@@ -278,8 +294,7 @@ def test_a_waiting_run_is_stopped_and_an_answer_goes_with_its_question(chat, mod
 
 
 def test_an_answer_within_a_plan_takes_back_the_whole_run(propose, model, replays):
-    ask = {"id": "b", "action": "Task-b", "tools": ["list_dir"], "depends_on": ["a"]}
-    plan = propose(shell("a", "echo x > a.txt"), ask)
+    plan = propose(shell("a", "echo x > a.txt"), delegated("b", "list_dir", after=["a"]))
     chat = plan.chat
     model.when("Task-b", Reply(Call("ask_user", question="Which?")), Reply("Fine."))
     plan.press("execute")
