@@ -140,7 +140,9 @@ def _of_status(step: Step) -> Iterator[str]:
 
 def _of_correction(correction: Correction) -> str:
     reason = shorten(correction.reason, _CAUSE_CHARACTERS)
-    return f"{correction}{_why(reason)}: {correction.state}"
+    is_outdated = correction.is_waiver and correction.step.check_call_id != correction.call_id
+    when = "In an earlier attempt: " if is_outdated else ""
+    return f"{when}{correction}{_why(reason)}: {correction.state}"
 
 
 def _of_approvals(questions: Sequence[Question]) -> Iterator[str]:

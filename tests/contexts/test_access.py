@@ -30,7 +30,7 @@ BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
 BODIES |= {"reviewers": {"username": "stranger"}, "comments": {"text": "Mine"}}
 BODIES |= {"plan.txt": {"text": "Mine", "version": "any"}}
-BODIES |= {"request-changes": {"text": "Mine"}}
+BODIES |= {"request-changes": {"text": "Mine"}, "accept-step": {"step_id": "a"}}
 BODIES |= {"plans": {"template_id": "0" * 32}}
 
 
@@ -61,7 +61,7 @@ def answers(owner, model):
     for text in ("Read the plan", "Once more", "Any doubts?"):
         chat.ask(text)
     values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
-    values["question_id"] = chat.question()["id"]
+    values["correction_id"] = values["question_id"] = chat.question()["id"]
     values["template_id"] = owner.call("GET", "/v1/templates").json()["items"][0]["id"]
     values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
     values["child_id"] = chat.context.children.get().pk

@@ -126,6 +126,21 @@ def test_an_allowed_prefix_holds_for_the_rest_of_the_plan(propose, model, scope,
     assert run("replay", chat.id, "--check") == MATCHES
 
 
+def test_a_rewind_takes_a_prefix_back(propose, model):
+    plan = propose(delegated("a", "execute_command", commands=[], check="no-such-program"))
+    plan.press("execute")
+    (chat := plan.chat).ask("A wrong turn.")
+    turn = chat.messages("user")[-1]["id"]
+    model.when("Task-a", Reply(shell("echo 1")), Reply("Done."), Reply(shell("echo 2")))
+    plan.press("resume")
+    answer(chat, "allow", allow_prefix="echo")
+
+    assert chat.call("POST", "/rewind", {"message_id": turn}).status_code == 200
+
+    plan.press("resume")
+    assert chat.question()["arguments"]["command"] == "echo 2"
+
+
 def test_a_prefix_waives_neither_the_network_nor_a_reviewed_scope(
     propose, model, administrator, stranger
 ):

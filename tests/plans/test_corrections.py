@@ -72,6 +72,17 @@ def test_a_steps_correction_is_accepted_with_one_answer(propose, model, owner):
     assert run("replay", plan.chat.id, "--check") == MATCHES
 
 
+def test_an_edit_starts_from_the_corrected_step_and_keeps_it_done(propose, model):
+    plan = propose(SCOPED, shell("b", "false", after=["a"]))
+    model.when("Your step: Task-a", Reply(BOTH, write("t/a")))
+    plan.press("execute")
+    plan.chat.answer("allow")
+
+    step = plan.post("edit", goal="Once more").json()["steps"][0]
+
+    assert (step["check"], step["done_in"]) == ("test -e t/a", 1)
+
+
 def test_a_declined_or_empty_correction_changes_nothing(propose, model):
     plan = propose(SCOPED)
     model.when("Task-a", Reply(correct(writes=["docs/**"]), correct(check="true")))

@@ -201,5 +201,7 @@ class QuestionAdmin(HistoryAdmin[Question]):
         block("options", "Options"),
         block("diff", "Diff"),
         block("answer", "Answer"),
+        block("reason", "Reason"),
+        block("allowed_prefix", "Allowed prefix"),
         "answered_at",
     ]

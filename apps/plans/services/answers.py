@@ -16,8 +16,8 @@ MAX_PREFIXES = 50
 
 
 def allowed_prefixes(plan_id: UUID) -> list[str]:
-    cards = Question.objects.filter(context__step__plan=plan_id).exclude(allowed_prefix="")
-    return list(cards.values_list("allowed_prefix", flat=True))
+    cards = Question.objects.filter(context__step__plan=plan_id, call__rewound_by=None)
+    return list(cards.exclude(allowed_prefix="").values_list("allowed_prefix", flat=True))
 
 
 def checked_reason(reason: str) -> str:
