@@ -128,7 +128,8 @@ class Update:
 
     @property
     def open_kinds(self) -> set[str]:
-        return {question.kind for question in self.asking}
+        """Of the questions that wait for the user, and not for a reviewer."""
+        return {each.kind for each in self.asking if each.about != Question.About.REVIEW}
 
     @property
     def draft_id(self) -> int | None:
