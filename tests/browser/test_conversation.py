@@ -145,6 +145,7 @@ def test_files_are_browsed_uploaded_and_downloaded(conversation):
     files.get_by_label("Upload").set_input_files(upload("page.html", b"<p>Hi"))
     files.get_by_role("button", name="page.html").click()
 
+    button(files, "Source").click()
     expect(files.locator("pre")).to_have_text("<p>Hi")
     with page.expect_download() as download:
         files.get_by_role("link", name="Download").click()
