@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from apps.plans import keeping
+from apps.plans import keeping, wording
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders.filling import Filler
+from apps.plans.stages import stages
 from apps.plans.terms import Terms
 from apps.runs.models import ToolCall
 
@@ -19,6 +20,8 @@ class Outlook:
     """How many of an unfinished exact step's effects are not repeated."""
     repeats: bool
     """It runs again, although effects of its earlier run still stand."""
+    values: list[str]
+    """The labels of the values that it, or a step that it depends on, uses."""
 
 
 def of(plan: Plan) -> dict[Step, Outlook]:
@@ -32,7 +35,7 @@ def of(plan: Plan) -> dict[Step, Outlook]:
         specs = {step: filler.step(spec) for step, spec in specs.items()}
     undone = set(keeping.undone_calls(keeping.earlier_steps(steps)).values())
     kept = keeping.Keeping(specs, steps, undone)
-    found = {}
+    found, names = {}, _value_names(plan, steps)
     for step in specs:
         if old := step.earlier:
             effects = set(filter(_took_effect, keeping.calls_of(old))) - undone
@@ -42,8 +45,17 @@ def of(plan: Plan) -> dict[Step, Outlook]:
                 is_done=step in kept.done,
                 calls_kept=len(spared) if step.spec.calls else 0,
                 repeats=effects != spared,
+                values=[wording.label(name) for name in sorted(names[step.spec.id])],
             )
     return found
+
+
+def _value_names(plan: Plan, steps: list[Step]) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for step in (step for stage in stages(steps) for step in stage):
+        own = {field["name"] for field in plan.placeholders if step.number in field["steps"]}
+        names[step.spec.id] = own.union(*(names[id] for id in step.depends_on))
+    return names
 
 
 def _took_effect(call: ToolCall) -> bool:

@@ -115,6 +115,7 @@ def test_values_can_be_corrected_and_the_other_terms_stay(propose, given_to):
 
     edited = edit(plan, **corrected["edit"])
 
+    assert "It runs again if you change: First." in plan.chat.page()
     assert edited.press("execute", **corrected["execute"]) == "completed"
     assert [plan.chat.file(name) for name in (*names, "out")] == ["1\n", "bad\ngood\n", None]
     assert edited.state()["budget_usd"] == 3
