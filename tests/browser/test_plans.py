@@ -191,3 +191,24 @@ def test_resume_asks_first_once_a_later_plan_has_run(propose, model):
     button(first, "Resume anyway").click()
     expect(first).to_contain_text("Completed, 1 of 1 done")
     conversation.settle()
+
+
+def test_a_rehearsal_is_out_of_date_while_the_ticks_differ(propose, page):
+    conversation = propose(write("a") | {"check": "test -e a"}, write("b") | {"check": "pytets"})
+    card, rehearsal = conversation.plans, page.get_by_role("region", name="Rehearsal")
+
+    button(card, "Rehearse").click()
+
+    expect(rehearsal).to_contain_text("pytets: command not found")
+    expect(rehearsal.get_by_role("figure")).to_have_count(2)
+    assert barriers_in_every_look(page) == []
+    card.get_by_role("checkbox", name="Do b").uncheck()
+    expect(rehearsal).to_contain_text("Out of date")
+    card.get_by_role("checkbox", name="Do b").check()
+    expect(rehearsal).not_to_contain_text("Out of date")
+    card.get_by_role("checkbox", name="Do b").uncheck()
+    conversation.settle()
+    button(card, "Rehearse again").click()
+    expect(rehearsal).to_contain_text("Passed, with 1 step not tried")
+    expect(rehearsal).not_to_contain_text("Out of date")
+    assert list(conversation.workspace.iterdir()) == []
