@@ -14,6 +14,7 @@ from apps.plans.placeholders import fields, marks, values
 from apps.saved_plans import checks
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.tools.planning import PlannedStep, Proposal
+from apps.tools.writing import UPDATE_FILE
 
 MAX_NAME = 60
 _PLAN_WORDS = {"goal", "strategy", "risks", "prerequisites"}
@@ -69,6 +70,13 @@ def _takes_placeholders(tool: str, argument: str) -> bool:
     return marks.lacks_values(tool, {argument: Choice("any", "").mark})
 
 
+def _named_values(tool: str, arguments: Json) -> Iterator[tuple[Json, str, Any]]:
+    """Yield each argument with what holds it. Each of a file's several edits has its own."""
+    edits = arguments.get("edits") or [] if tool == UPDATE_FILE.name else []
+    for holder in (arguments, *edits):
+        yield from ((holder, name, value) for name, value in holder.items())
+
+
 def _check_names(choices: Sequence[Choice], taken: set[str]) -> None:
     if len(choices) + len(taken) > fields.MAX_FIELDS:
         raise Refusal(f"A plan can have {fields.MAX_FIELDS} placeholders. Choose fewer values.")
@@ -88,10 +96,10 @@ def _check_names(choices: Sequence[Choice], taken: set[str]) -> None:
 def _step(step: PlannedStep, choices: Sequence[Choice]) -> Json:
     written = step.model_dump()
     for call in written["calls"]:
-        for name, value in call["arguments"].items():
+        for holder, name, value in _named_values(call["tool"], call["arguments"]):
             if _takes_placeholders(call["tool"], name):
                 wanted = [choice for choice in choices if choice.argument in ("", name)]
-                call["arguments"][name] = _replaced(value, wanted)
+                holder[name] = _replaced(value, wanted)
     return written | dict(_replaced(step.model_dump(include=_STEP_WORDS), _texts(choices)))
 
 
@@ -153,7 +161,7 @@ def offers(plan: Proposal) -> list[Offer]:
 def _arguments(plan: Proposal) -> Iterator[tuple[int, str, object]]:
     for number, step in enumerate(plan.steps, 1):
         for call in step.calls:
-            for name, value in call.arguments.items():
+            for _, name, value in _named_values(call.tool, call.arguments):
                 if _is_on_offer(call.tool, name, value):
                     yield number, name, value
 
