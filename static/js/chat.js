@@ -1,16 +1,31 @@
 // A conversation's page.
 
 import "./cards.js";
-import "./completion.js";
 import "./composer.js";
 import "./earlier.js";
-import "./files.js";
 import "./follow.js";
 import "./modes.js";
 import "./panel.js";
-import "./rewinds.js";
 import "./socket.js";
-import "./timeline.js";
+
+// These are loaded once the page has something for them to do.
+
+const ON_DEMAND = {
+  "a[data-file], .one-file": () => import("./files.js"),
+  ".rewinding > form": () => import("./rewinds.js"),
+  ".timeline, [data-since]": () => import("./timeline.js"),
+};
+
+function loadNeeded() {
+  for (const [needs, load] of Object.entries(ON_DEMAND)) if (document.querySelector(needs)) load();
+}
+
+for (const type of ["revised", "prepended", "htmx:after:settle"]) document.addEventListener(type, loadNeeded);
+loadNeeded();
+
+document.getElementById("composer").addEventListener("input", ({ target }) => {
+  if (/[@＠]|^[/／]/.test(target.value)) import("./completion.js");
+});
 
 // The conversation's menu.
 

@@ -150,3 +150,4 @@ box.form.addEventListener("submit", () => {
 // The focus, and with it a phone's keyboard, stays in the box.
 list.addEventListener("mousedown", (event) => event.preventDefault());
 list.addEventListener("click", ({ target }) => take(target.closest("[role=option]")));
+update(); // for the character that had this module loaded

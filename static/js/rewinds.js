@@ -19,13 +19,16 @@ thread.addEventListener("keydown", ({ target, key, ctrlKey, metaKey, isComposing
   if (key === "Escape" && form.elements.text.value === form.elements.text.defaultValue) close(form);
 });
 
-thread.addEventListener("htmx:after:settle", ({ target }) => {
-  const text = target.matches(".rewinding") && target.querySelector("textarea");
+function enter(place) {
+  const text = place?.matches(".rewinding") && place.querySelector("textarea");
   if (!text) return;
   text.focus();
   text.setSelectionRange(text.value.length, text.value.length);
-  target.scrollIntoView({ block: "nearest" });
-});
+  place.scrollIntoView({ block: "nearest" });
+}
+
+thread.addEventListener("htmx:after:settle", ({ target }) => enter(target));
+enter(thread.querySelector(".rewinding:has(form)")); // the form that had this module loaded
 
 // The form goes with its message. After "Only rewind", its text waits in the composer.
 thread.addEventListener("submit", ({ target, submitter }) => {

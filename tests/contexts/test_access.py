@@ -31,7 +31,7 @@ BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
 BODIES |= {"reviewers": {"username": "stranger"}, "comments": {"text": "Mine"}}
 BODIES |= {"plan.txt": {"text": "Mine", "version": "any"}}
 BODIES |= {"request-changes": {"text": "Mine"}, "accept-step": {"step_id": "a"}}
-BODIES |= {"plans": {"template_id": "0" * 32}}
+BODIES |= {"plans": {"template_id": "0" * 32}, "rewind": {"message_id": 1}}
 
 
 PLAN = Call(
@@ -61,7 +61,7 @@ def answers(owner, model):
     for text in ("Read the plan", "Once more", "Any doubts?"):
         chat.ask(text)
     values = {"context_id": chat.id, "path": "plan.txt", "plan_id": chat.plan().id}
-    values["correction_id"] = values["question_id"] = chat.question()["id"]
+    values["rewind_id"] = values["correction_id"] = values["question_id"] = chat.question()["id"]
     values["template_id"] = owner.call("GET", "/v1/templates").json()["items"][0]["id"]
     values["call_id"] = chat.context.runs.values_list("tool_calls", flat=True).first()
     values["child_id"] = chat.context.children.get().pk
@@ -76,7 +76,7 @@ def answers(owner, model):
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(values.get(name[1], 1)), route)
         body = json.dumps(BODIES.get(path.rpartition("/")[2], {}))
         sent = (
-            client.generic(m, f"{path}?path=plan.txt", body, "application/json") for m in METHODS
+            client.generic(m, f"{path}?path=plan.txt&message_id=1", body, "application/json") for m in METHODS
         )
         return [response for response in sent if response.status_code != 405]
 
