@@ -14,7 +14,7 @@ from apps.accounts.models import User
 from apps.changes.models import Baseline, Change, deltas_of
 from apps.contexts import copying, services
 from apps.contexts.attachments import ATTACHMENTS_FOLDER
-from apps.contexts.models import Context, Message
+from apps.contexts.models import Context, Message, Upload
 from apps.contexts.revisions import changing
 from apps.runs.models import ToolCall
 from apps.tools import TOOLS
@@ -92,7 +92,17 @@ def pending(context: Context) -> Pending:
     deltas = snapshots.between(context.workspace, base or tree, tree)
     if attachments := _attached(context, base or tree, tree):
         tree = snapshots.changed(context.workspace, tree, [each.reversed() for each in attachments])
-    return Pending(tree, [delta for delta in deltas if delta not in attachments], attachments)
+    left_out = [*attachments, *(_rewound_uploads(context) if deltas else [])]
+    return Pending(tree, [delta for delta in deltas if delta not in left_out], attachments)
+
+
+def _rewound_uploads(context: Context) -> list[Delta]:
+    """Without a source, the baseline has the first uploads. Rewinding one is no deletion."""
+    if context.source:
+        return []
+    rewound = Upload.objects.filter(context=context).exclude(rewound_by=None)
+    deltas = (delta for upload in rewound for delta in snapshots.loads(upload.deltas_json))
+    return [delta.reversed() for delta in deltas if not delta.before]
 
 
 def _attached(context: Context, base: str, tree: str) -> list[Delta]:

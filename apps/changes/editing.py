@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.audit import trail
-from apps.changes import baseline
+from apps.changes import baseline, undoing
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts import quota
 from apps.contexts.models import Context
@@ -46,25 +46,27 @@ def save(context: Context, user: User, path: str, text: str, version: str) -> st
     _check_size(path, len(text))
     in_place.check_idle(workspace := context.workspace)
     inside = str(files.writable(workspace, path, overwrite=True))
-    base = baseline.tree_of(context)
-    with snapshots.opened(workspace) as store, files.editing(workspace, inside) as (old, write):
-        before = snapshots.capture(workspace, inside) if len(old) <= MAX_BYTES else None
-        if not before or before.blob != version:
-            raise Stale(f"{path} has changed since you opened it, so your edit was not saved.")
-        if (new := _edited(path, old, text)) == old:
-            return version
-        _check_size(path, len(new))
-        quota.check(context.owner_id, max(len(new) - len(old), 0))
+    undoing.wait_for_others(context)
+    with files.open_file(workspace, inside) as file:
+        old = file.read(MAX_BYTES + 1)
+    before = snapshots.capture(workspace, inside) if snapshots.blob_id(old) == version else None
+    if not before or before.blob != version:
+        raise Stale(f"{path} has changed since you opened it, so your edit was not saved.")
+    if (new := _edited(path, old, text)) == old:
+        return version
+    _check_size(path, len(new))
+    quota.check(context.owner_id, max(len(new) - len(old), 0))
+    with snapshots.opened(workspace) as store:
         after = Version(before.mode, store.add(new))
-        is_ignored = bool(snapshots.Omissions(workspace, store, "", base).omitted_part(inside))
-        # Recorded first, so that no crash leaves a changed file under a colleague's approval.
-        run = _record(context, user, Delta(inside, before, after), is_ignored)
-        try:
-            write(new)
-        except OSError:
-            with changing(context.pk):
-                run.delete()
-            raise
+        omissions = snapshots.Omissions(workspace, store, "", baseline.tree_of(context))
+        is_ignored = bool(omissions.omitted_part(inside))
+    # Approvals end first, so that no crash leaves a changed file under one.
+    with changing(context.pk) as revision:
+        _begin(context)
+    delta = Delta(inside, before, after)
+    mark = {"edit": revision, "edited": snapshots.dumps([delta])}
+    with undoing.all_or_nothing(context, [delta], mark, strict=[inside]):
+        _record(context, user, delta, is_ignored)
     quota.record(context.pk, quota.size(workspace))
     return after.blob
 
@@ -96,15 +98,18 @@ def _check_size(path: str, size: int) -> None:
         raise TooLarge(f"{path} is over {MAX_BYTES // 2**10} KB, the limit for editing a file.")
 
 
-def _record(context: Context, user: User, delta: Delta, is_ignored: bool) -> Run:
+def _begin(context: Context) -> None:
+    if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
+        raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
+    reviews.before_workspace_change(context.pk)
+
+
+def _record(context: Context, user: User, delta: Delta, is_ignored: bool) -> None:
     with changing(context.pk) as revision:
-        if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
-            raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
-        reviews.before_workspace_change(context.pk)
+        _begin(context)
         run = context.runs.create(
             is_edit=True, status=Run.Status.FINISHED, finished_at=timezone.now()
         )
         text = snapshots.dumps([delta])
         run.changes.create(deltas_json=text, revision=revision, ignored=is_ignored)
         trail.record(user, trail.Action.EDITED_FILE, context, delta.path)
-    return run

@@ -62,7 +62,7 @@ def restore(context: Context, user: User, change_id: int) -> list[str]:
 
 
 def recover() -> None:
-    """Take back every undo, redo, rewind or restore that a crash cut off."""
+    """Take back every undo, redo, rewind, restore or edit that a crash cut off."""
     intents.recover(settings.AGENTCHAT_DATA_DIR, _INTENT, _take_back)
 
 
@@ -77,7 +77,8 @@ def all_or_nothing(
 ) -> Iterator[None]:
     """Write the deltas, and take them back unless the block commits, even after a crash.
 
-    `mark` tells whether it did: it names a Change and its old revision, or a Rewind to be stored.
+    `mark` tells whether it did: it names a Change and its old revision, or a Rewind or an edit to
+    be stored.
     """
     data_dir, kind = settings.AGENTCHAT_DATA_DIR, f"{_INTENT}-{context.pk}"
     intent = {"context": str(context.pk), **mark}
@@ -146,6 +147,10 @@ def _record(
 def _take_back(intent: intents.Facts, *, tells: bool = True) -> None:
     if rewind_id := intent.get("rewind"):
         what, is_committed = "A rewind or restore", Rewind.objects.filter(pk=rewind_id).exists()
+    elif revision := intent.get("edit"):
+        edits = Change.objects.filter(run__context=intent["context"], run__is_edit=True)
+        stored = edits.filter(revision__gt=revision, deltas_json=intent["edited"])
+        what, is_committed = "Saving a file", stored.exists()
     else:
         as_before = Change.objects.filter(pk=intent["change"], revision=intent["revision"])
         what, is_committed = "An undo or redo", not as_before.exists()

@@ -17,8 +17,7 @@ ATTACHMENTS_FOLDER = "attachments"
 
 def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list[str]]:
     """Return the blocks for these files, and a warning for each that the model can't be shown."""
-    if len(paths) > settings.AGENTCHAT_UPLOAD_FILES:
-        raise TooLarge(f"A message can have {settings.AGENTCHAT_UPLOAD_FILES} attachments.")
+    check_count(paths)
     found: list[Json] = []
     warnings = []
     shown: list[media.Media] = []
@@ -34,6 +33,11 @@ def blocks(workspace: Workspace, paths: Sequence[str]) -> tuple[list[Json], list
         except media.Unfit as reason:
             warnings.append(f"{path} is in the workspace, but the model can't see it: {reason}.")
     return found, warnings
+
+
+def check_count(paths: Sequence[str]) -> None:
+    if len(paths) > settings.AGENTCHAT_UPLOAD_FILES:
+        raise TooLarge(f"A message can have {settings.AGENTCHAT_UPLOAD_FILES} attachments.")
 
 
 def _check_room(message: Sequence[media.Media]) -> None:

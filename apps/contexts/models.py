@@ -146,18 +146,6 @@ class Context(QuickModel):
         return self.source.rstrip("/").removesuffix(".git").rpartition("/")[2]
 
 
-class Upload(models.Model):
-    """A file that a person put in. It is recorded first, so no command is ever blamed for it."""
-
-    context = models.ForeignKey(Context, models.CASCADE, related_name="uploads")
-    path = models.TextField()
-    blob = models.CharField(max_length=40, help_text="Git's id for the bytes.")
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return self.path
-
-
 class Copy(models.Model):
     """A copy or clone that is under way. Deleting the row cancels it."""
 
@@ -181,7 +169,7 @@ class Rewindable(models.Model):
 
 
 class StandingManager(models.Manager[_Row]):
-    """`context.messages` and `context.plans` leave out what is rewound, and `objects` has it all.
+    """A conversation's `messages`, `plans` and `uploads` lack what is rewound. `objects` has all.
 
     Filtering `objects` too would keep those rows out of `dumpdata` and the admin.
     """
@@ -190,6 +178,32 @@ class StandingManager(models.Manager[_Row]):
         rows: Any = super().get_queryset()
         is_related_manager = hasattr(self, "instance")
         return rows.standing() if is_related_manager else rows
+
+
+class UploadQuerySet(models.QuerySet["Upload"]):
+    def standing(self) -> Self:
+        return self.filter(rewound_by=None)
+
+
+UploadManager = StandingManager.from_queryset(UploadQuerySet)
+
+
+class Upload(Rewindable):
+    """A file that a person put in. It is recorded first, so no command is ever blamed for it."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="uploads")
+    path = models.TextField()
+    blob = models.CharField(max_length=40, help_text="Git's id for the bytes.")
+    revision = models.PositiveBigIntegerField(default=0, db_default=0)
+    deltas_json = models.TextField(
+        default="", db_default="", help_text="What it did. Blank if that can't be taken back."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = UploadManager()
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class Prefix(QuickModel, Rewindable):
@@ -257,6 +271,7 @@ class Message(QuickModel, Rewindable):
         REPORT = "report"
         UNDO = "undo"
         EDITS = "edits"
+        REWOUND = "rewound"
         LIMIT = "limit"
         LEFT_OUT = "left_out"
         PROVIDERS = "providers", "Providers’ instructions"
@@ -349,6 +364,9 @@ class Rewind(models.Model):
     request = models.TextField(blank=True, help_text="How the user's first one of them starts.")
     former_json = models.TextField(help_text="The values that it replaced in other rows.")
     deltas_json = models.TextField(help_text="What it did to the files.")
+    outside = models.JSONField(
+        default=list, db_default=[], help_text="What its part did that stays, for the model."
+    )
     is_empty = models.BooleanField(help_text="It holds nothing that anyone would want restored.")
     restored_revision = models.PositiveBigIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,13 +1,15 @@
 """Where a conversation is cut, and which of its rows come after the cut."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from posixpath import normpath
 
 from django.db.models import Q, QuerySet
 
 from apps.changes.models import Change
-from apps.contexts.models import Context, Message, MessageQuerySet, Prefix, Rewind
+from apps.contexts.models import Context, Message, MessageQuerySet, Prefix, Rewind, Upload
 from apps.plans.models import Plan, Start
 from apps.runs.models import Run, ToolCall
 
@@ -20,7 +22,9 @@ class Cut:
     after: Message | None
     """The last message that stays."""
     since: int
-    """An Undo or a Redo from this revision on is taken back too."""
+    """What a person did to the files from this revision on is taken back too."""
+    spared: Sequence[int] = ()
+    """The ids of later uploads that stay, as they are a message's attachments."""
 
     @property
     def revision(self) -> int:
@@ -79,14 +83,22 @@ class Cut:
     def changes(self) -> QuerySet[Change]:
         # An out-of-scope change belongs to the run in which it was allowed, whenever its call was.
         later = Q(calls__in=self.calls) | Q(run__created_at__gt=self.time, stray=Change.Stray.KEPT)
+        later |= Q(pk__in=self.edits)
         ids = Change.objects.filter(later, run__context=self.context, rewound_by=None).values("pk")
         return Change.objects.filter(pk__in=ids)
 
     @property
     def edits(self) -> QuerySet[Change]:
-        """The user's own, in Files. They stay."""
+        """The user's own, in Files. They go by time, since an Undo moves a change's revision."""
         own = Change.objects.made_in(self.context).filter(run__is_edit=True)
-        return own.filter(run__created_at__gt=self.time)
+        ever = Message.objects.filter(context=self.context, revision__gte=self.since)
+        return own.filter(run__created_at__gt=ever.order_by("revision").values("created_at")[:1])
+
+    @property
+    def uploads(self) -> QuerySet[Upload]:
+        """With deletions, and without those whose earlier version was not stored."""
+        later = self.context.uploads.filter(revision__gte=self.since)
+        return later.exclude(deltas_json="").exclude(pk__in=self.spared).order_by("pk")
 
     @cached_property
     def toggled(self) -> list[Change]:
@@ -95,7 +107,6 @@ class Cut:
         If Resume has run an undone call again, its first change has to stay undone.
         """
         earlier = Change.objects.made_in(self.context).exclude(pk__in=self.changes)
-        earlier = earlier.exclude(pk__in=self.edits)
         moved = earlier.exclude(status=Change.Status.MADE).exclude(calls__is_void=True)
         return [each for each in moved.filter(revision__gte=self.since) if self.toggles(each)]
 
@@ -118,17 +129,21 @@ class Cut:
         return self.after.created_at if self.after else self.context.created_at
 
 
-def before(context: Context, message: Message) -> Cut:
+def before(context: Context, message: Message, attachments: Sequence[str] = ()) -> Cut:
     """Cut before a message or, if it came in the middle of a round or a plan, before that began.
 
     Otherwise the model would be left with a call that has no result, or a plan half done.
+    `attachments` are those of the message that is to take this one's place.
     """
     messages = context.messages.placed()
     after = messages.last() if message.queued else _previous(messages, message)
     while after and (began := _under_way(context, after, message)):
         after = messages.filter(revision__lt=began).last()
     first = messages.exclude(_up_to(after)).first() or message
-    return Cut(context, after, first.revision)
+    own, new = ({normpath(path) for path in each} for each in (message.attachments, attachments))
+    is_attached = Q(path__in=own, created_at__lt=message.created_at) | Q(path__in=new - own)
+    spared = context.uploads.filter(is_attached, revision__gte=first.revision)
+    return Cut(context, after, first.revision, list(spared.values_list("pk", flat=True)))
 
 
 def of(context: Context, rewind: Rewind) -> Cut:

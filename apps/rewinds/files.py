@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from apps.changes.models import Change, deltas_of, reversal_of
+from apps.changes.models import Change, reversal_of
 from apps.contexts.models import Rewind
 from apps.rewinds.cuts import Cut
 from apps.text import clean
@@ -15,13 +15,13 @@ class Writes(NamedTuple):
     deltas: list[Delta]
     """From each file as it is now. Those versions are stored, so a restore can bring them back."""
     overwritten: list[str]
-    """The files that a person has changed in a way that can't be merged."""
+    """The files with an unrecorded change that can't be merged."""
 
 
 def to_write(cut: Cut, restored: Rewind | None = None) -> Writes:
     """Take back what came after the cut, and then make the restored part's changes again.
 
-    A person's own edits are kept, except in a file where they conflict with that.
+    A change that nothing has recorded is kept, except in a file where it conflicts with that.
     """
     wanted = _taking_back(cut)
     if restored:
@@ -41,11 +41,16 @@ def to_write(cut: Cut, restored: Rewind | None = None) -> Writes:
 
 
 def _taking_back(cut: Cut) -> list[Delta]:
+    """Reverse the writes, last first. A change's revision is that of its last Undo or Redo."""
     later = Change.objects.made_in(cut.context).filter(pk__in=cut.changes)
-    undone = [each for each in cut.toggled if each.status == Change.Status.UNDONE]
-    redone = [each for each in cut.toggled if each.status == Change.Status.REDONE]
-    return [
-        *reversal_of(later.exclude(status=Change.Status.UNDONE)),
-        *reversal_of(each for each in redone if cut.was_undone(each)),
-        *deltas_of(each for each in undone if not cut.was_undone(each)),
+    made = [*later.exclude(status=Change.Status.UNDONE)]
+    made += [c for c in cut.toggled if c.status == Change.Status.REDONE and cut.was_undone(c)]
+    undone = [c for c in cut.toggled if c.status == Change.Status.UNDONE and not cut.was_undone(c)]
+    writes = [(each.revision, reversal_of([each])) for each in reversed(made)]
+    writes += [(each.revision, each.deltas) for each in undone]
+    writes += [
+        (each.revision, [delta.reversed() for delta in snapshots.loads(each.deltas_json)])
+        for each in cut.uploads
     ]
+    writes.sort(key=lambda write: write[0], reverse=True)
+    return [delta for _, deltas in writes for delta in deltas]

@@ -7,8 +7,10 @@ from apps.contexts.models import Context, Message
 from apps.plans.models import Correction, Plan, Step
 from apps.plans.services import proposals
 from apps.plans.terms import Terms
+from apps.rewinds import outside
 from apps.rewinds.cuts import Cut
 from apps.rewinds.former import Former
+from apps.tools import SIGNATURES
 
 Status = Plan.Status
 _RESUMABLE = (Status.FAILED, Status.STOPPED)
@@ -61,18 +63,40 @@ def set_aside(cut: Cut, former: Former) -> None:
     for plan, (status, feedback) in states.items():
         earlier.filter(pk=plan.pk).update(status=status, feedback=feedback)
     earlier.filter(status__in=[Status.PROPOSED, Status.SUPERSEDED]).update(started_at=None)
+    waived = _take_back_waivers(cut, steps, former)
     resumed = steps.filter(plan__starts__in=cut.starts, revision__gt=cut.revision)
-    Step.objects.filter(pk__in=resumed.values("pk")).update(**_NOT_BEGUN)
-    _take_back_corrections(cut, steps, former)
-    # Their effects are taken back, so the next Resume has to make them again.
-    former.update(cut.calls.filter(context__step__plan__in=resumable), is_void=True)
+    Step.objects.filter(pk__in=resumed.values("pk")).exclude(pk__in=waived).update(**_NOT_BEGUN)
+    _take_back_corrections(cut, Step.objects.filter(plan__in=earlier), former)
+    # The next Resume has to make these again, but no meeting or provider's call, as those stay.
+    stay = [call.pk for call in outside.calls(cut) if call.name not in SIGNATURES]
+    taken_back = cut.calls.filter(context__step__plan__in=resumable).exclude(pk__in=stay)
+    former.update(taken_back, is_void=True)
+
+
+def _take_back_waivers(cut: Cut, steps: QuerySet[Step], former: Former) -> list[int]:
+    """A step that had failed at the cut, and was accepted since, has failed again. Return those."""
+    accepted = Correction.objects.filter(
+        step__in=steps.filter(revision__gt=cut.revision),
+        status=Correction.Status.ACCEPTED,
+        call__created_revision__lte=cut.revision,
+    )
+    waivers = [each for each in accepted if each.is_waiver]
+    ids = [waiver.step_id for waiver in waivers]
+    former.update(
+        accepted.filter(pk__in=[w.pk for w in waivers]), status=Correction.Status.PROPOSED
+    )
+    steps.filter(pk__in=ids).update(status=Step.Status.FAILED)
+    return ids
 
 
 def _take_back_corrections(cut: Cut, steps: QuerySet[Step], former: Former) -> None:
     """Those made since the cut count as never answered, and wait for no reviewer."""
     later = Correction.objects.filter(step__in=steps, created_at__gt=cut.time)
-    former.update(later, status=Correction.Status.PROPOSED)
-    for step in steps.filter(pk__in=later.values("step")):
+    standing = later.exclude(status=Correction.Status.PROPOSED)
+    corrected = Step.objects.filter(pk__in=list(standing.values_list("step", flat=True)))
+    former.update(standing, status=Correction.Status.PROPOSED)
+    former.keep(corrected, "corrected")
+    for step in corrected:
         accepted = step.corrections.filter(status=Correction.Status.ACCEPTED)
         step.corrected = {name: value for each in accepted for name, value in each.after.items()}
         step.save(update_fields=["corrected"])

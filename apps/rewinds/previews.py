@@ -7,16 +7,13 @@ from apps.changes import baseline
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context, Message, Rewind
 from apps.plans.models import Plan
-from apps.rewinds import cuts, files, plans, rows, services
+from apps.rewinds import cuts, files, outside, plans, rows, services
 from apps.rewinds.cuts import Cut
-from apps.runs.models import ToolCall
 from apps.text import listing
-from apps.tools import SIGNATURES
 from apps.tools.commands import EXECUTE_COMMAND
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import FileDiff
 
-MAX_CALLS = 20
 MAX_MESSAGES = 200
 _SAID = (Message.Speaker.USER, Message.Speaker.ASSISTANT)
 
@@ -69,6 +66,8 @@ def _preview(cut: Cut, also: list[str], restored: Rewind | None = None) -> Previ
     if services.check_not_working(context):
         also.append("The agent waits for an answer. It is stopped, and its questions are closed.")
     writes = files.to_write(cut, restored)
+    if own := sorted(_own_paths(cut) & set(paths_of(writes.deltas))):
+        also.append(f"What you have uploaded, edited or deleted since: {listing(own)}.")
     if any(cut.was_undone(each) != (each.status == each.Status.UNDONE) for each in cut.toggled):
         also.append("Each Undo and Redo of earlier work since then is taken back too.")
     if writes.deltas and context.plans.filter(
@@ -85,7 +84,7 @@ def _preview(cut: Cut, also: list[str], restored: Rewind | None = None) -> Previ
         else [],
         overwritten=writes.overwritten,
         also=also,
-        stays=[*_outside(cut), *_in_the_workspace(cut, writes.overwritten)],
+        stays=[*outside.for_people(cut), *_in_the_workspace(cut, writes.overwritten)],
     )
 
 
@@ -99,25 +98,9 @@ def _earlier_plans(cut: Cut) -> Iterator[str]:
             yield f"The plan “{plan}” goes back to where it had stopped, and can be resumed."
 
 
-def _outside(cut: Cut) -> Iterator[str]:
-    if not (began := cut.began_at):
-        return
-    for push in cut.context.pushes.filter(created_at__gte=began):
-        yield f"The push to the branch {push.branch}."
-    if cut.context.applications.filter(created_at__gte=began).exists():
-        yield "What Apply wrote to the source folder."
-    effects = cut.calls.filter(read_only=False).exclude(started_at=None).defer("result")
-    calls = [call for call in effects if _reaches_outside(call)]
-    yield from (f"What this did outside the workspace: {call}" for call in calls[:MAX_CALLS])
-    if more := len(calls[MAX_CALLS:]):
-        yield f"And {more:,} more such calls."
-
-
-def _reaches_outside(call: ToolCall) -> bool:
-    """All tools but agentchat's own are a calendar's or a provider's."""
-    if call.name == EXECUTE_COMMAND.name:
-        return bool(call.arguments.get("network"))
-    return call.name not in SIGNATURES
+def _own_paths(cut: Cut) -> set[str]:
+    edited = paths_of(deltas_of(cut.edits.exclude(status=Change.Status.UNDONE)))
+    return {*edited, *cut.uploads.values_list("path", flat=True)}
 
 
 def _in_the_workspace(cut: Cut, overwritten: list[str]) -> Iterator[str]:
@@ -130,7 +113,6 @@ def _in_the_workspace(cut: Cut, overwritten: list[str]) -> Iterator[str]:
     if cut.calls.filter(read_only=False).exists() and baseline.is_late(context):
         yield "Changes that were made before this server began to record them."
     if cut.began_at:
-        own = context.uploads.filter(created_at__gte=cut.began_at).values_list("path", flat=True)
-        edited = paths_of(deltas_of(cut.edits.exclude(status=Change.Status.UNDONE)))
-        if paths := sorted({*own, *edited} - set(overwritten)):
-            yield f"What you uploaded, edited or deleted yourself: {listing(paths)}."
+        unstored = context.uploads.filter(created_at__gte=cut.began_at, deltas_json="")
+        if paths := sorted(set(unstored.values_list("path", flat=True)) - set(overwritten)):
+            yield f"What you uploaded or deleted with no copy kept: {listing(paths)}."

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from apps.agent.prompt import sizes
 from apps.changes.models import Change
 from apps.contexts import services as contexts
-from apps.contexts.models import Context, Entry, Json, Message, Prefix, Rewind, Role
+from apps.contexts.models import Context, Entry, Json, Message, Prefix, Rewind, Role, Upload
 from apps.plans.models import Start
 from apps.rewinds import former, plans
 from apps.rewinds.cuts import Cut
@@ -26,6 +26,9 @@ def set_aside(cut: Cut, revision: int) -> str:
             status, earlier = Change.Status.UNDONE, earlier or [0]
         values.update(Change.objects.filter(pk=change.pk), status=status, toggled=earlier)
     values.update(cut.changes, status=Change.Status.UNDONE)
+    cut.uploads.update(rewound_by=revision)
+    # From now on these count as made before the cut, so that a restore leaves them too.
+    cut.context.uploads.filter(pk__in=cut.spared).update(revision=cut.since - 1)
     # In this order, since each of these is found by way of those that follow it.
     for rows in (cut.changes, cut.runs, cut.calls, cut.starts, cut.prefixes, cut.all_messages):
         rows.update(rewound_by=revision)
@@ -36,6 +39,7 @@ def bring_back(rewind: Rewind, revision: int) -> None:
     context = rewind.context
     tables: list[QuerySet[Any]] = [
         Change.objects.filter(run__context=context),
+        Upload.objects.filter(context=context),
         Run.objects.filter(context=context),
         ToolCall.objects.filter(run__context=context),
         Start.objects.filter(plan__context=context),

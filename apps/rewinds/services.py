@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from posixpath import normpath
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.text import Truncator
 
@@ -10,13 +12,14 @@ from apps.accounts import alerts
 from apps.audit import trail
 from apps.changes import undoing
 from apps.changes.models import paths_of
+from apps.contexts import attachments as media
 from apps.contexts import journal, quota
 from apps.contexts.models import Context, Message, Rewind, Role
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Stale
 from apps.plans.models import Plan, Review
 from apps.plans.services import decisions, reviews
-from apps.rewinds import access, cuts, files, plans, rows
+from apps.rewinds import access, cuts, files, outside, plans, rows
 from apps.rewinds.cuts import Cut
 from apps.runs.models import Run
 from apps.runs.services import allowances, queue, requests
@@ -48,8 +51,9 @@ def edit(
 ) -> Rewind:
     """Rewind, and send another message in this one's place. If that is refused, neither happens."""
     requests.check_text(text, may_be_empty=bool(attachments))
-    allowances.check_cap(context.owner)
-    with _rewinding(context, message, seen) as made:
+    with transaction.atomic():
+        allowances.check(context.owner)
+    with _rewinding(context, message, seen, attachments) as made:
         latest = context.plans.order_by("card_id").last()
         is_feedback = message.intent == Message.Intent.REFINE and not attachments
         if is_feedback and latest and latest.can_refine:
@@ -62,7 +66,9 @@ def edit(
 
 def restore(context: Context, rewound: Rewind, seen: int | None = None) -> Rewind:
     """Bring a rewound part back. Return the rewind that holds what had taken its place."""
-    _make_idle(context, seen)
+    if _check_unchanged(context, seen):
+        files.to_write(cuts.of(context, access.rewind(context, rewound.pk)), rewound)
+        _stop(context)
     rewound = access.rewind(context, rewound.pk)
     number = context.rewinds.filter(revision__lte=rewound.revision).count()
     with _moving(cuts.of(context, rewound), journal.Kind.RESTORE, number, rewound) as made:
@@ -87,9 +93,14 @@ def check_not_working(context: Context) -> Run | None:
 
 
 @contextmanager
-def _rewinding(context: Context, message: Message, seen: int | None) -> Iterator[Rewind]:
-    _make_idle(context, seen)
-    cut = cuts.before(context, access.message(context, message.pk))
+def _rewinding(
+    context: Context, message: Message, seen: int | None, attachments: Sequence[str] = ()
+) -> Iterator[Rewind]:
+    if _check_unchanged(context, seen):
+        cut = cuts.before(context, access.message(context, message.pk), attachments)
+        _check_attachments(context, attachments, files.to_write(cut))
+        _stop(context)
+    cut = cuts.before(context, access.message(context, message.pk), attachments)
     number = _ever_said(context).filter(pk__lte=message.pk).count()
     with _moving(cut, journal.Kind.REWIND, number) as made:
         yield made
@@ -99,16 +110,33 @@ def _ever_said(context: Context) -> QuerySet[Message]:
     return Message.objects.filter(context=context, speaker=Message.Speaker.USER).order_by("pk")
 
 
-def _make_idle(context: Context, seen: int | None) -> None:
-    """Stop a run that waits for a person, which closes its questions, and read `context` again."""
+def _check_unchanged(context: Context, seen: int | None) -> Run | None:
+    """Read `context` again, and return the run that waits for a person, if there is one.
+
+    Stopping that run can't be undone, so the caller first tries all that could be refused.
+    """
     undoing.wait_for_others(context)
     context.refresh_from_db()
-    is_waiting = check_not_working(context)
+    waiting = check_not_working(context)
     if seen not in (None, context.revision):
         raise MovedOn
-    if is_waiting:
-        requests.stop_and_wait(context)
-        context.refresh_from_db()
+    return waiting
+
+
+def _check_attachments(context: Context, paths: Sequence[str], writes: files.Writes) -> None:
+    """Refuse what sending them would, once the files are written."""
+    media.check_count(paths)
+    written = {delta.path: delta.after for delta in writes.deltas}
+    for path in paths:
+        if normpath(path) not in written:
+            media.blocks(context.workspace, [path])
+        elif not written[normpath(path)]:
+            raise Missing(f"{path} does not exist before that message, so it can't be attached.")
+
+
+def _stop(context: Context) -> None:
+    requests.stop_and_wait(context)
+    context.refresh_from_db()
     if queue.unfinished(context.pk):
         raise Stale("The agent has yet to stop. Try again in a moment.")
 
@@ -154,6 +182,7 @@ def _describe(cut: Cut, writes: files.Writes, restored: Rewind | None) -> Rewind
     words = (first.text or first.attachments[0]) if first else ""
     # Every rewind's deltas end in the files as they are at its cut.
     deltas = writes.deltas + (snapshots.loads(restored.deltas_json) if restored else [])
+    has_work = cut.runs.exists() or cut.edits.exists() or cut.uploads.exists()
     return Rewind(
         context=cut.context,
         after=cut.after,
@@ -161,7 +190,8 @@ def _describe(cut: Cut, writes: files.Writes, restored: Rewind | None) -> Rewind
         message_ids=list(cut.all_messages.values_list("pk", flat=True)),
         request=Truncator(" ".join(words[:1000].split())).chars(REQUEST_CHARACTERS),
         deltas_json=snapshots.dumps(deltas),
-        is_empty=not (first or writes.overwritten or cut.toggled or cut.runs.exists()),
+        outside=list(outside.for_the_model(cut)),
+        is_empty=not (first or writes.overwritten or cut.toggled or has_work),
     )
 
 

@@ -60,9 +60,6 @@ function show(html) {
   list.hidden = !count;
   list.ariaLabel = token?.kind.name ?? null;
   note.textContent = count ? `${token.kind.name}: ${count} offered` : "";
-  // Only for the time being, since screen readers don't treat a combobox as text of several lines.
-  box.role = count ? "combobox" : null;
-  box.ariaExpanded = count ? "true" : null;
   activate(list.firstElementChild);
 }
 

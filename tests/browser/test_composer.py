@@ -22,8 +22,8 @@ def test_paths_are_completed_by_keyboard(conversation):
     keys.type("Ask me@cart about @cart")
     expect(offers(page)).to_have_text(["cart.py", "carton.py"])
     keys.press("ArrowDown")
-    box = page.get_by_role("combobox", name="Message", expanded=True)
-    expect(box).to_have_attribute("aria-activedescendant", "offer-2")
+    expect(conversation.box).to_have_attribute("aria-activedescendant", "offer-2")
+    assert barriers(page) == []
     keys.press("Enter")
     keys.type("and @my d")
     expect(offers(page)).to_have_text(["my docs/", "my docs/q1 report.md"])

@@ -2,7 +2,9 @@
 
 import pytest
 
+from apps.audit import trail
 from apps.audit.models import Record
+from apps.changes import undoing
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, HttpError, Reply
 from tests.support.plans import exact
@@ -81,19 +83,19 @@ def test_edit_leaves_retry_and_a_waiting_question_as_they_are(owner, model):
     assert run("replay", chat.id, "--check") == MATCHES
 
 
-def test_rewind_keeps_an_edit_and_says_so(owner, model):
+def test_crash_while_saving_leaves_neither_the_edit_nor_its_record(owner, monkeypatch):
     chat = owner.chat({"a.txt": b"one\n"})
-    model.say(Reply("Hello."), Reply("Seen."))
-    chat.ask("Hello")
-    edit(chat, "a.txt", "one", "two")
-    first = chat.messages("user")[0]["id"]
 
-    assert "a.txt" in str(chat.call("GET", f"/rewind?message_id={first}").json()["stays"])
-    assert chat.call("POST", "/rewind", {"message_id": first}).status_code == 200
-    chat.ask("Look")
+    def die(*arguments):
+        raise SystemExit
 
-    assert (chat.file("a.txt"), "Edit 1: a.txt" in model.requests[-1].text) == ("two\n", True)
-    assert run("replay", chat.id, "--check") == MATCHES
+    monkeypatch.setattr(trail, "record", die)
+    with pytest.raises(SystemExit):
+        edit(chat, "a.txt", "one", "two")
+    undoing.recover()
+
+    assert (chat.file("a.txt"), chat.context.runs.count()) == ("one\n", 0)
+    assert "Saving a file was interrupted" in chat.notices()[-1]
 
 
 def test_edit_ends_an_approval_and_the_reviewer_sees_it(owner, stranger, propose):

@@ -3,17 +3,21 @@ import json
 import pytest
 
 from apps.audit.models import Record
-from apps.changes import undoing
+from apps.calendars.models import Event
+from apps.changes import baseline, undoing, uploads
 from apps.contexts.models import Message
 from apps.delivery.models import Push
 from apps.metrics import rebuilding
 from apps.plans.models import Step
 from apps.rewinds import rows
 from apps.runs.models import ModelCall
+from tests.changes.test_editing import edit
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, HttpError, Reply, downloads, team
 from tests.support.plans import delegated, exact, plan_call, shell
 from tests.support.waiting import eventually
+
+MEETING = {"title": "<Review>", "startTime": "2099-03-22T14:00"}
 
 
 def write(chat, model, text, content, path="a.txt", **fields):
@@ -151,23 +155,121 @@ def test_an_edit_sends_the_attachments_again_or_changes_nothing(owner, model, re
     assert replays(chat)
 
 
-def test_own_edits_stay_and_those_that_conflict_can_be_restored(two_turns):
-    chat = two_turns
-    for path in ("a.txt", "data.csv"):
-        chat.call("PUT", f"/files/{path}", b"mine")
-    Push.objects.create(context=chat.context, branch="fix", commit="0" * 40)
+def test_uploads_edits_and_deletions_are_taken_back_and_restored(owner, model, replays):
+    names = ("a.txt", "old/b.txt", "data.csv", "attachments/own.txt", "attachments/later.txt")
+    chat = owner.chat({"old/b.txt": b"b"})
+    write(chat, model, "First", "1")
+    edit(chat, "a.txt", "1", "1 and mine")
+    chat.call("PUT", "/files/attachments/own.txt", b"own")
+    before = list(map(chat.file, names))
+    write(chat, model, "Wrong-turn", "2", attachments=["attachments/own.txt"])
+    for path in ("a.txt", "data.csv", *names[3:]):
+        chat.call("PUT", f"/files/{path}", b"uploaded")
+    write(chat, model, "More", "3", attachments=["attachments/later.txt"])
+    edit(chat, "a.txt", "3", "4")
+    owner.press(f"{chat.url}files/delete/?path=old")
+    after = list(map(chat.file, names))
+    assert after == ["4", None, "uploaded", "uploaded", "uploaded"]
 
     told = preview(chat, "Wrong-turn")
-    assert told["overwritten"] == ["a.txt"]
-    assert ["fix" in told["stays"][0], "data.csv" in told["stays"][1]] == [True, True]
+    assert (told["overwritten"], told["stays"], "data.csv" in told["also"][0]) == ([], [], True)
     rewound = rewind(chat, "Wrong-turn")
-    assert (chat.file("a.txt"), chat.file("data.csv")) == ("1", "mine")
+    assert list(map(chat.file, names)) == before
+    chat.call("PUT", "/files/data.csv", b"other")
+    chat.ask("Another way")
+    assert ("Edit 1" in model.requests[-1].text, "Edit 2" in model.requests[-1].text) == (1, 0)
 
-    chat.call("PUT", "/files/a.txt", b"mine again")
     displaced = restore(chat, rewound)
-    assert chat.file("a.txt") == "mine"
+    assert list(map(chat.file, names)) == after
     restore(chat, displaced)
-    assert chat.file("a.txt") == "mine again"
+    assert (chat.file("a.txt"), chat.file("data.csv")) == ("1 and mine", "other")
+    assert replays(chat)
+
+
+def test_a_rewound_upload_is_no_deletion_to_deliver(chat, model):
+    chat.ask("Hello")
+    chat.call("PUT", "/files/data.csv", b"1")
+    write(chat, model, "Use it", "1")
+
+    rewind(chat, "Hello")
+
+    assert (chat.file("data.csv"), baseline.pending(chat.context).deltas) == (None, [])
+
+
+def test_a_new_attachment_stays_for_the_edited_message(two_turns):
+    chat = two_turns
+    chat.call("PUT", "/files/new.txt", b"new")
+
+    rewound = rewind(chat, "Wrong-turn", text="With this", attachments=["./new.txt"])
+
+    assert chat.file("new.txt") == "new"
+    restore(chat, restore(chat, rewound))
+    assert (said(chat)[-1], chat.file("new.txt")) == ("With this", "new")
+
+
+def test_what_has_no_record_stays_or_can_be_restored(two_turns, owner, monkeypatch):
+    chat = two_turns
+    for name in ("a.txt", "big"):
+        (chat.workspace / name).write_text("unrecorded")
+    monkeypatch.setattr(uploads, "MAX_STORED_BYTES", 5)
+    owner.press(f"{chat.url}files/delete/?path=big")
+
+    told = preview(chat, "Wrong-turn")
+    assert (told["overwritten"], "no copy kept: big" in told["stays"][0]) == (["a.txt"], True)
+    rewound = rewind(chat, "Wrong-turn")
+    assert (chat.file("a.txt"), chat.file("big")) == ("1", None)
+    restore(chat, rewound)
+    assert chat.file("a.txt") == "unrecorded"
+
+
+def test_the_user_and_the_model_are_told_what_stays_outside(owner, model, replays):
+    chat = owner.chat(autonomy="auto")
+    model.say(Reply(Call("create_calendar_event", **MEETING)), Reply("Booked."))
+    if chat.ask("Book a calendar meeting")["status"] == "waiting":
+        chat.answer("allow")
+    Push.objects.create(context=chat.context, branch="fix", commit="0" * 40)
+
+    assert preview(chat, "Book a calendar meeting")["stays"] == [
+        "The push to the branch fix.",
+        "What this did outside the workspace: create_calendar_event <Review>",
+    ]
+    rewound = rewind(chat, "Book a calendar meeting", text="Book it later")
+    told = model.requests[-1].text
+    assert [each in told for each in ("branch fix", "2099-03-22", "<Review>")] == [1, 1, 0]
+    rewind(chat, "Book it later", text="Or sooner")
+    assert model.requests[-1].text.count("2099-03-22") == 1
+
+    restore(chat, rewound)
+    chat.ask("Go on")
+    assert "has rewound" not in model.requests[-1].text
+    assert replays(chat)
+
+
+def test_resume_does_not_book_a_rewound_meeting_again(propose, replays):
+    books = exact("b", "create_calendar_event", after=["a"], **MEETING)
+    plan = propose(shell("a", "cat go"), books)
+    chat = plan.chat
+    assert plan.press("execute") == "failed"
+    chat.call("PUT", "/files/go", b"")
+    chat.ask("Why?")
+    assert plan.press("resume") == "completed"
+
+    rewind(chat, "Why?")
+
+    assert (plan.press("resume"), Event.objects.count()) == ("completed", 1)
+    assert replays(chat)
+
+
+def test_a_refusal_leaves_a_waiting_run_waiting(two_turns, model):
+    chat = two_turns
+    model.say(Reply(Call("ask_user", question="Which?")))
+    chat.ask("Ask me")
+
+    for path in ("absent.txt", "a.txt"):
+        body = {"message_id": id_of(chat, "First"), "text": "See", "attachments": [path]}
+        assert path in chat.call("POST", "/rewind", body).json()["error"]
+
+    assert chat.settle()["status"] == "waiting"
 
 
 def test_an_undo_since_the_message_is_taken_back(two_turns):
@@ -233,8 +335,8 @@ def test_a_plan_that_was_resumed_after_the_message_can_be_resumed_again(propose,
     plan = propose(shell("a", "echo x >> a.txt"), shell("b", "cat go >> a.txt", ["a"]))
     chat = plan.chat
     assert plan.press("execute") == "failed"
-    chat.ask("Why?")
     chat.call("PUT", "/files/go", b"y\n")
+    chat.ask("Why?")
     assert plan.press("resume") == "completed"
 
     rewound = rewind(chat, "Why?")
@@ -275,6 +377,34 @@ def test_a_correction_made_since_the_message_is_taken_back(propose, model):
     assert (plan.state()["status"], Step.objects.get().spec.check) == ("stopped", "false")
     restore(chat, rewound)
     assert (plan.state()["status"], Step.objects.get().spec.check) == ("completed", "true")
+
+
+def test_a_plan_is_proposed_again_without_the_corrections_of_its_run(propose, model):
+    plan = propose(delegated("a", "list_dir", check="false"))
+    chat, correct = plan.chat, Call("propose_correction", reason="Wrong.", check="true")
+    model.when("Task-a", Reply(correct), Reply("Done."))
+    chat.ask("Is it safe?")
+    plan.press("execute")
+    chat.answer("allow")
+
+    rewound = rewind(chat, "Is it safe?")
+    assert Step.objects.get(plan=chat.plan().id).spec.check == "false"
+    restore(chat, rewound)
+    assert Step.objects.get(plan=plan.id).spec.check == "true"
+
+
+def test_a_step_accepted_since_the_message_has_failed_again(propose, replays):
+    plan = propose(shell("a", "echo x >> a.txt") | {"check": "false"})
+    chat = plan.chat
+    plan.press("execute")
+    chat.ask("Why?")
+    plan.press("accept-step", step_id="a")
+
+    rewind(chat, "Why?")
+
+    assert plan.steps() == {"a": "failed"}
+    assert (plan.press("accept-step", step_id="a"), chat.file("a.txt")) == ("completed", "x\n")
+    assert replays(chat)
 
 
 def test_a_waiting_run_is_stopped_and_an_answer_goes_with_its_question(chat, model, owner, replays):

@@ -99,6 +99,10 @@ def test_reply_keeps_a_picture_that_was_replaced_and_changes_shows_both(owner, m
     assert pictures(chat.page()) == [RED, RED, BLUE]
     assert pictures(owner.browser.get(f"{chat.url}changes/").text) == [RED, BLUE]
     assert "![](chart.png)" in str(model.requests[0].body["messages"])
+    chat.call("PUT", "/files/chart.png", RED)
+    assert pictures(chat.page()) == [RED, RED, BLUE]
+    owner.press(f"{chat.url}files/delete/?path=chart.png")
+    assert pictures(chat.page()) == [RED, RED, BLUE]
 
 
 def test_picture_that_cannot_be_shown_says_why(owner, tmp_path):

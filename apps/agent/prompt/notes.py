@@ -53,6 +53,8 @@ def new(agent: Agent) -> dict[Message.Topic, str]:
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if agent.store.has_edits and _may_have_missed(agent) and (edits := _edits(agent)):
         notes[Message.Topic.EDITS] = prompts.text("files_edited", edits=edits)
+    if agent.store.has_rewinds and _may_have_missed(agent) and (effects := _rewound(agent)):
+        notes[Message.Topic.REWOUND] = prompts.text("rewound", effects=effects)
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
 
 
@@ -101,6 +103,16 @@ def _edits(agent: Agent) -> str:
         if edit.status != Change.Status.UNDONE
     ]
     return "\n".join(lines[-_UNDONE_WORKS:])
+
+
+def _rewound(agent: Agent) -> str:
+    """List what the parts that are rewound did outside the workspace."""
+    rewinds = agent.rights.conversation.rewinds.filter(restored_revision=None)
+    effects = [each for listed in rewinds.values_list("outside", flat=True) for each in listed]
+    lines = [f"- {effect}" for effect in effects[-_UNDONE_WORKS:]]
+    if more := len(effects) - len(lines):
+        lines.append(f"- And {more:,} earlier ones.")
+    return "\n".join(lines).replace("<", "\\u003c")
 
 
 def _concerns(work: groups.ChangeGroup, step: Step) -> bool:
