@@ -8,6 +8,7 @@ from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context
 from apps.errors import Refusal, Stale
 from apps.plans.models import Plan
+from apps.runs.models import ToolCall
 from apps.text import listing
 
 
@@ -47,8 +48,9 @@ def _from_unfinished_plans(context: Context, pending: Pending) -> list[str]:
     standing = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
     plans = context.plans.approved().exclude(status=Plan.Status.COMPLETED)
     completed = context.plans.approved().filter(status=Plan.Status.COMPLETED)
-    unfinished = set(standing.filter(calls__context__step__plan__in=plans))
-    unfinished -= set(standing.filter(calls__kept_by__plan__in=completed))
+    # Commands that ran side by side share a change, so each of its calls must have been kept.
+    calls = ToolCall.objects.filter(context__step__plan__in=plans)
+    unfinished = set(standing.filter(calls__in=calls.exclude(kept_by__plan__in=completed)))
     in_source = {delta.path: delta.before for delta in pending.deltas}
     paths: set[str] = set()
     for change in standing.order_by("pk"):

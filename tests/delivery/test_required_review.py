@@ -152,3 +152,21 @@ def test_work_that_an_edit_kept_leaves_once_that_version_completes(propose, owne
 
     assert apply(plan.chat).status_code == 200
     assert (shop / "new.py").read_text() == "x"
+
+
+def test_a_removed_steps_work_does_not_leave_with_a_kept_step_that_ran_beside_it(
+    propose, owner, stranger, shop
+):
+    require_review(owner)
+    kept, removed = (
+        shell(id, f"touch {id}; until test -e {other}; do sleep 0.01; done")
+        for id, other in ("ac", "ca")
+    )
+    get_approved(plan := propose(kept, removed, FAIL, source=str(shop)), stranger)
+    plan.press("execute")
+    plan.post("edit", steps=[kept])
+    get_approved(edited := plan.chat.plan(), stranger)
+
+    assert edited.press("execute") == "completed"
+
+    assert "has not completed" in refusal(apply(plan.chat))
