@@ -66,7 +66,7 @@ def _unmatched(
         part
         for part in parts
         if not any(_begins(part, beginning) for beginning in allowed)
-        and not (part.is_piped and filters.only_reads(part.source))
+        and not (part.is_piped and part is not parts[0] and filters.only_reads(part.source))
     ]
 
 
