@@ -203,16 +203,11 @@ class Plan(models.Model):
         return Proposal(
             goal=self.goal,
             strategy=self.strategy,
-            steps=[step.as_proposed.model_copy(update=step.corrected) for step in self.steps.all()],
+            steps=[step.as_corrected for step in self.steps.all()],
             estimated_time=self.estimated_time,
             risks=self.risks,
             prerequisites=self.prerequisites,
         )
-
-    def as_corrected(self) -> Proposal:
-        """The same with the corrections that were accepted as it ran. An edit starts from it."""
-        steps = [step.as_proposed.model_copy(update=step.corrected) for step in self.steps.all()]
-        return self.as_proposed().model_copy(update={"steps": steps})
 
     def as_json(self) -> str:
         """The plan as the model would write it."""
@@ -275,6 +270,12 @@ class Step(models.Model):
     kept_calls = models.ManyToManyField(
         ToolCall, related_name="kept_by", help_text="Earlier versions' effects that count as its."
     )
+    kept_result = models.TextField(
+        blank=True,
+        default="",
+        db_default="",
+        help_text="An earlier version's sub-agent's, if this step began with only a new check.",
+    )
     dropped = models.JSONField(
         default=list, db_default=[], help_text="Where it changed files that never left its layer."
     )
@@ -300,6 +301,16 @@ class Step(models.Model):
     @cached_property
     def as_proposed(self) -> PlannedStep:
         return PlannedStep.model_validate_json(self.spec_json)
+
+    @property
+    def as_corrected(self) -> PlannedStep:
+        """With its accepted corrections, and its placeholders unfilled."""
+        return self.as_proposed.model_copy(update=self.corrected)
+
+    @property
+    def needs_only_its_check(self) -> bool:
+        """Whether an earlier version did its work, and no sub-agent has taken that up again."""
+        return bool(self.kept_result) and not (self.context and self.context.messages.exists())
 
     @property
     def check_status(self) -> Literal["unchecked", "pending", "passed", "failed"]:

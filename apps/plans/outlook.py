@@ -7,7 +7,6 @@ from apps.plans.models import Plan, Step
 from apps.plans.placeholders.filling import Filler
 from apps.plans.stages import stages
 from apps.plans.terms import Terms
-from apps.runs.models import ToolCall
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,8 @@ class Outlook:
 
     version: int
     is_done: bool
+    only_check: bool
+    """It is an agent step whose work stands."""
     calls_kept: int
     """How many of an unfinished exact step's effects are not repeated."""
     repeats: bool
@@ -38,11 +39,12 @@ def of(plan: Plan) -> dict[Step, Outlook]:
     found, names = {}, _value_names(plan, steps)
     for step in specs:
         if old := step.earlier:
-            effects = set(filter(_took_effect, keeping.calls_of(old))) - undone
+            effects = set(filter(keeping.took_effect, keeping.calls_of(old))) - undone
             spared = effects.intersection(kept.calls.get(step, []))
             found[step] = Outlook(
-                version=old.done_in or old.plan.version,
+                version=keeping.version_of(old),
                 is_done=step in kept.done,
+                only_check=step in kept.to_check,
                 calls_kept=len(spared) if step.spec.calls else 0,
                 repeats=effects != spared,
                 values=[wording.label(name) for name in sorted(names[step.spec.id])],
@@ -56,8 +58,3 @@ def _value_names(plan: Plan, steps: list[Step]) -> dict[str, set[str]]:
         own = {field["name"] for field in plan.placeholders if step.number in field["steps"]}
         names[step.spec.id] = own.union(*(names[id] for id in step.depends_on))
     return names
-
-
-def _took_effect(call: ToolCall) -> bool:
-    ran = call.status == ToolCall.Status.DONE and call.started_at is not None
-    return ran and not (call.read_only or call.is_void or call.is_check)

@@ -69,6 +69,7 @@ def test_a_listed_command_may_be_piped_only_into_filters_that_read_the_pipe():
         passing = [f for f in filters + others if commands.matches_a_prefix(["ls"], f"ls{pipe}{f}")]
         assert passing == filters
     assert not commands.matches_a_prefix(["ls"], "tail -5 | ls")
+    assert not commands.matches_a_prefix([], ">emptied | cat")
 
 
 @pytest.mark.parametrize(
@@ -131,9 +132,10 @@ def test_a_rewind_takes_a_prefix_back(propose, model):
     plan.press("execute")
     (chat := plan.chat).ask("A wrong turn.")
     turn = chat.messages("user")[-1]["id"]
-    model.when("Task-a", Reply(shell("echo 1")), Reply("Done."), Reply(shell("echo 2")))
+    model.when("Task-a", Reply(shell("echo 1")))
     plan.press("resume")
     answer(chat, "allow", allow_prefix="echo")
+    model.when("Task-a", Reply(shell("echo 2")))
 
     assert chat.call("POST", "/rewind", {"message_id": turn}).status_code == 200
 

@@ -4,7 +4,7 @@ import pytest
 
 from apps.audit.models import Record
 from apps.changes.models import Change
-from apps.runs.models import ToolCall
+from apps.runs.models import Question, ToolCall
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, Reply
 from tests.support.plans import delegated, shell
@@ -19,8 +19,8 @@ def test_a_check_that_cannot_run_is_not_retried(propose, model, check, code):
 
     assert ToolCall.objects.filter(exit_code=code).count() == 1
     assert plan.steps("deviations")["a"] == [f"Its check could not run (exit code {code})."]
-    plan.press("resume")
-    assert "check could not run at all" in model.requests[-2].text
+    told = ["could not run at all" in request.text for request in model.requests[:-1]]
+    assert told == [False, False, True]
     assert run("replay", plan.chat.id, "--check") == MATCHES
 
 
@@ -72,6 +72,37 @@ def test_a_steps_correction_is_accepted_with_one_answer(propose, model, owner):
     assert run("replay", plan.chat.id, "--check") == MATCHES
 
 
+def test_a_check_that_cannot_run_can_be_corrected_at_once(propose, model):
+    plan = propose(delegated("a", "create_file", check="no-such-program"))
+    guesses = [Reply(correct(check=check)) for check in ("nor-this", "test -e a")]
+    model.when("Task-a", Reply(write("a")), Reply("Made."), guesses[0], Reply("Made."), guesses[1])
+    plan.press("execute")
+
+    plan.chat.answer("allow")
+    plan.chat.answer("allow")
+
+    assert plan.state()["status"] == "completed"
+    checks = ToolCall.objects.filter(reply=None)
+    assert [check.exit_code for check in checks] == [127, 127, 0]
+    assert run("replay", plan.chat.id, "--check") == MATCHES
+
+
+@pytest.mark.parametrize("other", [Call("ask_user", question="Well?"), correct(writes=["**"])])
+def test_a_step_with_wider_writes_waits_for_the_one_that_has_those_files(propose, model, other):
+    plan = propose(*(delegated(id, "create_file", writes=[id]) for id in "ab"))
+    model.when("Your step: Task-a", Reply(correct(writes=["a", "b"]), write("b")))
+    model.when("Your step: Task-b", Reply(other))
+    plan.press("execute")
+    first, second = (Question.objects.get(context__step__number=n).pk for n in (1, 2))
+
+    plan.chat.ask("allow", question_id=str(first))
+
+    assert (plan.steps()["a"], plan.chat.file("b")) == ("running", None)
+    plan.chat.ask("allow", question_id=str(second))
+    assert (plan.state()["status"], plan.chat.file("b")) == ("completed", "x")
+    assert run("replay", plan.chat.id, "--check") == MATCHES
+
+
 def test_an_edit_starts_from_the_corrected_step_and_keeps_it_done(propose, model):
     plan = propose(SCOPED, shell("b", "false", after=["a"]))
     model.when("Your step: Task-a", Reply(BOTH, write("t/a")))
@@ -81,16 +112,20 @@ def test_an_edit_starts_from_the_corrected_step_and_keeps_it_done(propose, model
     step = plan.post("edit", goal="Once more").json()["steps"][0]
 
     assert (step["check"], step["done_in"]) == ("test -e t/a", 1)
+    uncorrected = plan.chat.plan().post("edit", steps=[SCOPED]).json()["steps"][0]
+    assert uncorrected["done_in"] is None
 
 
 def test_a_declined_or_empty_correction_changes_nothing(propose, model):
     plan = propose(SCOPED)
-    model.when("Task-a", Reply(correct(writes=["docs/**"]), correct(check="true")))
+    unfit = correct(writes=["docs/**"]), correct(check="{{PLACEHOLDER_check}}")
+    model.when("Task-a", Reply(*unfit, correct(check="true")))
     plan.press("execute")
 
     plan.chat.ask("deny", question_id=plan.chat.question()["id"], reason="That proves nothing.")
 
-    empty, declined = model.requests[2].results
+    empty, unfilled, declined = model.requests[2].results
+    assert "can't have a placeholder" in unfilled["text"]
     assert "change nothing" in str(empty) and "That proves nothing." in str(declined)
     assert (plan.state()["status"], plan.steps("check")) == ("failed", {"a": "test -e wrong"})
 
@@ -133,6 +168,7 @@ def test_under_required_review_a_correction_needs_the_reviewer(
     assert "in t/" not in stranger.call("GET", plan.path).text
     plan.chat.answer("allow")
     assert (inbox(owner), inbox(stranger)) == ([], ["correction"])
+    assert 'state">Waiting for a review' in plan.chat.page()
     assert "Approve the correction" in stranger.browser.get(f"/plans/{plan.id}/review/").text
     allow = {"text": "allow", "question_id": plan.chat.question()["id"]}
     assert plan.chat.call("POST", "/messages", allow).status_code == 400

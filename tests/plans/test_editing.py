@@ -64,12 +64,37 @@ def test_a_finished_step_stays_done_unless_it_or_what_it_needs_has_changed(propo
     assert run("replay", plan.chat.id, "--check") == MATCHES
 
 
+@pytest.mark.parametrize(("first", "done_in"), [(count("a"), 1), (shell("a", "true"), None)])
+def test_a_finished_step_that_one_version_left_out_is_not_forgotten(propose, first, done_in):
+    second = count("b", ["a"])
+    plan = propose(count("a"), second, shell("last", "false"))
+    plan.press("execute")
+    without = edit(plan, first, second, shell("last", "exit 2"), skip=["b"])
+    without.press("execute")
+
+    edited = edit(without, first, second, skip=[])
+
+    assert ("on top of what it did in version 1" in plan.chat.page()) == (not done_in)
+    assert (edited.press("execute"), edited.steps("done_in")["b"]) == ("completed", done_in)
+    assert run("replay", plan.chat.id, "--check") == MATCHES
+
+
 def test_a_step_without_an_id_is_kept_when_another_goes_before_it(propose):
     unnamed = [{**step, "id": "", "depends_on": []} for step in (count(), FAIL, PASS)]
     plan = propose(*unnamed[:2])
     plan.press("execute")
 
     assert edit(plan, unnamed[2], unnamed[0]).steps("done_in") == {"1": None, "2": 1}
+
+
+def test_a_step_that_moves_and_gets_a_new_check_keeps_its_calls(propose):
+    first, step = ({**each, "id": ""} for each in (count("first"), count()))
+    plan = propose(step | {"check": "false"})
+    plan.press("execute")
+
+    assert edit(plan, first, step | {"check": "true"}).press("execute") == "completed"
+
+    assert plan.chat.file("count") == "x\n"
 
 
 def test_a_failed_step_goes_on_from_its_first_changed_call(propose):
@@ -138,15 +163,44 @@ def test_a_kept_agent_step_needs_no_model_even_after_refine(propose, model):
     assert "Done in version 1" in closing.text
 
 
-def test_a_correction_that_was_accepted_carries_over(propose, model):
-    plan = propose(delegated("count", "list_dir", check="false"), FAIL)
-    model.when("Task-count", Reply(Call("propose_correction", reason="Wrong.", check="true")))
-    plan.press("execute")
-    plan.chat.answer("allow")
+@pytest.fixture
+def badly_checked(propose, model):
+    """An agent step that made its file, and then failed a wrong check."""
+    plan = propose(checked_by("test -e wrong"))
+    model.when("Task-a", Reply(Call("create_file", path="a", content="x")), Reply("Made a."))
+    assert plan.press("execute") == "failed"
+    return plan
 
-    edited = edit(plan, goal="Again")
 
-    assert (edited.steps("check")["count"], edited.steps("done_in")["count"]) == ("true", 1)
+def checked_by(check):
+    return delegated("a", "create_file", check=check)
+
+
+def test_an_agent_step_with_only_a_new_check_runs_only_that(badly_checked, model):
+    edited, before = edit(badly_checked, checked_by("test -e a")), len(model.requests)
+    assert "Only the check runs" in edited.chat.page()
+
+    assert edited.press("execute") == "completed"
+
+    (closing,) = model.requests[before:]
+    assert "Made a." in closing.text
+    assert run("replay", edited.chat.id, "--check") == MATCHES
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_an_agent_takes_over_if_the_new_check_fails_or_the_work_is_undone(
+    badly_checked, model, is_undone
+):
+    edited, before = edit(badly_checked, checked_by("test -e b")), len(model.requests)
+    model.when("Task-a", Reply(Call("create_file", path="b", content="x")))
+    if is_undone:
+        undo(badly_checked, "a")
+
+    assert edited.press("execute") == "completed"
+
+    told = model.requests[before].text
+    assert "Your step: Task-a" in told and ("Made a." in told) != is_undone
+    assert run("replay", edited.chat.id, "--check") == MATCHES
 
 
 def test_a_rewind_takes_an_edit_back(propose):

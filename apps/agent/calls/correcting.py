@@ -4,12 +4,13 @@ The loop comes back to the call after each answer: the owner's, and then the rev
 """
 
 from apps.agent import gate
-from apps.agent.agent import Agent
+from apps.agent.agent import Agent, Waiting
 from apps.agent.prompt import prompts
 from apps.contexts.models import Json
 from apps.errors import Refusal
 from apps.plans import validation
 from apps.plans.models import Correction, Plan, Step
+from apps.plans.placeholders import marks
 from apps.plans.services import corrections
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import calls, questions
@@ -23,6 +24,7 @@ Status = ToolCall.Status
 
 def on_call(agent: Agent, call: ToolCall) -> None:
     assert agent.step, "only a step has this tool"
+    writes = agent.step.spec.writes
     try:
         with agent.lease.changing() as revision:
             if correction := agent.step.corrections.filter(call=call).first():
@@ -31,6 +33,8 @@ def on_call(agent: Agent, call: ToolCall) -> None:
                 _propose(agent, call, agent.step)
     except Refusal as refusal:
         calls.finish(agent.lease, call, Status.FAILED, str(refusal))
+    if agent.step.spec.writes != writes:
+        raise Waiting  # the step is taken up again once no running step may write the same files
 
 
 def _propose(agent: Agent, call: ToolCall, step: Step) -> None:
@@ -40,6 +44,8 @@ def _propose(agent: Agent, call: ToolCall, step: Step) -> None:
     if given.check and (problem := rights.bar(EXECUTE_COMMAND, planned=True)):
         raise Refusal(f"No check can run. {problem}")
     wanted = given.model_dump(exclude={"reason"}, exclude_none=True)
+    if marks.MARK.search(str(wanted)):
+        raise Refusal("A correction can't have a placeholder. Give the value itself.")
     correction = corrections.propose(step, call, given.reason, _coerced(agent, step, wanted))
     accept = "Accept, and ask for a review" if rights.needs_review else "Accept"
     title = f"Correct this step’s {correction.subject}?"

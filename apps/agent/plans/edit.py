@@ -29,7 +29,7 @@ _CHANGE_CHARACTERS = 1000
 def edit(plan: Plan, fields: Json, **changed_terms: Any) -> Plan:
     """Return the next version. Fields and terms that are not given stay as they were."""
     plan.check_editable()
-    given = plan.as_corrected().model_dump() | fields
+    given = plan.as_proposed().model_dump() | fields
     proposal = drafts.read(given, partial(_checked, plan))
     return put(plan, proposal, terms.after_edit(plan, proposal, **changed_terms))
 

@@ -129,16 +129,28 @@ async def _until_checked(agent: Agent, step: Step) -> Result:
 
 
 def _hand_back(agent: Agent, step: Step) -> bool:
-    """Record the check, and return whether the sub-agent has been given another try."""
+    """Record the check, and return whether the sub-agent has been given another turn."""
     with agent.lease.changing() as step.revision:
-        step.check_call = check = agent.context.tool_calls.filter(reply=None).latest("id")
-        left = 0 if step.spec.calls or check.could_not_run else CHECK_RETRIES - step.check_tries
-        if again := check.status == ToolCall.Status.FAILED and left > 0:
+        check = agent.context.tool_calls.filter(reply=None).latest("id")
+        is_new, step.check_call = step.check_call_id != check.pk, check
+        details = {"command": step.spec.check, "output": check.result}
+        if step.spec.calls or check.status != ToolCall.Status.FAILED or not is_new:
+            text = ""
+        elif check.could_not_run:
+            # This uses no try, so the check runs again only if the sub-agent gets it corrected.
+            text = prompts.text("check_cannot_run", **details)
+        elif left := CHECK_RETRIES - step.check_tries:
+            text = prompts.text("check_failed", left=left, **details)
             step.check_tries += 1
-            details = {"left": left, "command": step.spec.check, "output": check.result}
-            tell(agent.context, step.revision, prompts.text("check_failed", **details))
+        else:
+            text = ""
+        if text and step.needs_only_its_check:
+            kept = prompts.text("work_kept", result=step.kept_result)
+            text = "\n\n".join([reports.brief(step), kept, text])
+        if text:
+            tell(agent.context, step.revision, text)
         step.save(update_fields=["check_call", "check_tries", "revision"])
-    return again
+    return bool(text)
 
 
 async def _run_planned(
@@ -152,11 +164,20 @@ async def _run_planned(
             break
         await runner.run(agent, left[: runner.MAX_AT_ONCE if side_by_side else 1])
     closed = [row for row in rows if row.status not in ToolCall.OPEN]
-    text = "\n\n".join(f"{row}:\n{row.result}" if len(rows) > 1 else row.result for row in closed)
+    results = [(row, _result_of(row, step)) for row in closed]
+    text = "\n\n".join(f"{row}:\n{result}" if len(rows) > 1 else result for row, result in results)
     return Result(text, is_error=any(row.went_wrong for row in rows))
 
 
+def _result_of(call: ToolCall, step: Step) -> str:
+    if call.context_id == step.context_id:
+        return call.result
+    return f"Done in an earlier version, and not repeated.\n{call.result}"
+
+
 async def _delegated(agent: Agent, step: Step) -> Result:
+    if await db(lambda: step.needs_only_its_check):
+        return Result(step.kept_result)
     await db(_brief, agent, step)
     result = await subagents.answer(agent)
     if not step.spec.check and (call := await db(_last_effect_if_refused, agent, step)):
@@ -180,7 +201,5 @@ def _brief(agent: Agent, step: Step) -> None:
     if messages.filter(revision__gte=step.started_revision).exists():
         return
     text = prompts.text("step_resumed") if messages.exists() else reports.brief(step)
-    if (check := agent.context.tool_calls.filter(reply=None).last()) and check.could_not_run:
-        text += "\n\n" + prompts.text("check_cannot_run", output=check.result)
     with agent.lease.changing() as revision:
         tell(agent.context, revision, text)

@@ -15,7 +15,7 @@ from apps.plans import keeping, terms
 from apps.plans.keeping import CallNumber
 from apps.plans.models import Plan, Step
 from apps.plans.services.reviews import approval
-from apps.runs.models import Run
+from apps.runs.models import Run, ToolCall
 from apps.runs.services import allowances, questions, queue, requests
 
 
@@ -67,7 +67,7 @@ def resume(
         if not plan.can_resume:
             raise Stale(f"Only a failed or stopped plan can be resumed. This one is {plan.status}.")
         approval.check(plan)
-        undone = _void_undone_calls(plan, undone, revision)
+        undone = _void_undone_calls(plan, undone)
         kept = [Step.Status.COMPLETED, *([Step.Status.FAILED] if keep_failed else [])]
         is_done = Q(status__in=kept) & ~Q(number__in=[step for step, _ in undone])
         plan.steps.filter(unticked=False).exclude(is_done).update(
@@ -85,15 +85,11 @@ def resume(
         terms.record(approver, trail.Action.RESUMED, plan)
 
 
-def _void_undone_calls(
-    plan: Plan, given: Sequence[CallNumber] | None, revision: int
-) -> list[CallNumber]:
-    """Mark undone calls as void, so that they run again. Return their numbers."""
-    steps = list(plan.steps.all())
-    undone = keeping.undone_calls(steps, given)
-    for step in steps:
-        if calls := [call for (number, _), call in undone.items() if number == step.number]:
-            keeping.void(step, calls, revision)
+def _void_undone_calls(plan: Plan, given: Sequence[CallNumber] | None) -> list[CallNumber]:
+    """Have undone work done again, even if an earlier version did it. Return the calls' numbers."""
+    if undone := keeping.undone_calls(plan.steps.all(), given):
+        ToolCall.objects.filter(pk__in=[call.pk for call in undone.values()]).update(is_void=True)
+        plan.steps.filter(number__in=[step for step, _ in undone]).update(kept_result="")
     return list(undone)
 
 

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps import sql, toolbox
+from apps.plans import keeping
 from apps.plans.models import Plan, Step
 from apps.plans.placeholders import fields
 from apps.plans.scope import clashes
@@ -49,7 +50,7 @@ def take_ready(lease: Lease, plan: Plan, busy: Collection[int], at_once: int) ->
         resumed = [step for step in paused if step.context_id not in asking]
         new = [s for s in steps if s.status == Status.PENDING and done.issuperset(s.depends_on)]
         room = max(at_once - len(busy), 0)
-        ready = (resumed + _taking_turns(new, steps))[:room]
+        ready = _taking_turns(resumed, new, steps)[:room]
         for step in ready:
             if step.status == Status.PENDING:
                 _start(step, revision)
@@ -70,13 +71,21 @@ def _contexts_asking(lease: Lease) -> set[UUID]:
     return set(Question.objects.open().filter(run=lease.run_id).values_list("context", flat=True))
 
 
-def _taking_turns(new: list[Step], steps: list[Step]) -> list[Step]:
-    """Return the new steps whose `writes` can't overlap those of a running or an earlier step."""
-    held = {step.number for step in steps if step.status == Status.RUNNING}
-    free, clashing = [], clashes(steps) if new else {}
-    for step in new:
+def _taking_turns(resumed: list[Step], new: list[Step], steps: list[Step]) -> list[Step]:
+    """Return those whose `writes` can't overlap those of a running or an earlier step.
+
+    Two running steps overlap only after a correction. The corrected one then waits.
+    """
+    running = {step.number for step in steps if step.status == Status.RUNNING}
+    held = running - {step.number for step in resumed}
+    free, clashing = [], clashes(steps) if resumed or new else {}
+    for step in sorted(resumed, key=lambda step: "writes" in step.corrected):
         if held.isdisjoint(clashing[step.number]):
             held.add(step.number)
+            free.append(step)
+    for step in new:
+        if running.isdisjoint(clashing[step.number]):
+            running.add(step.number)
             free.append(step)
     return free
 
@@ -144,33 +153,40 @@ def end_plan(plan: Plan, revision: int, *, stopped: bool = False) -> None:
 
 
 def exact_calls(lease: Lease, step: Step) -> list[ToolCall]:
-    """An effect that succeeded before a Resume is not repeated, unless it was undone."""
-    return _call_rows(lease, step, "call", step.spec.calls, repeat=False)
+    """An effect that succeeded before a Resume or an edit is not repeated, unless it was undone."""
+    standing = [
+        row
+        for row in keeping.calls_of(step)
+        if row.is_planned and (_is_of_this_attempt(row, step) or keeping.took_effect(row))
+    ]
+    return _call_rows(lease, step, "call", step.spec.calls, standing)
 
 
 def check_calls(lease: Lease, step: Step) -> list[ToolCall]:
-    label = "re" * step.check_tries + "check"
-    return _call_rows(lease, step, label, [fields.check(step.spec)], repeat=True)
+    """A check runs once for each try, and once more when it has been corrected."""
+    check, label = fields.check(step.spec), "re" * step.check_tries + "check"
+    last = ToolCall.objects.filter(context=step.context_id, reply=None).last()
+    stands = last and _is_of_this_attempt(last, step) and last.arguments == check.arguments
+    return _call_rows(lease, step, label, [check], [last] if last and stands else [])
+
+
+def _is_of_this_attempt(call: ToolCall, step: Step) -> bool:
+    return call.created_revision >= step.started_revision
 
 
 def _call_rows(
-    lease: Lease, step: Step, label: str, planned: Sequence[PlannedCall], *, repeat: bool
+    lease: Lease, step: Step, label: str, planned: Sequence[PlannedCall], standing: list[ToolCall]
 ) -> list[ToolCall]:
     """Return a row for each planned call. Asking again, as after a crash, makes no new ones."""
     assert step.context, "a step that has started has a context"
-    standing = {
-        row.tool_use_id: row
-        for row in step.context.tool_calls.filter(reply=None)
-        if row.created_revision >= step.started_revision
-        or (row.status == ToolCall.Status.DONE and not (row.read_only or row.is_void or repeat))
-    }
+    rows = {row.tool_use_id: row for row in standing}
     ids = [f"{label}-{number}" for number in range(len(planned))]
     tools = toolbox.of(step.context.owner_id)
     with lease.changing() as revision:
         for id, call in zip(ids, planned, strict=True):
-            if id not in standing:
+            if id not in rows:
                 tool = tools.get(call.tool)
                 row = calls.new(lease, step.context, revision, id, call.tool, call.arguments, tool)
                 row.save()
-                standing[id] = row
-    return [standing[id] for id in ids]
+                rows[id] = row
+    return [rows[id] for id in ids]

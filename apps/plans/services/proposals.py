@@ -70,8 +70,7 @@ def _store(
         **origin,
         **proposal.model_dump(exclude={"steps"}),
     )
-    ran = keeping.last_started(plan)
-    earlier = keeping.pair(ran.steps.all(), proposal.steps) if ran else {}
+    earlier = keeping.continued_steps(keeping.last_started(plan), proposal.steps)
     Step.objects.bulk_create(
         Step(
             plan=plan,

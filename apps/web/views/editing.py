@@ -30,7 +30,7 @@ def plan(request: Request, plan_id: UUID) -> HttpResponse:
     # Any other plan has its form on the card.
     placeholders = plan.placeholders if plan.started_at or plan.terms_digest else []
     values = dict(Terms.to_start_from(plan).values) if placeholders else {}
-    stored = Draft.of(plan.as_corrected(), values)
+    stored = Draft.of(plan.as_proposed(), values)
     editor = _editor(request, stored, plan.context)
     editor.placeholders = placeholders
     if request.method == "GET":
