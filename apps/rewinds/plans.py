@@ -80,11 +80,9 @@ def _take_back_waivers(cut: Cut, steps: QuerySet[Step], former: Former) -> list[
         status=Correction.Status.ACCEPTED,
         call__created_revision__lte=cut.revision,
     )
-    waivers = [each for each in accepted if each.is_waiver]
+    waivers = accepted.filter(pk__in=[each.pk for each in accepted if each.is_waiver])
     ids = [waiver.step_id for waiver in waivers]
-    former.update(
-        accepted.filter(pk__in=[w.pk for w in waivers]), status=Correction.Status.PROPOSED
-    )
+    former.update(waivers, status=Correction.Status.PROPOSED)
     steps.filter(pk__in=ids).update(status=Step.Status.FAILED)
     return ids
 

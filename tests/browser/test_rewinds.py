@@ -10,7 +10,9 @@ from .probes import barriers_in_every_look
 
 def test_an_edit_rewinds_every_tab_and_can_be_restored(page, conversation, model):
     file, thread = conversation.workspace / "a.txt", page.locator("#messages")
-    model.say(Reply("Hello there."), Reply(Call("execute_command", command="echo 1 > a.txt")))
+    model.say(
+        Reply("Hello there."), Reply(Call("execute_command", command="echo 1 > a.txt; touch b"))
+    )
     model.say(Reply("The wrong file is made."), Reply("That is better."))
     conversation.ask("Hello")
     conversation.attach(upload("notes.txt"))
@@ -24,8 +26,10 @@ def test_an_edit_rewinds_every_tab_and_can_be_restored(page, conversation, model
     page.keyboard.press("Escape")
     expect(edit).to_be_focused()
     page.keyboard.press("Enter")
-    for words in ("2 messages", "1 file will change", "a.txt", "ignored files"):
+    for words in ("2 messages", "2 files will change", "a.txt", "ignored files"):
         expect(thread).to_contain_text(words)
+    first, second = (row.bounding_box() for row in thread.locator(".file-list p").all())
+    assert first["height"] == second["height"]
     assert barriers_in_every_look(page) == []
     text.fill("A better turn")
     button(page, "Rewind and send").click()

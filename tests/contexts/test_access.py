@@ -76,7 +76,8 @@ def answers(owner, model):
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda name: str(values.get(name[1], 1)), route)
         body = json.dumps(BODIES.get(path.rpartition("/")[2], {}))
         sent = (
-            client.generic(m, f"{path}?path=plan.txt&message_id=1", body, "application/json") for m in METHODS
+            client.generic(m, f"{path}?path=plan.txt&message_id=1", body, "application/json")
+            for m in METHODS
         )
         return [response for response in sent if response.status_code != 405]
 
