@@ -48,13 +48,16 @@ def rerun(plan: Plan, show: Callable[[StepOutcome], None]) -> None:
     """Give `show` each step's outcome as it is known. Nothing is stored or left behind."""
     if plan.status in (Plan.Status.PROPOSED, Plan.Status.SUPERSEDED):
         raise Refusal(f"This plan is {plan.status} and has never run, so it has no record.")
+    if plan.status == Plan.Status.REWOUND:
+        raise Refusal("This plan has been rewound. Restore that part of its conversation first.")
     if plan.status == Plan.Status.RUNNING:
         raise Refusal("This plan is still running. Wait for it to end, or stop it.")
     if not (start := plan.snapshots.first()):
         raise Refusal("This plan has no snapshot of its start, so there is nothing to run it on.")
     # A step starts after all that it depends on.
     steps = sorted(plan.steps.all(), key=lambda s: (not s.context_id, s.started_revision, s.number))
-    calls = {step: list(step.context.tool_calls.all()) if step.context else [] for step in steps}
+    standing = ToolCall.objects.filter(rewound_by=None)
+    calls = {step: list(standing.filter(context__step=step)) for step in steps}
     in_order = [call for step in steps for call in calls[step]]
     left_out = {call: _why_left_out(call, step) for step in steps for call in calls[step]}
     has_commands = any(c.name == EXECUTE_COMMAND.name and not left_out[c] for c in in_order)
@@ -100,7 +103,8 @@ def _why_left_out(call: ToolCall, step: Step) -> str:
     if call.name == ASK_USER.name:
         return "a question"
     if not call.started_at:
-        return f"never ran ({call.status})"
+        is_kept = call.status == ToolCall.Status.DONE and step.earlier_id
+        return "done in an earlier version" if is_kept else f"never ran ({call.status})"
     if call.name not in tools.TOOLS:
         return "an external read" if call.read_only else "an external write"
     if call.status not in (ToolCall.Status.DONE, ToolCall.Status.FAILED):

@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from apps.changes.models import Change, Snapshot
 from apps.installation import sandboxing
 from apps.workspaces.sandbox.detection import Detection
+from tests.rewinds.test_rewinding import rewind
 from tests.support import Call, Reply
 from tests.support.plans import delegated, exact, shell
 
@@ -126,3 +127,15 @@ def test_plan_needs_a_run_a_sandbox_and_a_snapshot(propose, monkeypatch):
 
     Snapshot.objects.all().delete()
     assert "no snapshot" in replay(plan.id)[1]
+
+
+def test_what_was_rewound_is_not_repeated(propose):
+    plan = propose(shell("a", "echo x >> a; false"))
+    plan.press("execute")
+    plan.chat.ask("Why?")
+    plan.press("resume")
+
+    rewind(plan.chat, "Why?")
+    assert replay(plan.id)[0][-1] == "The replay matches the record."
+    rewind(plan.chat, "Work it out.")
+    assert "has been rewound" in replay(plan.id)[1]
