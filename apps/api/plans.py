@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, field_validator
 
 from apps.agent.plans import edit
 from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
-from apps.changes import report
+from apps.changes import kept, report
 from apps.contexts.models import Json
 from apps.plans import access, outlook
 from apps.plans.models import Comment, Correction, Plan, Rehearsal, Review, Step
@@ -114,6 +114,12 @@ class RehearsalOut(Schema):
     outdated: str = Field(description="Why it no longer shows what Execute would do, if so.")
 
     @staticmethod
+    def resolve_steps(rehearsal: Rehearsal, context: dict[str, ApiRequest]) -> list[Json]:
+        """A call's output can be any file, so a reviewer gets only that of checks."""
+        is_own = context["request"].auth.pk == rehearsal.plan.context.owner_id
+        return [step if is_own else step | {"output": ""} for step in rehearsal.steps]
+
+    @staticmethod
     def resolve_outdated(rehearsal: Rehearsal) -> str:
         return rehearsals.outdated(rehearsal)
 
@@ -193,7 +199,7 @@ class Edit(Draft, Approval):
 
 
 def _add_details(plans: list[Plan]) -> None:
-    """Add what PlanOut needs from other tables, in a fixed number of queries."""
+    """Add what PlanOut needs from other tables. Only kept work takes a query for each step."""
     standing = Review.objects.standing().select_related("reviewer")
     prefetch_related_objects(
         plans,
@@ -205,7 +211,7 @@ def _add_details(plans: list[Plan]) -> None:
     prefetch_related_objects([plan for plan in plans if not plan.started_at], "rehearsal")
     reports = defaultdict(list)
     for done in report.of_steps([step for plan in plans for step in plan.steps.all()]):
-        reports[done.step.plan_id].append(done)
+        reports[done.step.plan_id].append(kept.with_kept_files(done))
     for plan in plans:
         vars(plan)["step_reports"] = reports[plan.pk]
 

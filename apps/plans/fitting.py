@@ -77,6 +77,15 @@ def _in_order(steps: Sequence[PlannedStep]) -> Iterator[PlannedStep]:
         sorter.done(*ready)
 
 
+def _foreseeable(call: PlannedCall) -> dict[str, Any]:
+    """No value can make an edit's own `old_text` fit, but it can that of a later edit."""
+    edits = call.arguments.get("edits") or []
+    for count, edit in enumerate(edits, 1):
+        if marks.lacks_values(call.tool, {"edits": [edit]}):
+            return call.arguments | {"edits": edits[:count]}
+    return call.arguments
+
+
 class _Copies:
     """A scratch workspace that holds only the files which the plan has edited so far."""
 
@@ -97,10 +106,11 @@ class _Copies:
             doubts.add(_ANY_FILE)
             return ""
         path = await asyncio.to_thread(writing.target, call.tool, call.arguments, self._real)
-        if marks.lacks_values(call.tool, call.arguments) or path in self._unknown:
+        if path in self._unknown or not marks.only_in_content(call.tool, call.arguments):
             self._unknown.add(path or named)
             return ""
-        if problem := await self._apply(tool, call.arguments, path):
+        problem = await self._apply(tool, _foreseeable(call), path)
+        if problem or marks.lacks_values(call.tool, call.arguments):
             self._unknown.add(path or named)
         elif tool is writing.DELETE_FILE and files.link_target(self._real, named) is not None:
             doubts.add(_ANY_FILE)  # paths that led through the link now lead elsewhere

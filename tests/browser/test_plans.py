@@ -209,6 +209,7 @@ def test_a_rehearsal_is_out_of_date_while_the_ticks_differ(propose, page):
     card.get_by_role("checkbox", name="Do b").uncheck()
     conversation.settle()
     button(card, "Rehearse again").click()
-    expect(rehearsal).to_contain_text("Passed, with 1 step not tried")
+    expect(rehearsal).to_contain_text("It is left out.")
+    expect(rehearsal).not_to_contain_text("not tried")
     expect(rehearsal).not_to_contain_text("Out of date")
     assert list(conversation.workspace.iterdir()) == []

@@ -6,8 +6,11 @@ from apps.changes.models import Change
 from apps.replays import exporting, player, transcripts
 from apps.runs.models import ToolCall
 from tests.support import Reply
-from tests.support.plans import call, delegated, exact, shell
+from tests.support.plans import call, delegated, exact, plan_call, shell
+from tests.support.product import Product
+from tests.support.team import ask, require_review
 from tests.support.waiting import eventually
+from tests.workers.visitor import Visitor
 
 EDIT = exact("edit", "update_file", path="a.txt", old_text="one", new_text="two")
 FILES = {"a.txt": b"zero\none\n"}
@@ -80,6 +83,7 @@ def test_it_says_what_it_could_not_try(propose, owner):
         exact("fetch", "execute_command", command="true", network=True),
         exact("blank", "create_file", path="{{PLACEHOLDER_name}}", content="x"),
         shell("unticked", "true"),
+        shell("also", "true", ["unticked"]),
         files=FILES,
     )
 
@@ -94,9 +98,9 @@ def test_it_says_what_it_could_not_try(propose, owner):
         ("passed", ""),
         ("untried", "It needs the network."),
         ("untried", "It needs its details filled in."),
-        ("untried", "It is left out."),
+        *[("skipped", "It is left out.")] * 2,
     ]
-    assert "with 6 steps not tried" in plan.chat.page()
+    assert "with 5 steps not tried" in plan.chat.page()
     assert "Lunch" not in owner.browser.get("/calendar/?week=2031-03-04").text
 
 
@@ -154,5 +158,86 @@ def test_after_a_failure_it_repeats_nothing_that_the_edited_version_keeps(propos
 
     rehearsal = rehearse(plan.chat.plan())
 
-    assert fared(rehearsal) == [("untried", "It is done already."), ("passed", "")]
+    assert fared(rehearsal) == [("kept", "It is done already."), ("passed", "")]
     assert (rehearsal["steps"][1]["check_output"].strip(), rehearsal["diff"]) == ("two", "")
+    assert "not tried" not in plan.chat.page()
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ({"skip": ["typo"]}, "no step 'typo'"),
+        ({"values": {"typo": "b.txt"}}, "no such placeholder"),
+        ({"values": {"name": "../b.txt"}}, "outside the workspace"),
+    ],
+)
+def test_terms_that_execute_would_refuse_are_refused(propose, terms, cause):
+    named = exact("new", "create_file", path="{{PLACEHOLDER_name}}", content="x")
+    plan = propose(EDIT, named, files=FILES)
+
+    refused = plan.post("rehearse", **terms)
+
+    assert (refused.status_code, plan.state()["rehearsal"]) == (400, None)
+    assert cause in refused.text
+
+
+def test_a_reviewer_sees_no_file_that_was_only_read_and_no_ignored_one(propose, stranger):
+    plan = propose(
+        exact("read", "read_file", path=".env") | {"check": "echo $((6 * 7))th"},
+        exact("set", "update_file", path=".env", old_text="A=1", new_text="A=2"),
+        files={".gitignore": b".env", ".env": b"A=1\nKEY=hunter2\n"},
+    )
+    ask(plan, stranger)
+
+    assert "+++ b/.env\nAn ignored file" in rehearse(plan)["diff"]
+
+    assert "hunter2" in plan.chat.page() and "hunter2" in str(plan.state())
+    page = stranger.browser.get(f"/plans/{plan.id}/review/").text
+    for seen in (page, stranger.call("GET", plan.path).text):
+        assert "42th" in seen and "hunter2" not in seen
+
+
+def test_where_no_command_may_run_the_edits_are_still_shown(propose, owner, settings):
+    settings.AGENTCHAT_SANDBOX = "landlock"
+    require_review(owner)
+    plan = propose(EDIT | {"check": "true"}, shell("build", "true"), files=FILES)
+
+    rehearsal = rehearse(plan, skip=["build"])
+
+    assert fared(rehearsal)[0] == ("passed", "Without its check, which this server can't rehearse.")
+    assert "+two" in rehearsal["diff"] and "with 1 step tried in part" in plan.chat.page()
+    assert "No step could be tried" in rehearse(plan, skip=["edit"])["problem"]
+
+
+def test_the_check_of_a_step_that_writes_no_file_is_run(propose):
+    event = exact("meet", "create_calendar_event", title="Lunch", startTime="2031-03-04T12:00")
+    looks = delegated("look", "read_file", after=["edit"], check="grep two a.txt")
+    plan = propose(EDIT, looks, event | {"check": "pytets"}, files=FILES)
+
+    steps = rehearse(plan)["steps"]
+
+    assert [step["check_status"] for step in steps] == ["unchecked", "passed", "failed"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_after_a_kill_it_starts_again_and_leaves_nothing(tmp_path, model, sandbox):
+    options = {"AGENTCHAT_SANDBOX": sandbox, "AGENTCHAT_LEASE_SECONDS": "2"}
+    with Product(tmp_path, model.url, **options) as product:
+        (visitor := Visitor(product)).become_administrator()
+        waits = "echo x >> begun; for _ in $(seq 600); do test -e go && exit; sleep 0.1; done"
+        model.say(Reply(plan_call(exact("wait", "execute_command", command=waits))))
+        chat = visitor.ask("Work it out.", role="planner")
+        (plan,) = eventually(lambda: visitor.api("GET", "/v1/plans")["items"], "the plan")
+        path, workspaces = f"/v1/plans/{plan['id']}", product.data / "workspaces"
+        eventually(lambda: visitor.request("POST", f"{path}/rehearse").status == 202, "Rehearse")
+        eventually(lambda: list(workspaces.glob("*/files/begun")), "the rehearsal to begin")
+        visitor.request("PUT", f"{chat}/files/go", b"")
+
+        product.kill()
+        product.start()
+
+        eventually(lambda: visitor.api("GET", path)["rehearsal"]["diff"], "its result", seconds=60)
+        assert visitor.api("GET", path)["rehearsal"]["diff"].endswith("@@ -0,0 +1 @@\n+x\n")
+        eventually(lambda: len(list(workspaces.iterdir())) == 1, "both copies to be removed")
+        assert [file.name for file in workspaces.glob("*/files/*")] == ["go"]

@@ -75,6 +75,7 @@ async def _try(agent: Agent, rehearsal_id: int) -> Fields:
     has_passed = "passed" in statuses and "failed" not in statuses
     return {
         "status": Rehearsal.Status.PASSED if has_passed else Rehearsal.Status.FAILED,
+        "problem": "" if tried else "No step could be tried on this server.",
         "steps": steps,
         "diff": shorten(diff, DIFF_CHARACTERS),
     }
@@ -93,7 +94,7 @@ def _outcome(part: Part, step: Step | None, calls: Sequence[ToolCall]) -> Outcom
     check = step.check_call if step else None
     outcome = Outcome(
         number=part.step.number,
-        status="untried",
+        status=part.status,
         note="It needs a step that failed." if step and not calls else part.note,
         output="",
         check=part.spec.check if part.spec else "",
@@ -103,10 +104,8 @@ def _outcome(part: Part, step: Step | None, calls: Sequence[ToolCall]) -> Outcom
     )
     if step and calls:
         outcome["status"] = "passed" if step.status == Step.Status.COMPLETED else "failed"
-        results = (
-            call.result for call in calls if call.started_at or call.went_wrong if call != check
-        )
-        outcome["output"] = shorten("\n\n".join(results), _OUTPUT_CHARACTERS)
+        made = [call for call in calls if call != check and (call.started_at or call.went_wrong)]
+        outcome["output"] = shorten("\n\n".join(call.result for call in made), _OUTPUT_CHARACTERS)
     return outcome
 
 
@@ -119,7 +118,7 @@ def _store(lease: Lease, rehearsal_id: int, fields: Fields) -> None:
         journal.note(lease.context_id, revision, journal.Kind.REHEARSED)
         failed = [step for step in rehearsal.steps if step["status"] == "failed"]
         # With no "<" in it, no output can pass for a note of ours.
-        quoted = json.dumps(failed, ensure_ascii=False).replace("<", "\\u003c")
+        quoted = json.dumps(rehearsal.problem or failed, ensure_ascii=False).replace("<", "\\u003c")
         details = {"status": rehearsal.status, "failed": shorten(quoted, _NOTE_CHARACTERS)}
         note = prompts.text("rehearsed", version=rehearsal.plan.version, **details)
         add_system_message(

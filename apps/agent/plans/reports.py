@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils.text import Truncator
 
 from apps.agent.prompt import prompts, sizes
-from apps.changes import report
+from apps.changes import kept, report
 from apps.contexts.models import Message
 from apps.plans import requests, wording
 from apps.plans.models import Plan, Step
@@ -43,7 +43,7 @@ def for_the_model(plan: Plan, synthesis: str) -> str:
 
 
 def results(plan: Plan) -> str:
-    done = report.of(plan).steps
+    done = [kept.with_kept_files(each) for each in report.of(plan).steps]
     entries = zip(_entries([each.step for each in done]), done, strict=True)
     return _as_json({"goal": plan.goal, "steps": [entry | _evidence(d) for entry, d in entries]})
 
@@ -73,7 +73,8 @@ def background(step: Step) -> str:
     needed = set(step.depends_on)
     for stage in reversed(stages(steps)):
         needed.update(*(other.depends_on for other in stage if other.spec.id in needed))
-    earlier = report.of_steps([other for other in steps if other.spec.id in needed])
+    own = report.of_steps([other for other in steps if other.spec.id in needed])
+    earlier = map(kept.with_kept_files, own)
     facts = {
         "user_said": requests.user_words(plan),
         "strategy": wording.text(plan.strategy, plan),

@@ -33,6 +33,8 @@ from apps.workspaces.sandbox import Sandbox
 from apps.workspaces.threads import to_the_end
 from apps.workspaces.workspace import Workspace
 
+_IGNORED = "An ignored file, so its lines are not shown.\n"
+
 
 async def _nothing(call: ToolCall) -> None:
     pass
@@ -85,11 +87,19 @@ class Trial:
         return await db(self._end, plan)
 
     async def diff(self) -> str:
-        """Return all that its steps have changed."""
+        """Return all that its steps have changed.
+
+        Reviewers see this, and an ignored file may hold secrets, so such a file is only named.
+        """
         await db(self._lease.flush)
-        deltas = snapshots.net(await db(lambda: deltas_of(Change.objects.all())))
+        changes = await db(lambda: list(Change.objects.all()))
+        ignored = {delta.path for change in changes if change.ignored for delta in change.deltas}
+        deltas = snapshots.net(deltas_of(changes))
         files = await asyncio.to_thread(snapshots.describe, self.workspace, deltas)
-        return "".join(file.annotated for file in files)
+        return "".join(
+            file.header + _IGNORED if {file.path, file.old_path} & ignored else file.annotated
+            for file in files
+        )
 
     def _start(self, specs: Sequence[PlannedStep]) -> Plan:
         conversation = self._conversation

@@ -1,7 +1,7 @@
 """Filters for plan and approval cards."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 
 from django import template
@@ -14,7 +14,7 @@ from apps.calendars import calls as calendar_calls
 from apps.calendars import tools as calendar
 from apps.contexts.models import Json
 from apps.plans import wording
-from apps.plans.models import Correction, Plan, Step
+from apps.plans.models import Correction, Plan, Rehearsal, Step
 from apps.plans.placeholders import marks
 from apps.plans.versions import Change
 from apps.runs.models import Question, ToolCall
@@ -25,10 +25,9 @@ from apps.web.rendering import diffs
 from apps.web.rendering.invisible import reveal
 from apps.web.templatetags.ui import as_text
 
-_CODE = re.compile(
-    r"\n?```(?:[\w+#.-]*\n)?(?P<block>(?:[^`]|`(?!``))+?)\n?```\n?"
-    r"|``(?P<double>(?:[^`\n]|`(?!`))+)``|`(?P<span>[^`\n]+)`"
-)
+_BACKTICKS = re.compile(r"`+")
+_LANGUAGE = re.compile(r"\A[\w+#.-]*\n")
+_FENCE_LENGTH = 3
 _IN_A_DIFF = ("content", "edits", "old_text", "new_text", "replace_all")
 
 register = template.Library()
@@ -133,12 +132,45 @@ def action(step: Step) -> SafeString:
 def _with_code(text: str, draw: Callable[[str], str]) -> SafeString:
     """Draw what is fenced or between backticks as code. No other Markdown counts."""
     parts, end = [], 0
-    for code in _CODE.finditer(text):
-        kind = " block" if code["block"] else ""
-        inside = draw(code["block"] or code["double"] or code["span"])
-        parts += [draw(text[end : code.start()]), f'<code class="in-words{kind}">{inside}</code>']
-        end = code.end()
+    for opening, closing in _code_marks(text):
+        before, code, kind = text[end : opening.start()], text[opening.end() : closing.start()], ""
+        end = closing.end()
+        if len(opening[0]) >= _FENCE_LENGTH:
+            before, kind = before.removesuffix("\n"), " block"
+            code = _LANGUAGE.sub("", code).removesuffix("\n")
+            end += text.startswith("\n", end)
+        parts += [draw(before), f'<code class="in-words{kind}">{draw(code)}</code>']
     return SafeString("".join(parts) + draw(text[end:]))
+
+
+def _code_marks(text: str) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
+    """Pair a run of backticks with the next of its length, in linear time.
+
+    Only a fence may be closed on another line.
+    """
+    runs = list(_BACKTICKS.finditer(text))
+    closings, nearest = [], dict[str, re.Match[str]]()
+    for run in reversed(runs):
+        closings.append(nearest.get(run[0]))
+        nearest[run[0]] = run
+    end = 0
+    for opening, closing in zip(runs, reversed(closings), strict=True):
+        if not closing or opening.start() < end:
+            continue
+        if len(opening[0]) >= _FENCE_LENGTH or "\n" not in text[opening.end() : closing.start()]:
+            yield opening, closing
+            end = closing.end()
+
+
+@register.filter
+def only_reviews(user: User | None, plan: Plan) -> bool:
+    """What is drawn for no request goes to the owner's own page."""
+    return user.pk != plan.context.owner_id if user else False
+
+
+@register.filter
+def tried_in_part(rehearsal: Rehearsal) -> int:
+    return sum(step["status"] == "passed" and bool(step["note"]) for step in rehearsal.steps)
 
 
 @register.filter

@@ -11,13 +11,14 @@ from apps.plans import access
 from apps.plans.models import Rehearsal
 from apps.plans.services import rehearsals
 from apps.web.http import Request, done
-from apps.web.plan_form.form import DetailsForm, sent_terms
+from apps.web.plan_form.form import DetailsForm, naming_bad_values, sent_terms
 
 
 @require_POST
 def start(request: Request, plan_id: UUID) -> HttpResponse:
     plan = access.plan(request.user, plan_id)
-    rehearsals.request(plan, sent_terms(plan, request.POST))
+    with naming_bad_values("Nothing was rehearsed."):
+        rehearsals.request(plan, sent_terms(plan, request.POST))
     return done()
 
 
