@@ -68,7 +68,7 @@ def _was_begun(step: Step) -> bool:
 
 def calls_of(step: Step) -> list[ToolCall]:
     """Return the calls that the step kept from earlier versions, and then its own."""
-    own = ToolCall.objects.filter(context=step.context_id) if step.context_id else []
+    own = step.context.tool_calls.all() if step.context else []
     return [*(step.kept_calls.all() if step.earlier_id else []), *own]
 
 

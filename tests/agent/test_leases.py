@@ -98,6 +98,17 @@ def test_an_effect_that_the_last_crash_cut_off_is_reported_as_unknown(chat, mode
     assert (chat.settle()["outcome"], ToolCall.objects.get().status) == ("failed", "unknown")
 
 
+def test_a_steps_cut_off_command_runs_again_when_a_person_says_so(propose, runner):
+    command = "test -e again || { echo up; sleep 60; }"
+    plan = propose(exact("a", "execute_command", command=command))
+    plan.post("execute")
+    crash_in_a_command(runner)
+    plan.chat.question()
+    plan.chat.call("PUT", "/files/again", b"")
+    plan.chat.answer("retry")
+    assert plan.steps("status") == {"a": "completed"}
+
+
 def test_nobody_can_vouch_for_a_cut_off_check(propose, runner):
     check = "test -e again && exit 1; echo up; sleep 60"
     plan = propose(exact("a", "create_file", path="a.txt", content="x") | {"check": check})

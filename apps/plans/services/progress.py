@@ -165,7 +165,7 @@ def exact_calls(lease: Lease, step: Step) -> list[ToolCall]:
 def check_calls(lease: Lease, step: Step) -> list[ToolCall]:
     """A check runs once for each try, and once more when it has been corrected."""
     check, label = fields.check(step.spec), "re" * step.check_tries + "check"
-    last = ToolCall.objects.filter(context=step.context_id, reply=None).last()
+    last = step.context.tool_calls.filter(reply=None).last() if step.context else None
     stands = last and _is_of_this_attempt(last, step) and last.arguments == check.arguments
     return _call_rows(lease, step, label, [check], [last] if last and stands else [])
 
