@@ -43,14 +43,15 @@ def test_plans(owner, stranger, model):
         return chat.plan()
 
     (first := proposed("first")).press("execute")
-    _, for_one = listed(owner, "/v1/plans")
-    (second := proposed("second")).press("execute", skip=["a"])
+    second = proposed("second")
+    _, for_two = listed(owner, "/v1/plans")
+    second.press("execute", skip=["a"])
     ask(third := proposed("third"), stranger)
     act(stranger, third, "comments", text="Why?", step_id="b")
 
     items, for_three = listed(owner, "/v1/plans")
 
-    assert for_three == for_one
+    assert for_three == for_two
     assert items == [plan.state() for plan in (first, second, third)]
     changed = [[step["files_changed"] for step in item["steps"]] for item in items]
     assert changed == [[["first-a"], ["first-b"]], [[], ["second-b"]], [[], []]]

@@ -66,7 +66,12 @@ def test_each_new_item_is_mailed_once_while_mail_is_on(owner, ask, delivered):
 
 def test_a_reviewers_mail_has_nothing_of_the_conversation(propose, stranger, delivered):
     subscribe(stranger)
-    plan = propose(exact("a", "list_dir"), exact("b", "delete_file", path="a"), title="Takeover")
+    plan = propose(
+        exact("a", "list_dir"),
+        exact("b", "delete_file", path="a"),
+        title="Takeover",
+        files={"a": b""},
+    )
     plan.post("reviewers", username="stranger")
 
     (letter,) = delivered()
@@ -92,7 +97,7 @@ def test_a_failure_harms_no_run_and_is_made_good_up_to_the_limit(
 
 def test_a_proposed_plan_is_mailed_once(propose, owner, stranger, delivered):
     subscribe(owner)
-    plan = propose(exact("a", "delete_file", path="a"))
+    plan = propose(exact("a", "delete_file", path="a"), files={"a": b""})
     delivered()
     plan.post("reviewers", username="stranger")
 

@@ -54,15 +54,14 @@ def test_conversations_share_one_system_prompt(owner, stranger, source, model, s
     assert all(fact in first for fact in ("python3", "Sandbox:", "120 s"))
 
 
-def test_the_prompt_describes_just_the_tools_that_are_offered(owner, model):
+def test_the_prompt_advises_only_on_tools_that_are_offered(owner, model):
     owner.chat().ask("Hello")
     Profile.objects.create(name="actor", tools="read_file\ntask")
     owner.chat().ask("Hello")
 
-    for request in model.requests:
-        assert {name for name in BUILT_IN if f"`{name}`" in system_of(request)} == set(
-            request.tool_names
-        )
+    full, narrow = ({n for n in BUILT_IN if f"`{n}`" in system_of(r)} for r in model.requests)
+    assert {"search", "execute_command", "task"} <= full <= set(model.requests[0].tool_names)
+    assert narrow == {"ask_user", "task"} <= set(model.requests[1].tool_names)
     assert "Sandbox:" not in system_of(model.requests[1])
 
 

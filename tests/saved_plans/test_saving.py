@@ -29,7 +29,8 @@ def test_chosen_values_become_fields_and_filled_ones_are_not_kept(propose, owner
 
 def test_a_choice_that_cannot_work_is_refused_with_its_cause(propose, owner):
     mend = exact("mend", "update_file", path="a.txt", old_text="before", new_text="after")
-    plan = propose(NOTE, mend, shell("run", "make test"), delegated("look", "read_file"))
+    steps = NOTE, mend, shell("run", "make test"), delegated("look", "read_file")
+    plan = propose(*steps, files={"a.txt": b"before"})
     before = listed(owner)
 
     for name, value, cause in [

@@ -35,7 +35,7 @@ def outcome(behave, environment):
 
 def test_only_the_reading_tools_are_read_only():
     assert {name: tool.read_only for name, tool in TOOLS.items()} == {
-        **dict.fromkeys(["read_file", "list_dir", "search", "git_read"], True),
+        **dict.fromkeys(["read_file", "list_dir", "search", "git_read", "try_command"], True),
         **dict.fromkeys(["create_file", "update_file", "delete_file", "execute_command"], False),
     }
 

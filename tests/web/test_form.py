@@ -106,7 +106,7 @@ def test_execute_needs_only_the_ticked_steps_values(propose, values, written):
 
 def test_only_placeholders_that_will_be_filled_are_chips(propose):
     edit = exact("e", "update_file", path="a", old_text="{{PLACEHOLDER_old}}", new_text="new")
-    page = propose(edit, NOTES).chat.page()
+    page = propose(edit, NOTES, files={"a": b"{{PLACEHOLDER_old}}"}).chat.page()
 
     assert page.count('class="blank"') == 1
     assert "{{PLACEHOLDER_old}}" in page

@@ -14,7 +14,7 @@ OTHER = exact("2", "create_file", path="readme", content="x") | {"action": "Writ
 
 @pytest.fixture
 def withdrawn(propose, owner, stranger):
-    plan = propose(NOTE, WIPE)
+    plan = propose(NOTE, WIPE, files={"old.log": b"", "new.log": b""})
     terms = {"step": ["1"], f"{plan.id}-0": "private", "budget": "7"}
     asked = owner.press(f"/plans/{plan.id}/review/ask/", reviewers="stranger", **terms)
     assert asked.status_code == 204
