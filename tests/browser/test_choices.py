@@ -17,6 +17,7 @@ TWICE = "2027-10-31 02:30+01:00"
 
 def propose(page, product, model, *steps):
     conversation = Conversation.start(page, product, role="planner")
+    (conversation.workspace / "precious").write_text("mine")
     model.say(Reply(plan_call(*steps)))
     conversation.ask("Work it out")
     return conversation
@@ -40,7 +41,6 @@ def drafts(page, conversation):
 
 def test_choices_outlast_reloads_versions_and_back(page, product, model):
     conversation = propose(page, product, model, MEET, NOTE, WIPE, AFTER)
-    (conversation.workspace / "precious").write_text("mine")
     start = page.get_by_label("Start", exact=True)
     tick(page, "wipe").uncheck()
     page.get_by_label("Keep as written").check()
