@@ -11,6 +11,8 @@ from tests.support import Call, Reply
 from tests.support.plans import exact
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_run_is_claimed_once(chat, runner):
     runner.stop()

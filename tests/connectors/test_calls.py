@@ -17,6 +17,8 @@ from tests.support.waiting import eventually
 
 from .member import is_running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def begin(event_thread, tmp_path):

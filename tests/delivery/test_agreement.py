@@ -11,6 +11,7 @@ import pytest
 from tests.support.downloads import body
 from tests.support.gitserver import git, put
 from tests.support.projects import pending, run
+from tests.support.repeats import first_is_quick
 
 from .steps import TOKEN, apply, push, save_token
 
@@ -61,7 +62,7 @@ def listed(repository, *arguments):
     return sorted(git(repository, *arguments, "--name-only", "-z").split("\0")[:-1])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", first_is_quick(range(6)))
 def test_every_way_out_agrees_with_git(seed, owner, model, forge, shop, tmp_path):
     chance, remote = random.Random(seed), forge.repositories / "random"
     files = {some_path(chance): chance.choice(CONTENTS) for _ in range(10)}

@@ -1,9 +1,13 @@
 import re
 import signal
 
+import pytest
+
 from tests.workers.visitor import Visitor
 
 from .process import Demo
+
+pytestmark = pytest.mark.slow
 
 DISCLOSURE = "The model is scripted; everything else is real."
 

@@ -8,6 +8,8 @@ from apps.demo.model import ScriptedModel
 from apps.demo.scenes import answer, meeting, planning
 from apps.errors import Missing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def scripted():

@@ -10,6 +10,8 @@ from tests.support import Call, Reply
 from tests.support.plans import delegated, shell
 from tests.support.team import act, get_approved, require_review
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("check", "code"), [("no-such-program", 127), ("./data", 126)])
 def test_a_check_that_cannot_run_is_not_retried(propose, model, check, code):

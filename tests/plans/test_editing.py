@@ -9,6 +9,8 @@ from tests.support import Call, Reply
 from tests.support.plans import PlanCard, call, delegated, exact, plan_call, shell
 from tests.support.team import act, ask, get_approved
 
+pytestmark = pytest.mark.slow
+
 FAIL = shell("last", "false", ["count"])
 PASS = shell("last", "true", ["count"])
 

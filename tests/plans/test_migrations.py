@@ -13,6 +13,8 @@ from tests.support.chat import Person
 from tests.support.plans import exact, plan_call
 from tests.support.team import act, ask
 
+pytestmark = pytest.mark.slow
+
 NAME = "0010_reviews_and_money"
 NOTE = exact("note", "create_file", path="note", content="{{PLACEHOLDER_text}}")
 TERMS = {"values": {"text": "hello"}, "budget_usd": 2}

@@ -9,6 +9,8 @@ from tests.support.projects import prepared, started
 from tests.support.team import act, ask, get_approved, require_review
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def under_review(owner, settings, source):

@@ -9,6 +9,8 @@ from tests.support.waiting import eventually
 
 from .steps import stored
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_failure_is_told_and_never_reused(make, owner, model, mirror):
     project = make(setup=f"touch half-made; {mirror.fetch}; ls missing-file | cat\necho went-on")

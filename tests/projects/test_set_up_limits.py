@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from apps.contexts import quota
@@ -14,6 +15,8 @@ from tests.support.projects import prepared, started, wait_for_log
 from tests.support.waiting import eventually
 
 from .steps import ENDLESS, stored
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_has_a_time_limit(make, owner, settings):

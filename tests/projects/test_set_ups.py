@@ -12,6 +12,8 @@ from tests.support.waiting import eventually
 
 from .steps import ENDLESS
 
+pytestmark = pytest.mark.slow
+
 
 def test_later_conversations_reuse_the_result_on_todays_source(
     make, owner, model, source, installing, mirror

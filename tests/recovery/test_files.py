@@ -20,6 +20,8 @@ from apps.workspaces.workspace import Workspace, remove_tree
 from tests.support.gitserver import put
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 BEFORE = {"a": "old", "secret/key": "key", "swap": "file", "folder/x": "x"}
 AFTER = {"a": "new", "keys/key": "key", "swap/y": "y", "folder": "file"}
 

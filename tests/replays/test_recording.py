@@ -12,6 +12,8 @@ from tests.replays import conversations
 from tests.replays.commands import MATCHES, RECORDED, run
 from tests.support import Call, Reply
 
+pytestmark = pytest.mark.slow
+
 
 def download(person, chat, name):
     response = person.browser.get(chat.url + name)

@@ -17,6 +17,8 @@ from tests.support import Call, HttpError, Reply, downloads, team
 from tests.support.plans import delegated, exact, plan_call, shell
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 MEETING = {"title": "<Review>", "startTime": "2099-03-22T14:00"}
 
 

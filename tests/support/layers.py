@@ -6,12 +6,14 @@ of those changes is the same code for all, so a test of that needs no mark, and 
 
 import pytest
 
+from .repeats import first_is_quick
+
 FORMS = ("overlay", "mounted copy", "swapped copy")
 """As on most servers, with an old bubblewrap, and under Landlock."""
 
 
 def in_forms(*forms):
-    return pytest.mark.parametrize("layer_form", forms, indirect=True)
+    return pytest.mark.parametrize("layer_form", first_is_quick(forms), indirect=True)
 
 
 in_every_form = in_forms(*FORMS)

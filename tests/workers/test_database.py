@@ -12,6 +12,8 @@ from apps.errors import Refusal
 from apps.plans.models import Step
 from apps.workers import database
 
+pytestmark = pytest.mark.slow
+
 HISTORY = "CREATE TABLE django_migrations (id integer PRIMARY KEY, app, name, applied);"
 
 

@@ -13,6 +13,8 @@ from django.core.management import CommandError, call_command
 from tests.support.product import EMBEDDED, Product
 from tests.workers.visitor import Visitor
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {
     **EMBEDDED,
     "ANTHROPIC_API_KEY": "",
@@ -145,7 +147,6 @@ def test_bad_setting_ends_the_program_with_one_line(tmp_path, standin):
     assert done.stderr.count("\n") == 1
 
 
-@pytest.mark.slow
 def test_embedded_mode_loads_nothing_of_scaled_mode(tmp_path, standin):
     listing = Product(tmp_path, standin.url, **EMBEDDED, PYTHONPROFILEIMPORTTIME="1")
     with listing as product:

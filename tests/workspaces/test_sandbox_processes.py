@@ -12,7 +12,7 @@ from apps.workspaces.sandbox import Command, Limits
 from tests.support import needs
 from tests.support.sandboxes import Bench, every_kind, is_locked, wait_until
 
-pytestmark = every_kind
+pytestmark = [pytest.mark.slow, every_kind]
 
 # The lock is free again only when the shell and both children have ended.
 CHILDREN = """

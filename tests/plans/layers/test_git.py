@@ -9,7 +9,7 @@ from tests.support.plans import delegated, shell
 
 from .steps import results, run
 
-pytestmark = pytest.mark.usefixtures("layer_form")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("layer_form")]
 
 
 MONITOR = '[core] fsmonitor = \\"echo bad > app.py; false\\"'

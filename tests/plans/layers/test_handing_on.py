@@ -10,7 +10,7 @@ from tests.support.plans import shell
 
 from .steps import results
 
-pytestmark = pytest.mark.usefixtures("layer_form")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("layer_form")]
 
 
 @in_every_form

@@ -8,6 +8,7 @@ from apps.runs.models import ToolCall
 from tests.support.gitserver import put
 from tests.support.layers import FORMS
 from tests.support.plans import delegated
+from tests.support.repeats import first_is_quick
 from tests.support.waiting import eventually
 
 from .steps import results, run
@@ -47,7 +48,7 @@ def contents(workspace):
 
 
 @pytest.mark.parametrize(
-    ("seed", "layer_form"), list(enumerate(FORMS * 4)), indirect=["layer_form"]
+    ("seed", "layer_form"), first_is_quick(enumerate(FORMS * 4)), indirect=["layer_form"]
 )
 def test_no_unapproved_byte_reaches_the_workspace(propose, model, seed):
     """Random commands in parallel steps. Every card is denied, and some runs are stopped."""

@@ -7,7 +7,7 @@ from tests.support.layers import in_forms
 
 from .steps import results
 
-pytestmark = pytest.mark.usefixtures("layer_form")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("layer_form")]
 
 
 # Like a script, this renames a folder though the command's text doesn't show it.
