@@ -142,7 +142,7 @@ def test_the_sidebar_follows_another_conversation(conversation, product, model):
     expect(mark).to_have_count(0)
 
     conversation.send("Ask me")
-    expect(mark).to_have_accessible_name("Waiting for you")
+    expect(mark).to_have_accessible_name("Waiting")
 
 
 def test_a_message_whose_answer_was_lost_is_not_offered_again(conversation, window):
