@@ -70,6 +70,7 @@ async def work(agent: Agent) -> Ending:
 async def advance(run_id: int, world: World = LIVE) -> None:
     """Carry a run to its end, or to a question, unless someone else is doing so."""
     await lifecycle.hold_if_draining()
+    agent = None
     try:
         # Listening begins before the rows are read, so that no Stop can fall between the two.
         next_nudge = await lifecycle.listen(live.run_group(run_id))
@@ -87,6 +88,8 @@ async def advance(run_id: int, world: World = LIVE) -> None:
             await db(queue.park, agent.lease)
     except LeaseLost:
         logger.info("run %s: taken over or deleted", run_id)
+        if agent:
+            await db(agent.lease.settle_after_loss)
     except DatabaseAway:
         logger.warning("run %s: the database is away, so its lease is left to run out", run_id)
 

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -24,6 +26,11 @@ class StopRequested(Exception):
     """The user has pressed Stop."""
 
 
+class _Deferred(NamedTuple):
+    write: Callable[[int], None]
+    if_lost: Callable[[], None] | None
+
+
 @dataclass(eq=False)
 class Lease:
     run_id: int
@@ -35,7 +42,7 @@ class Lease:
     """
     is_stopped: bool = False
     wants_summary: bool = False
-    _deferred: list[Callable[[int], None]] = field(default_factory=list)
+    _deferred: list[_Deferred] = field(default_factory=list)
     _is_writing: bool = False
 
     @contextmanager
@@ -54,8 +61,8 @@ class Lease:
                 if revision - 1 != self.revision:
                     self.refresh()
                 self.revision = revision
-                for write in deferred:
-                    write(revision)
+                for each in deferred:
+                    each.write(revision)
                 yield revision
             del self._deferred[: len(deferred)]
         except BaseException as error:
@@ -66,9 +73,20 @@ class Lease:
         finally:
             self._is_writing = False
 
-    def defer(self, write: Callable[[int], None]) -> None:
-        """Make this write in the next transaction that commits. It is given the revision."""
-        self._deferred.append(write)
+    def defer(
+        self, write: Callable[[int], None], if_lost: Callable[[], None] | None = None
+    ) -> None:
+        """Make this write in the next transaction that commits. It is given the revision.
+
+        `if_lost` is the part of it that must be made even if the lease is lost first.
+        """
+        self._deferred.append(_Deferred(write, if_lost))
+
+    def settle_after_loss(self) -> None:
+        while self._deferred:
+            if write := self._deferred.pop().if_lost:
+                with revisions.in_turn(), transaction.atomic():
+                    write()
 
     def flush(self) -> None:
         """Commit the deferred writes now."""

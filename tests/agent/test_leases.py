@@ -1,11 +1,14 @@
 """One holder at a time, and what the next holder makes of a run that was cut off."""
 
+from datetime import timedelta
+
 import pytest
 from django.utils import timezone
 
+from apps.contexts import revisions
 from apps.runs import leases
 from apps.runs.models import Ending, Outcome, Run, ToolCall
-from apps.runs.services import endings
+from apps.runs.services import allowances, endings
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, Reply
 from tests.support.plans import exact
@@ -51,6 +54,22 @@ def test_a_cut_off_answer_is_written_once(chat, model, runner):
     eventually(lambda: "The answer" in chat.page(), "the draft")
     runner.restart()
     assert (chat.settle()["outcome"], chat.shown()) == ("completed", ["The answer is 42."])
+
+
+@pytest.mark.parametrize("how", ["taken over", "deleted"])
+def test_a_call_is_charged_though_its_lease_is_lost(chat, owner, model, settings, how):
+    settings.AGENTCHAT_LEASE_SECONDS = 3
+    model.say(Reply("The answer ", fault="stall"))
+    chat.send("Tell me.")
+    eventually(lambda: "The answer" in chat.page(), "the draft")
+
+    if how == "deleted":
+        assert chat.call("DELETE").status_code == 204
+    else:
+        with revisions.changing(chat.context.pk):
+            Run.objects.update(generation=9, lease_expires_at=timezone.now() + timedelta(hours=1))
+
+    eventually(lambda: allowances.spent(owner.user), "the charge")
 
 
 def crash_in_a_command(runner):

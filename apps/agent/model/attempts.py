@@ -169,16 +169,17 @@ async def _save(agent: Agent, record: ModelCall, failure: llm.ModelError | None)
     """
     payment = replace(agent.payment)
     agent.payment.reservation = None
+    charge = partial(budgets.charge, agent.context.owner_id, payment, record.cost_usd)
 
     def write(revision: int) -> None:
         record.pk, record.saved_revision = None, revision  # an earlier try may have been undone
         record.save()
-        budgets.charge(agent.context.owner_id, payment, record.cost_usd)
+        charge()
         if failure:
             details = {"call": record.pk, "type": type(failure).__name__, **vars(failure)}
             journal.note(agent.lease.context_id, revision, journal.Kind.MODEL_ERROR, **details)
 
-    agent.lease.defer(write)
+    agent.lease.defer(write, if_lost=charge)
     has_reply = record.prefix and record.phase != ModelCall.Phase.COMPACTION and not failure
     if payment.reservation or not has_reply or record.stop_reason in ("", "refusal"):
         await db(agent.lease.flush)
