@@ -100,6 +100,7 @@ def test_a_step_with_wider_writes_waits_for_the_one_that_has_those_files(propose
     plan.chat.ask("allow", question_id=str(first))
 
     assert (plan.steps()["a"], plan.chat.file("b")) == ("running", None)
+    assert "Waiting for step 2" in plan.chat.page()
     plan.chat.ask("allow", question_id=str(second))
     assert (plan.state()["status"], plan.chat.file("b")) == ("completed", "x")
     assert run("replay", plan.chat.id, "--check") == MATCHES

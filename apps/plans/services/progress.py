@@ -90,6 +90,16 @@ def _taking_turns(resumed: list[Step], new: list[Step], steps: list[Step]) -> li
     return free
 
 
+def held_up(steps: list[Step]) -> dict[int, int]:
+    """Map each corrected step that waits its turn to the step that it waits for, by number."""
+    running = [step for step in steps if step.status == Status.RUNNING]
+    if not any("writes" in step.corrected for step in running):
+        return {}
+    free, clashing = {step.number for step in _taking_turns(running, [], steps)}, clashes(steps)
+    waiting = (step.number for step in running if step.number not in free)
+    return {number: min(free & clashing[number]) for number in waiting}
+
+
 def _start(step: Step, revision: int) -> None:
     parent = step.plan.context
     step.context = step.context or parent.children.create(owner_id=parent.owner_id, title=str(step))

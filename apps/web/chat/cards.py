@@ -15,7 +15,7 @@ from apps.plans import outlook
 from apps.plans.models import Comment, Plan, Rehearsal, Step
 from apps.plans.outlook import Outlook
 from apps.plans.scope import Scope, clashes
-from apps.plans.services import rehearsals
+from apps.plans.services import progress, rehearsals
 from apps.plans.stages import stages
 from apps.runs.models import Question, ToolCall
 from apps.toolbox import Tools
@@ -37,6 +37,8 @@ class StepRow:
     is_external: bool
     comments: list[Comment]
     outlook: Outlook | None = None
+    waits_for: int | None = None
+    """The number of a running step that holds files which a correction gave to this one too."""
 
     @property
     def done_in(self) -> int | None:
@@ -215,6 +217,7 @@ def _card(
 ) -> PlanCard:
     steps, review = list(plan.steps.all()), Reviewing(plan)
     numbers, ahead = {step.spec.id: step.number for step in steps}, outlook.of(plan)
+    holders = progress.held_up(steps)
     rows = [
         StepRow(
             step,
@@ -224,6 +227,7 @@ def _card(
             is_external=has_external(step.spec, tools),
             comments=review.comments_on(step.pk),
             outlook=ahead.get(step),
+            waits_for=holders.get(step.number),
         )
         for step in steps
     ]

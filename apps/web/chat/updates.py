@@ -20,7 +20,7 @@ from apps.contexts.models import Context, Message, Rewind
 from apps.contexts.revisions import snapshot
 from apps.errors import Missing
 from apps.plans import status
-from apps.plans.models import Plan
+from apps.plans.models import Plan, Step
 from apps.rewinds import access as rewinds
 from apps.runs.models import Outcome, Question, Run, Spend, ToolCall
 from apps.runs.services import allowances
@@ -179,7 +179,9 @@ class Update:
         return [
             row
             for row in card.rows
-            if row.step.revision > self.cursor or row.step.context_id in self._touched
+            if row.step.revision > self.cursor
+            or row.step.context_id in self._touched
+            or (row.step.corrected and row.step.status == Step.Status.RUNNING)  # may wait its turn
         ]
 
     @property
