@@ -5,9 +5,9 @@ import pytest
 from apps.plans.models import Plan
 from apps.web.templatetags.cards import worded
 from tests.plans.test_rehearsing import replays
-from tests.rewinds.test_rewinding import restore, rewind
 from tests.support import Call, Reply
 from tests.support.plans import delegated, exact, plan_call, shell
+from tests.support.rewinds import restore, rewind
 from tests.support.team import get_approved, require_review
 
 

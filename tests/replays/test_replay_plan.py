@@ -8,9 +8,9 @@ from django.core.management import CommandError, call_command
 from apps.changes.models import Change, Snapshot
 from apps.installation import sandboxing
 from apps.workspaces.sandbox.detection import Detection
-from tests.rewinds.test_rewinding import rewind
 from tests.support import Call, Reply
 from tests.support.plans import delegated, exact, shell
+from tests.support.rewinds import rewind
 
 
 def replay(plan_id):

@@ -15,6 +15,7 @@ from tests.changes.test_editing import edit
 from tests.replays.commands import MATCHES, run
 from tests.support import Call, HttpError, Reply, downloads, team
 from tests.support.plans import delegated, exact, plan_call, shell
+from tests.support.rewinds import id_of, ok, preview, restore, rewind
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
@@ -26,29 +27,6 @@ def write(chat, model, text, content, path="a.txt", **fields):
     call = Call("create_file", path=path, content=content, overwrite=True)
     model.say(Reply(call), Reply(f"Done: {text}"))
     assert chat.ask(text, **fields)["outcome"] == "completed"
-
-
-def id_of(chat, text):
-    return next(message["id"] for message in chat.messages("user") if message["text"] == text)
-
-
-def ok(response):
-    assert response.status_code == 200, response.content
-    return response.json()
-
-
-def rewind(chat, to, **body):
-    made = ok(chat.call("POST", "/rewind", {"message_id": id_of(chat, to), **body}))
-    chat.wait()
-    return made["id"]
-
-
-def preview(chat, to):
-    return ok(chat.call("GET", f"/rewind?message_id={id_of(chat, to)}"))
-
-
-def restore(chat, id):
-    return ok(chat.call("POST", f"/rewinds/{id}/restore"))["id"]
 
 
 def said(chat):
