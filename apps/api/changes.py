@@ -4,7 +4,7 @@ from ninja import Body, Router, Schema
 from pydantic import ConfigDict
 
 from apps.api.base import ApiRequest, Strict, Text
-from apps.changes import undoing
+from apps.changes import reverting, undoing
 from apps.contexts import access
 from apps.contexts.models import Context
 from apps.errors import Missing, Refusal
@@ -20,6 +20,10 @@ class Choice(Strict):
 
     plan_id: UUID | None = None
     step_id: Text | None = None
+
+
+class File(Strict):
+    path: Text
 
 
 class Touched(Schema):
@@ -38,6 +42,13 @@ def redo(request: ApiRequest, context_id: UUID, body: Body[Choice] = Choice()) -
     """A step, or else what was undone last."""
     context = access.context(request.auth, context_id)
     return Touched(files=undoing.redo(context, request.auth, step=_step(context, body)))
+
+
+@router.post("/{context_id}/revert", response=Touched)
+def revert(request: ApiRequest, context_id: UUID, body: File) -> Touched:
+    """Make one changed file as it is in the source. Undo takes that back."""
+    context = access.context(request.auth, context_id)
+    return Touched(files=reverting.revert(context, request.auth, body.path).files)
 
 
 def _step(context: Context, choice: Choice) -> Step | None:

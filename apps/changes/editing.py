@@ -60,15 +60,36 @@ def save(context: Context, user: User, path: str, text: str, version: str) -> st
         after = Version(before.mode, store.add(new))
         omissions = snapshots.Omissions(workspace, store, "", baseline.tree_of(context))
         is_ignored = bool(omissions.omitted_part(inside))
+    deltas = [Delta(inside, before, after)]
+    write_as_turn(context, user, deltas, trail.Action.EDITED_FILE, inside, is_ignored=is_ignored)
+    return after.blob
+
+
+def write_as_turn(
+    context: Context,
+    user: User,
+    deltas: list[Delta],
+    action: trail.Action,
+    path: str,
+    *,
+    is_ignored: bool = False,
+) -> Run:
+    """Write all the deltas or none, as a turn of the person's own. `path` names it in the audit."""
     # Approvals end first, so that no crash leaves a changed file under one.
     with changing(context.pk) as revision:
         _begin(context)
-    delta = Delta(inside, before, after)
-    mark = {"edit": revision, "edited": snapshots.dumps([delta])}
-    with undoing.all_or_nothing(context, [delta], mark, strict=[inside]):
-        _record(context, user, delta, is_ignored)
-    quota.record(context.pk, quota.size(workspace))
-    return after.blob
+    text = snapshots.dumps(deltas)
+    mark, paths = {"edit": revision, "edited": text}, [delta.path for delta in deltas]
+    with undoing.all_or_nothing(context, deltas, mark, paths), changing(context.pk) as revision:
+        _begin(context)
+        run = context.runs.create(
+            is_edit=True, status=Run.Status.FINISHED, finished_at=timezone.now()
+        )
+        run.changes.create(deltas_json=text, revision=revision, ignored=is_ignored)
+        details = "\n".join(paths_of(deltas)) if len(deltas) > 1 else ""
+        trail.record(user, action, context, clean(path), details)
+    quota.record(context.pk, quota.size(context.workspace))
+    return run
 
 
 def edited_paths(context: Context) -> list[str]:
@@ -102,14 +123,3 @@ def _begin(context: Context) -> None:
     if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
         raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
     reviews.before_workspace_change(context.pk)
-
-
-def _record(context: Context, user: User, delta: Delta, is_ignored: bool) -> None:
-    with changing(context.pk) as revision:
-        _begin(context)
-        run = context.runs.create(
-            is_edit=True, status=Run.Status.FINISHED, finished_at=timezone.now()
-        )
-        text = snapshots.dumps([delta])
-        run.changes.create(deltas_json=text, revision=revision, ignored=is_ignored)
-        trail.record(user, trail.Action.EDITED_FILE, context, delta.path)
