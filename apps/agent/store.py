@@ -24,7 +24,7 @@ from apps.agent.database import db
 from apps.agent.prompt.history import History
 from apps.agent.rights import Rights, network_users
 from apps.agent.world import World
-from apps.changes.models import Change
+from apps.changes.models import Change, Update
 from apps.contexts.models import Context, Json, Message, Prefix, Rewind
 from apps.plans.models import Plan, Rehearsal, Step
 from apps.profiles.models import Profile
@@ -92,6 +92,7 @@ class Store:
         self.running_plan_id, self.queued_intent = run.running_plan_id, run.queued_intent
         self.has_undone_changes, self.has_edits = run.has_undone_changes, run.has_edits
         self.has_rewinds, self.rehearsal_id = run.has_rewinds, run.rehearsal_id
+        self.has_updates = run.has_updates
         self._load_rights(run)
         if run.has_new_messages:
             self.history.extend(_messages_after(context_id, self.history.revision))
@@ -207,6 +208,7 @@ def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> Que
             queued_intent=Subquery(queued.values("intent")[:1]),
             has_undone_changes=Exists(changes.exclude(status=Change.Status.MADE)),
             has_edits=Exists(changes.filter(run__is_edit=True)),
+            has_updates=Exists(Update.objects.filter(context=OuterRef("context"))),
             has_rewinds=Exists(Rewind.objects.filter(context=OuterRef("context"))),
             needs_review=Exists(ReviewRule.objects.filter(group__user=owner)),
             may_open_network=Exists(network_users().filter(pk=owner)),

@@ -10,7 +10,7 @@ from apps.api.base import BYTES, ApiRequest, Page, Position, Strict, Text, page
 from apps.changes import baseline
 from apps.contexts import access
 from apps.contexts.downloads import response
-from apps.delivery import applying, downloads, pushing
+from apps.delivery import applying, downloads, pushing, review, updating
 from apps.delivery.models import Application, Push
 from apps.text import clean
 
@@ -23,15 +23,28 @@ class PendingOut(Schema):
 
 
 class NewPush(Strict):
-    branch: Text
+    branch: Text = Field("", description="By default, the last one that was pushed.")
     message: Text = ""
     tree: Text | None = None
+    squash: bool = False
+    remote: bool | None = Field(None, description="Send a folder's branch to its remote too.")
 
 
 class PushOut(Schema):
     branch: str
     commit: str
+    url: str
     left_out: list[str]
+
+
+class UpdateOut(Schema):
+    files: list[str]
+    conflicts: list[str]
+
+
+class SourceOut(Schema):
+    moved_on: bool
+    conflicts: list[str]
 
 
 class NewApplication(Strict):
@@ -78,6 +91,18 @@ def get_pending(request: ApiRequest, context_id: UUID) -> PendingOut:
 def push(request: ApiRequest, context_id: UUID, body: NewPush) -> Push:
     context = access.context(request.auth, context_id)
     return pushing.push(request.auth, context, **body.dict())
+
+
+@router.get("/contexts/{context_id}/source", response=SourceOut)
+def get_source(request: ApiRequest, context_id: UUID) -> SourceOut:
+    context = access.context(request.auth, context_id)
+    conflicts = review.open_conflicts(context)
+    return SourceOut(moved_on=updating.has_moved_on(context), conflicts=conflicts)
+
+
+@router.post("/contexts/{context_id}/sync", response=UpdateOut)
+def sync(request: ApiRequest, context_id: UUID) -> updating.Updated:
+    return updating.update(request.auth, access.context(request.auth, context_id))
 
 
 @router.post("/contexts/{context_id}/apply", response=ApplicationOut)

@@ -11,12 +11,14 @@ from uuid import UUID, uuid4
 from django.conf import settings
 
 from apps.accounts.models import User
+from apps.changes import following
 from apps.changes.models import Baseline, Change, deltas_of
 from apps.contexts import copying, services
 from apps.contexts.attachments import ATTACHMENTS_FOLDER
 from apps.contexts.models import Context, Message, Upload
 from apps.contexts.revisions import changing
 from apps.runs.models import ToolCall
+from apps.text import clean
 from apps.tools import TOOLS
 from apps.workspaces import intents, snapshots
 from apps.workspaces.environments import in_place
@@ -33,16 +35,23 @@ class Pending(NamedTuple):
     deltas: list[Delta]
     attached: list[Delta]
     """The files that came with a message. They are left out of `tree` and `deltas`."""
+    of_others: list[Delta]
+    """From others' commits that were merged, and that the source's files don't have."""
+
+    @property
+    def against_source(self) -> list[Delta]:
+        return snapshots.net([*self.of_others, *self.deltas])
 
 
 def create_context(owner: User, **options: Any) -> Context:
     """Create a conversation. Its baseline is its source, or else its files at the first effect."""
     if not unquoted(options.get("source", "")):
         return services.create(owner, **options)
-    tree, options["context_id"] = "", uuid4()
+    tree, branch, options["context_id"] = "", "", uuid4()
 
     def take_snapshot(context: Context) -> None:
-        nonlocal tree
+        nonlocal tree, branch
+        branch = clean(context.workspace.branch() or "")
         progress("Recording the files")
         folder = None if context.is_clone else Path(context.origin)
         tree = snapshots.take_source(context.workspace, folder)
@@ -52,7 +61,7 @@ def create_context(owner: User, **options: Any) -> Context:
         with unfinished(options["context_id"]):
             with copying.reported(owner, options["source"]) as progress:
                 made = services.create(owner, progress=progress, on_copied=take_snapshot, **options)
-            Baseline.objects.create(context=made, tree=tree)
+            Baseline.objects.create(context=made, tree=tree, branch=branch)
             return made
     except Exception:
         remove_unfinished()
@@ -86,14 +95,23 @@ def tree_of(context: Context) -> str:
 
 
 def pending(context: Context) -> Pending:
+    following.catch_up(context)
+    return as_followed(context)
+
+
+def as_followed(context: Context) -> Pending:
+    """Like `pending`, for a caller who has the mirror open, and so has caught up."""
     in_place.check_idle(context.workspace)
-    base = tree_of(context)
+    row = Baseline.objects.filter(context=context).values_list("tree", "with_others").first()
+    source, with_others = row or ("", "")
+    base = with_others or source
     tree = snapshots.take(context.workspace, keep=base).tree
     deltas = snapshots.between(context.workspace, base or tree, tree)
     if attachments := _attached(context, base or tree, tree):
         tree = snapshots.changed(context.workspace, tree, [each.reversed() for each in attachments])
     left_out = [*attachments, *(_rewound_uploads(context) if deltas else [])]
-    return Pending(tree, [delta for delta in deltas if delta not in left_out], attachments)
+    of_others = snapshots.between(context.workspace, source, base)
+    return Pending(tree, [d for d in deltas if d not in left_out], attachments, of_others)
 
 
 def _rewound_uploads(context: Context) -> list[Delta]:
@@ -171,7 +189,11 @@ def is_late(context: Context) -> bool:
     return began_untracked(context.pk) if late is None else late
 
 
-def move(context: Context, tree: str) -> None:
-    """Make `tree` the new baseline, after Apply has written it to the source."""
+def move(context: Context, applied: Pending) -> None:
+    """Make the pending files the new baseline, after Apply has written them to the source."""
     with changing(context.pk):
-        Baseline.objects.filter(context=context).update(tree=tree, taken_out=tree)
+        row = Baseline.objects.get(context=context)
+        row.tree, row.taken_out, row.with_others = applied.tree, applied.tree, ""
+        ever = snapshots.net([*snapshots.loads(row.applied_json), *applied.deltas])
+        row.applied_json = snapshots.dumps(ever)
+        row.save(update_fields=["tree", "taken_out", "with_others", "applied_json"])

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
@@ -29,9 +30,59 @@ class Baseline(models.Model):
     late = models.BooleanField(
         default=False, db_default=False, help_text="An earlier release had let work begin before."
     )
+    commit = models.CharField(
+        max_length=64, default="", db_default="", help_text="The source's, at the last update."
+    )
+    branch = models.TextField(default="", db_default="", help_text="A folder's, for `tree`.")
+    merged = models.JSONField(
+        default=list, db_default=[], help_text="The tips of our branch that updates brought in."
+    )
+    applied_json = models.TextField(
+        default="", db_default="", help_text="What Apply has written to the folder."
+    )
+    uncommitted_json = models.TextField(
+        default="[]", db_default="[]", help_text="The paths that updates changed, and no commit."
+    )
+    head = models.CharField(
+        max_length=64, default="", db_default="", help_text="The workspace's, when last followed."
+    )
+    with_others = models.CharField(
+        max_length=64, default="", db_default="", help_text="`tree`, with others' commits merged."
+    )
+    contains = models.JSONField(
+        default=list, db_default=[], help_text="The source's commits that `with_others` has."
+    )
 
     def __str__(self) -> str:
         return self.tree
+
+    @property
+    def source_commit(self) -> str:
+        return self.commit or self.context.cloned_commit
+
+
+class Update(models.Model):
+    """What Update from source did to a workspace's files."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="updates")
+    deltas_json = models.TextField()
+    conflicts_json = models.TextField(help_text="Their paths.")
+    revision = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Update {self.pk}"
+
+    @cached_property
+    def deltas(self) -> list[Delta]:
+        return snapshots.loads(self.deltas_json)
+
+    @cached_property
+    def conflicts(self) -> list[str]:
+        return list(json.loads(self.conflicts_json))
 
 
 class Snapshot(models.Model):

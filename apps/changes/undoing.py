@@ -8,8 +8,8 @@ from django.conf import settings
 
 from apps.accounts.models import User
 from apps.audit import trail
-from apps.changes import groups
-from apps.changes.models import Change, deltas_of, paths_of, reversal_of
+from apps.changes import following, groups
+from apps.changes.models import Change, Update, deltas_of, paths_of, reversal_of
 from apps.contexts import quota
 from apps.contexts.models import Context, Message, Rewind
 from apps.contexts.revisions import changing
@@ -17,8 +17,6 @@ from apps.contexts.services import add_system_message
 from apps.errors import Refusal, Stale
 from apps.plans.models import Plan, Step
 from apps.plans.services import reviews
-from apps.runs.models import Run
-from apps.runs.services import queue
 from apps.text import listing
 from apps.workspaces import intents, snapshots
 from apps.workspaces.snapshots import Delta, writing
@@ -30,6 +28,7 @@ def undo(
     context: Context, user: User, *, step: Step | None = None, run_id: int | None = None
 ) -> list[str]:
     """Revert a step or a turn, by default the last turn not yet undone. Return the files."""
+    following.catch_up(context)
     made = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
     run_id = run_id or (None if step else made.values_list("run", flat=True).last())
     if not (changes := list(made.filter(pk__in=_ids(context, step, run_id)))):
@@ -62,8 +61,14 @@ def restore(context: Context, user: User, change_id: int) -> list[str]:
 
 
 def recover() -> None:
-    """Take back every undo, redo, rewind, restore or edit that a crash cut off."""
+    """Take back every undo, redo, rewind, restore, update or edit that a crash cut off."""
     intents.recover(settings.AGENTCHAT_DATA_DIR, _INTENT, _take_back)
+
+
+def before_writing(context: Context) -> None:
+    """Call this inside `changing`, before a person's action writes to the workspace."""
+    following.check_agent_is_idle(context)
+    reviews.before_workspace_change(context.pk)
 
 
 def wait_for_others(context: Context) -> None:
@@ -77,8 +82,8 @@ def all_or_nothing(
 ) -> Iterator[None]:
     """Write the deltas, and take them back unless the block commits, even after a crash.
 
-    `mark` tells whether it did: it names a Change and its old revision, or a Rewind or an edit to
-    be stored.
+    `mark` tells whether it did: it names a Change and its old revision, or a Rewind, an Update or
+    an edit to be stored.
     """
     data_dir, kind = settings.AGENTCHAT_DATA_DIR, f"{_INTENT}-{context.pk}"
     intent = {"context": str(context.pk), **mark}
@@ -107,11 +112,9 @@ def _ids(context: Context, step: Step | None, run_id: int | None) -> list[int]:
 def _apply(
     context: Context, user: User, changes: list[Change], deltas: list[Delta], status: Change.Status
 ) -> list[str]:
-    if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
-        raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
     strict = _shared_paths(context, changes, status) & {d.path for d in snapshots.net(deltas)}
     with changing(context.pk):
-        reviews.before_workspace_change(context.pk)
+        before_writing(context)
     wait_for_others(context)
     changes[0].refresh_from_db(fields=["revision"])
     mark = {"change": changes[0].pk, "revision": changes[0].revision}
@@ -147,6 +150,9 @@ def _record(
 def _take_back(intent: intents.Facts, *, tells: bool = True) -> None:
     if rewind_id := intent.get("rewind"):
         what, is_committed = "A rewind or restore", Rewind.objects.filter(pk=rewind_id).exists()
+    elif revision := intent.get("update"):
+        updates = Update.objects.filter(context=intent["context"], revision__gt=revision)
+        what, is_committed = "An update from the source", updates.exists()
     elif revision := intent.get("edit"):
         edits = Change.objects.filter(run__context=intent["context"], run__is_edit=True)
         stored = edits.filter(revision__gt=revision, deltas_json=intent["edited"])

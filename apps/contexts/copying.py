@@ -17,6 +17,7 @@ from apps.contexts.models import Copy, is_url
 from apps.errors import Missing, Refusal, Stale
 from apps.installation import roots
 from apps.text import clean, listing
+from apps.workspaces.branching import agent_git
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.sources.folder import copy_folder, locate
 from apps.workspaces.sources.remote import address, clone
@@ -75,6 +76,7 @@ def copier(user: User, source: str, branch: str, include_credentials: bool = Fal
             )
             return Origin(
                 clean(str(copied.folder)),
+                agent_git.head(workspace),
                 not_copied=listing(copied.left_out, _NAMES_KEPT),
                 credentials_left_out=listing(copied.credentials, _NAMES_KEPT),
             )

@@ -271,6 +271,7 @@ class Message(QuickModel, Rewindable):
         REPORT = "report"
         UNDO = "undo"
         EDITS = "edits"
+        UPDATES = "updates"
         REWOUND = "rewound"
         LIMIT = "limit"
         LEFT_OUT = "left_out"

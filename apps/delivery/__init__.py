@@ -1,1 +1,1 @@
-"""Getting the work out: a patch, a zip, a new branch, or Apply."""
+"""Getting the work out: a patch, a zip, a branch or Apply. And keeping up with the source."""

@@ -24,10 +24,9 @@ from apps.changes.models import paths_of
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message
-from apps.delivery import targets
+from apps.delivery import review, targets
 from apps.delivery.models import Application
-from apps.delivery.review import reviewed
-from apps.errors import Refusal
+from apps.errors import Refusal, Stale
 from apps.text import listing
 from apps.workspaces import intents, snapshots
 from apps.workspaces.paths import explained
@@ -46,9 +45,15 @@ def apply(user: User, context: Context, tree: str) -> Application:
     target = targets.target(user, context)
     with _one_apply_at_a_time():
         intents.recover(settings.AGENTCHAT_DATA_DIR, _INTENT, _take_back)
-        pending = reviewed(context, tree)
-        target.check([delta.path for delta in pending.deltas])
-        resolved = snapshots.resolve(context.workspace, target.folder, pending.deltas, merge=False)
+        pending = baseline.pending(context)
+        review.check(context, pending, tree, deltas := pending.against_source)
+        if not deltas:
+            raise Refusal("There are no changes to take out.")
+        target.check([delta.path for delta in deltas])
+        try:
+            resolved = snapshots.resolve(context.workspace, target.folder, deltas, merge=False)
+        except snapshots.Conflict as conflict:
+            raise Stale(f"{conflict} Update from the source first.") from conflict
         backup = _back_up(target.folder, [delta.path for delta in resolved])
         batch = writing.prepare(target.folder, resolved)
         intent = {
@@ -84,12 +89,12 @@ def _record(
     user: User, context: Context, pending: baseline.Pending, folder: Path, backup: Path | None
 ) -> Application:
     """An Apply counts as done once this commits."""
-    paths = paths_of(pending.deltas)
+    paths = paths_of(pending.against_source)
     with changing(context.pk):
-        baseline.move(context, pending.tree)
+        baseline.move(context, pending)
         subject = f"{listing(paths)} to {folder}"
         trail.record(user, trail.Action.APPLIED, context, subject, "\n".join(paths))
-        return context.applications.create(files=len(pending.deltas), backup=str(backup or ""))
+        return context.applications.create(files=len(paths), backup=str(backup or ""))
 
 
 def _take_back(intent: intents.Facts) -> None:

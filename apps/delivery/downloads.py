@@ -6,9 +6,8 @@ from typing import BinaryIO
 
 from django.utils.text import slugify
 
-from apps.changes import baseline
+from apps.changes import baseline, sources
 from apps.contexts.models import Context
-from apps.delivery import targets
 from apps.workspaces import snapshots
 from apps.workspaces.snapshots import Delta, attributes
 
@@ -42,7 +41,7 @@ def _as_git_sees(context: Context, deltas: list[Delta]) -> list[Delta]:
     """Git reads a patch's paths from the top of the repository, and its lines as it stores them."""
     if not deltas:
         return []
-    folder = targets.folder_of(context) if context.source and not context.is_clone else None
+    folder = sources.folder_of(context) if context.source and not context.is_clone else None
     return attributes.as_git_sees(context.workspace, deltas, baseline.tree_of(context), folder)
 
 

@@ -1,18 +1,32 @@
 from pathlib import Path
+from typing import Self
 
 from django.db import models
 
 from apps.contexts.models import Context
 
 
+class PushQuerySet(models.QuerySet["Push"]):
+    def arrived(self) -> Self:
+        return self.filter(arrived=True)
+
+
 class Push(models.Model):
-    """A branch that was made on the conversation's remote."""
+    """A commit that was sent to a branch of the conversation's."""
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="pushes")
     branch = models.TextField()
     commit = models.CharField(max_length=64)
     left_out = models.JSONField(default=list, help_text="Submodules with changes in them.")
+    head = models.CharField(max_length=64, default="", db_default="", help_text="The workspace's.")
+    url = models.TextField(default="", db_default="", help_text="If it went to a remote.")
+    paths = models.TextField(default="", db_default="", help_text="The changed files, by line.")
+    arrived = models.BooleanField(
+        default=True, db_default=True, help_text="False while it is not known to have."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = PushQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]

@@ -1,27 +1,40 @@
-"""Checks before a push or an Apply: the user saw these changes, and any reviewers approved."""
+"""Checks before a push or an Apply: the user saw it, nothing conflicts, and reviewers approved."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from apps.changes import baseline
 from apps.changes.baseline import Pending
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context
 from apps.errors import Refusal, Stale
 from apps.plans.models import Plan
 from apps.runs.models import ToolCall
-from apps.text import listing
+from apps.text import clean, listing
+from apps.workspaces import snapshots
+from apps.workspaces.branching import updates
+from apps.workspaces.snapshots import Delta, Version
 
 
-def reviewed(context: Context, tree: str | None) -> Pending:
-    """Return the pending changes. Refuse if there are none, or if they are not those of `tree`."""
-    pending = baseline.pending(context)
+def check(context: Context, pending: Pending, tree: str | None, leaving: list[Delta]) -> None:
+    """Refuse unless the deltas `leaving` may go out, from the workspace shown as `tree`."""
     if tree is not None and tree != pending.tree:
         raise Stale("The workspace has changed since this diff was shown. Reload, and look again.")
-    if not pending.deltas:
-        raise Refusal("There are no changes to take out.")
+    check_no_conflicts(context)
     if context.owner.needs_review:
-        _check_approved(context, pending)
-    return pending
+        _check_approved(context, pending._replace(deltas=leaving))
+
+
+def open_conflicts(context: Context) -> list[str]:
+    """Return the files in which a conflict from an update is still to be resolved."""
+    ever = (path for update in context.updates.defer("deltas_json") for path in update.conflicts)
+    return list(map(clean, updates.unresolved(context.workspace, ever)))
+
+
+def check_no_conflicts(context: Context) -> None:
+    if conflicts := open_conflicts(context):
+        raise Stale(
+            f"The update from the source left conflicts in {listing(conflicts)}. "
+            "Resolve them first, or hand them to the agent in the Changes tab."
+        )
 
 
 def _check_approved(context: Context, pending: Pending) -> None:
@@ -38,6 +51,46 @@ def _check_approved(context: Context, pending: Pending) -> None:
             "These files are from a partly undone plan, or were uploaded or changed otherwise: "
             f"{listing(others)}."
         )
+    if put_back := _put_back_by_hand(context, pending):
+        raise Refusal(
+            "Your group needs review, and a plan is approved only as a whole. A part of one has "
+            f"been reverted: {listing(put_back)}. Undo that, or undo the whole plan."
+        )
+
+
+def _put_back_by_hand(context: Context, pending: Pending) -> list[str]:
+    """Return the files of a plan that a person has reverted, while others of it would go out."""
+    standing = Change.objects.made_in(context).exclude(status=Change.Status.UNDONE)
+    leaving = {delta.path for delta in pending.deltas}
+    last = {
+        delta.path: change for change in standing.select_related("run") for delta in change.deltas
+    }
+    by_hand = {path for path, change in last.items() if change.run.is_edit}
+    by_hand.update(context.uploads.values_list("path", flat=True))
+    if not (by_hand := by_hand - leaving):
+        return []
+    found = set()
+    for plan in context.plans.approved():
+        made = standing.filter(Q(calls__context__step__plan=plan) | Q(calls__kept_by__plan=plan))
+        deltas = snapshots.net(deltas_of(made.distinct()))
+        if leaving.intersection(delta.path for delta in deltas):
+            paths = by_hand.intersection(delta.path for delta in deltas)
+            now, planned = (
+                snapshots.versions_in(context.workspace, pending.tree, paths),
+                _planned(context, made),
+            )
+            found |= {path for path in paths if now.get(path) != planned[path]}
+    return sorted(map(clean, found))
+
+
+def _planned(context: Context, changes: QuerySet[Change]) -> dict[str, Version | None]:
+    """Return the files as these changes left them, with what updates have cleanly merged since."""
+    planned = {delta.path: delta.after for delta in deltas_of(changes.order_by("pk"))}
+    for update in context.updates.all():
+        for path, before, after in update.deltas:
+            if (path, before) in planned.items() and path not in update.conflicts:
+                planned[path] = after
+    return planned
 
 
 def _from_unfinished_plans(context: Context, pending: Pending) -> list[str]:
@@ -73,7 +126,7 @@ def _outside_approved_plans(context: Context, pending: Pending) -> list[str]:
     # Work that a later version kept is that version's too, if it was approved when it was done.
     kept = Q(calls__kept_by__plan__in=whole, calls__context__step__plan__in=Plan.objects.approved())
     approved = standing.filter(Q(calls__context__step__plan__in=whole) | kept).exclude(stray__gt="")
-    planned = {delta.path: delta.after for delta in deltas_of(approved.order_by("pk"))}
+    planned = _planned(context, approved)
     otherwise = {delta.path for delta in deltas_of(standing.exclude(pk__in=approved))}
     otherwise |= set(context.uploads.values_list("path", flat=True))
     return paths_of(

@@ -1,4 +1,4 @@
-"""Where Apply may write. It is checked for each Apply, since roots and groups change."""
+"""Where Apply and Push may write. It is checked each time, since roots and groups change."""
 
 import os
 from collections.abc import Sequence
@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apps.accounts.models import User
+from apps.changes.sources import folder_of
 from apps.contexts.models import Context
 from apps.errors import Missing, Refusal
 from apps.installation import roots
 from apps.text import clean, listing
+from apps.workspaces.sources.history import Repository
 from apps.workspaces.sources.rules import Bounds
 
 
@@ -39,11 +41,6 @@ class Target:
             )
 
 
-def folder_of(context: Context) -> Path:
-    # Conversations from earlier releases have only the path as it was typed.
-    return Path(context.origin or os.path.realpath(os.path.expanduser(context.source)))  # noqa: PTH111
-
-
 def target(user: User, context: Context) -> Target:
     """Return the source folder, or refuse if this user may not apply to it now."""
     if context.is_clone or not context.source:
@@ -61,3 +58,20 @@ def target(user: User, context: Context) -> Target:
     if not os.path.isdir(folder):  # noqa: PTH112
         raise Missing(f"The folder {context.source} is no longer there.")
     return found
+
+
+def check_repository(user: User, context: Context, repository: Repository) -> None:
+    """Refuse unless the user may write the folder, and the one that holds its branches."""
+    if not target(user, context).allows(repository.common_dir.parent):
+        raise Refusal(
+            f"{context.source} keeps its branches in a folder that is not writable for you. "
+            "Download a patch."
+        )
+
+
+def is_writable(user: User, context: Context) -> bool:
+    try:
+        target(user, context)
+    except Refusal:
+        return False
+    return True

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from apps.changes import following
 from apps.changes.models import Change, reversal_of
 from apps.contexts.models import Rewind
 from apps.rewinds.cuts import Cut
@@ -23,6 +24,7 @@ def to_write(cut: Cut, restored: Rewind | None = None) -> Writes:
 
     A change that nothing has recorded is kept, except in a file where it conflicts with that.
     """
+    following.catch_up(cut.context)
     wanted = _taking_back(cut)
     if restored:
         wanted += [delta.reversed() for delta in reversed(snapshots.loads(restored.deltas_json))]

@@ -59,7 +59,7 @@ def run(
     *arguments: str | Path,
     cwd: Path | None = None,
     check: bool = True,
-    stdin: str = "",
+    stdin: str | IO[bytes] = "",
     env: dict[str, str] | None = None,
     stdout: IO[bytes] | int = subprocess.PIPE,
 ) -> str:
@@ -72,7 +72,8 @@ def run(
             command(f"--git-dir={git_dir.absolute()}", *arguments),
             cwd=cwd or "/",
             env=env or environment(),
-            input=os.fsencode(stdin),
+            input=os.fsencode(stdin) if isinstance(stdin, str) else None,
+            stdin=None if isinstance(stdin, str) else stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
             timeout=_SECONDS,

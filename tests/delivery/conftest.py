@@ -1,8 +1,11 @@
+from functools import partial
+
 import pytest
 
+from tests.support import Call, Reply
 from tests.support.gitserver import GitServer, commit
 
-from .steps import TOKEN, save_token
+from .steps import TOKEN, save_token, sh
 
 
 @pytest.fixture
@@ -32,3 +35,30 @@ def shop(tmp_path, settings):
     settings.AGENTCHAT_WRITABLE_ROOTS = [tmp_path / "code"]
     files = {"cart.py": "old\n", "gone.txt": "bye\n", "lib/tax.py": "19\n", ".gitignore": "*.log"}
     return commit(tmp_path / "code/shop", files)
+
+
+@pytest.fixture(params=["clone", "folder"])
+def started(request, owner):
+    """A conversation, and its source, in which numbers.txt counts to 20."""
+    if request.param == "clone":
+        start = request.getfixturevalue("clone")
+        source = request.getfixturevalue("forge").repositories / "shop"
+    else:
+        source = request.getfixturevalue("shop")
+        start = partial(owner.chat, source=str(source))
+    sh(source, "seq 20 > numbers.txt; printf '\\0old' > logo.bin; git add .; git commit -qm Count")
+    return start(), source
+
+
+@pytest.fixture
+def agent(model, runner):
+    """Have the agent run a command that must succeed. Return its output."""
+
+    def agent(chat, command):
+        model.say(Reply(Call("execute_command", command=f"set -e; {command}")))
+        assert chat.ask("Go on.")["outcome"] == "completed"
+        result = model.requests[-1].results[0]
+        assert not result.get("is_error"), result["text"]
+        return result["text"]
+
+    return agent

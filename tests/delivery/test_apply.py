@@ -46,7 +46,7 @@ def test_conflicts_and_links_refuse_it_whole(owner, shop, tmp_path):
 
     error = refusal(apply(chat))
 
-    assert error.startswith("409") and error.endswith("cart.py, out/a.txt.")
+    assert error.startswith("409") and "cart.py, out/a.txt. Update from the source" in error
     assert git(shop, "status", "--short") == " M cart.py\n?? out\n"
     assert not (elsewhere / "a.txt").exists()
     shop.symlink_to(shop.rename(shop.with_name("moved")))

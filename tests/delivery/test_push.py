@@ -32,7 +32,7 @@ def test_branch_is_the_cloned_commit_plus_the_changes(clone, owner, remote):
     )
     files = git(remote, "ls-tree", "-r", "--format=%(objectmode) %(path)", pushed["commit"])
     assert files.splitlines() == ["100644 art/-logo *.png", "100755 cart.py", "120000 latest"]
-    assert list(chat.context.workspace.base.glob("push-*")) == []
+    assert list(chat.context.workspace.base.glob("mirror/scratch-*")) == []
 
 
 @pytest.mark.slow
@@ -48,13 +48,13 @@ def test_line_ends_are_converted_back_and_submodules_kept(clone, remote):
 
 
 @pytest.mark.slow
-def test_branch_that_exists_is_never_moved(clone, remote):
+def test_branch_that_this_conversation_did_not_make_is_never_moved(clone, remote):
     git(remote, "branch", "behind")
     chat = clone({"cart.py": b"new\n"})
-    push(chat)
+    push(clone({"cart.py": b"another conversation's"}))
     before = git(remote, "show-ref")
 
-    for name in ("behind", "fix"):
+    for name in ("behind", "fix", "main"):
         assert refusal(push(chat, name)).startswith(f"409 There is already a branch named {name}")
     assert "The host refused" in refusal(push(chat, "behind/more"))
     assert git(remote, "show-ref") == before
@@ -82,7 +82,7 @@ def test_refusals_name_their_cause_and_push_nothing(clone, owner, forge, remote,
     assert "200 bytes" in refusal(push(chat, "é" * 101))
     assert refusal(push(chat, message="x" * 10_001)).startswith("413")
     save_token(owner, forge.host, "expired")
-    assert "may not push" in refusal(push(chat))
+    assert "Your token for" in refusal(push(chat))
     owner.call("DELETE", f"/v1/me/git-tokens/{forge.host}")
     assert "needs a git token" in refusal(push(chat))
     settings.AGENTCHAT_GIT_HOSTS = []

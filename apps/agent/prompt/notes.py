@@ -27,6 +27,7 @@ from apps.text import clean, fenced, listing
 from apps.workspaces import files, generated
 
 _UNDONE_WORKS = 50
+_UPDATES = 5
 _CLOCK = re.compile(r"\d\d:\d\d")
 _CLOCK_HOLDS = timedelta(minutes=10)
 _TOP_LEVEL_NAMES = 100
@@ -53,6 +54,8 @@ def new(agent: Agent) -> dict[Message.Topic, str]:
         notes[Message.Topic.UNDO] = prompts.text("undone", works=undone)
     if agent.store.has_edits and _may_have_missed(agent) and (edits := _edits(agent)):
         notes[Message.Topic.EDITS] = prompts.text("files_edited", edits=edits)
+    if agent.store.has_updates and _may_have_missed(agent):
+        notes[Message.Topic.UPDATES] = prompts.text("updated", updates=_updates(agent))
     if agent.store.has_rewinds and _may_have_missed(agent) and (effects := _rewound(agent)):
         notes[Message.Topic.REWOUND] = prompts.text("rewound", effects=effects)
     return {t: note for t, note in notes.items() if agent.history.notes.get(t) != clean(note)}
@@ -103,6 +106,16 @@ def _edits(agent: Agent) -> str:
         if edit.status != Change.Status.UNDONE
     ]
     return "\n".join(lines[-_UNDONE_WORKS:])
+
+
+def _updates(agent: Agent) -> str:
+    """They are numbered, like edits."""
+    lines = [
+        f"- Update {number}: {listing(paths_of(update.deltas))}"
+        + (f". It left conflicts in {listing(update.conflicts)}" if update.conflicts else "")
+        for number, update in enumerate(agent.rights.conversation.updates.all(), 1)
+    ]
+    return clean("\n".join(lines[-_UPDATES:])).replace("<", "\\u003c")
 
 
 def _rewound(agent: Agent) -> str:

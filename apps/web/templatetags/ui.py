@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -16,9 +17,9 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.accounts.models import User
+from apps.changes import sources
 from apps.contexts.models import Context, Readiness
 from apps.delivery import targets
-from apps.errors import Refusal
 from apps.inbox import items
 from apps.installation import keys, sandboxing
 from apps.plans.models import Plan
@@ -146,11 +147,15 @@ def spend_this_month(user: User, spent: Decimal | None = None) -> dict[str, obje
 
 @register.filter
 def can_be_applied(context: Context) -> bool:
-    try:
-        targets.target(context.owner, context)
-    except Refusal:
-        return False
-    return True
+    return targets.is_writable(context.owner, context)
+
+
+@register.filter
+def is_repository(context: Context) -> bool:
+    """Whether the source is one. This starts no git, as every conversation's page asks."""
+    return context.is_clone or bool(
+        context.source and os.path.lexists(sources.folder_of(context) / ".git")
+    )
 
 
 @register.filter

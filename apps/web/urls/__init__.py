@@ -1,7 +1,7 @@
 """Every page's address."""
 
 from django.contrib.auth import views as auth
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from apps.web.views import (
     accounts,
@@ -49,7 +49,7 @@ setup_patterns = [
     path("sandbox/", setup.allow_unsandboxed, name="allow_unsandboxed"),
 ]
 
-context_patterns = [
+context_patterns: list[URLPattern | URLResolver] = [
     path("", chat.page, name="context"),
     path("rename/", contexts.rename, name="rename_context"),
     path("delete/", contexts.delete, name="delete_context"),

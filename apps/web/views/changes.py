@@ -11,6 +11,7 @@ from django.views.decorators.http import require_GET, require_POST
 from apps.changes import baseline, undoing
 from apps.contexts import access
 from apps.contexts.models import Context
+from apps.delivery import review
 from apps.errors import Missing
 from apps.plans.models import Step
 from apps.web import changes_tab
@@ -34,6 +35,8 @@ def tab(request: Request, context_id: UUID) -> HttpResponse:
         "context": context,
         "page": page,
         "total": changes_tab.total(context, pending),
+        "conflicts": review.open_conflicts(context),
+        "of_others": len(pending.of_others),
         "beside": changes_tab.beside_turns(context, pending),
     }
     return render(request, "changes/tab.html", values | {"late": baseline.is_late(context)})

@@ -3,7 +3,7 @@
 | Job                         | Modules                                  |
 |-----------------------------|------------------------------------------|
 | Storing                     | objects, trees, deltas                   |
-| Reading a workspace         | taking, disk                             |
+| Reading files               | taking, source_folder, disk              |
 | Deciding what is left out   | omitting, ignoring, tracked, outside     |
 | Undo, Redo and Apply        | resolving, writing                       |
 | Diffs, patches and zips     | diffs, attributes, copies                |

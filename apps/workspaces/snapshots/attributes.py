@@ -47,10 +47,16 @@ def as_git_sees(
             ]
 
 
-def check(git_dir: Path, files: Path, names: Sequence[str], paths: Sequence[str]) -> dict[str, str]:
+def check(
+    git_dir: Path,
+    files: Path,
+    names: Sequence[str],
+    paths: Sequence[str],
+    env: dict[str, str] | None = None,
+) -> dict[str, str]:
     """Return a value for each path of the working tree `files` that has any of these set."""
     question = (f"--work-tree={files}", "check-attr", "-z", "--stdin", *names)
-    fields = git.run(git_dir, *question, cwd=files, stdin="\0".join(paths)).split("\0")
+    fields = git.run(git_dir, *question, cwd=files, stdin="\0".join(paths), env=env).split("\0")
     answers = zip(fields[:-1:3], fields[2::3], strict=True)
     return {path: value for path, value in answers if value not in ("unspecified", "unset")}
 

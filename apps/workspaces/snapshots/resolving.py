@@ -74,6 +74,21 @@ def capture(workspace: Workspace, path: str, root: Path | None = None) -> Versio
             raise disk.Unreadable(f"{clean(path)} can't be read.") from error
 
 
+def after_merging(store: Store, current: Version | None, delta: Delta) -> Delta | None:
+    """Return what merging `delta` does to a file that is `current`, or None if they conflict."""
+    try:
+        return Delta(delta.path, current, _outcome(store, current, [delta], merge=True))
+    except _Clash:
+        return None
+
+
+def note_merge(store: Store, current: str, before: str, after: str, merged: str) -> None:
+    """Record what a change made of the blob `current`, so that Undo and Redo get the same."""
+    (notes := store.git_dir / "merges").mkdir(exist_ok=True)
+    (notes / f"{merged}-{after}-{before}").write_text(current)
+    (notes / f"{current}-{before}-{after}").write_text(merged)
+
+
 def inside(path: str) -> PurePosixPath:
     """Refuse a path that no snapshot could hold."""
     if "\0" in path or {"", ".", "..", ".git"} & set(path.casefold().split("/")):
@@ -138,8 +153,8 @@ def _merge_text(store: Store, current: str, before: str, after: str) -> str:
     if max(map(store.size, (current, before, after))) > MAX_MERGE_BYTES:
         raise _Clash
     # Among repeated lines, undoing a merge could change other lines. So its exact reverse is kept.
-    notes = store.git_dir / "merges"
-    if (note := notes / f"{current}-{before}-{after}").exists() and (known := note.read_text()):
+    note = store.git_dir / "merges" / f"{current}-{before}-{after}"
+    if note.exists() and (known := note.read_text()):
         return known
     with tempfile.TemporaryDirectory(dir=store.git_dir) as folder:
         files = [Path(folder, blob).absolute() for blob in (current, before, after)]
@@ -151,8 +166,7 @@ def _merge_text(store: Store, current: str, before: str, after: str) -> str:
         except git.GitError as error:  # overlapping edits, or a binary file
             raise _Clash from error
     if merged != current:
-        notes.mkdir(exist_ok=True)
-        (notes / f"{merged}-{after}-{before}").write_text(current)
+        note_merge(store, current, before, after, merged)
     return merged
 
 

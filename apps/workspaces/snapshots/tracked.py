@@ -40,7 +40,7 @@ def paths_in(root: Path, folder: str, own_git_dir: Path) -> frozenset[str]:
             return _with_folders(cached.removeprefix(digest), folder)
     with tempfile.TemporaryDirectory(dir=own_git_dir.absolute()) as scratch:
         copy = Path(scratch)
-        _copy_index(root, f"{folder}.git", index, copy)
+        copy_index(root, f"{folder}.git", copy, index)
         if (listing := _list(copy)) is None:
             return frozenset()
         (copy / "cache").write_bytes(digest + listing)
@@ -48,12 +48,14 @@ def paths_in(root: Path, folder: str, own_git_dir: Path) -> frozenset[str]:
     return _with_folders(listing, folder)
 
 
-def _copy_index(root: Path, git_dir: str, index: bytes, copy: Path) -> None:
-    """Make `copy` a repository that has this index and nothing else."""
+def copy_index(root: Path, git_dir: str, copy: Path, index: bytes = b"") -> None:
+    """Make `copy` a repository with the other's index, which may be given, and nothing else."""
+    index = index or paths.read(root, f"{git_dir}/index", MAX_INDEX_BYTES)
     for name in ("refs", "objects"):
         (copy / name).mkdir()
     (copy / "HEAD").write_text("ref: refs/heads/main\n")
-    (copy / "index").write_bytes(index)
+    if index:
+        (copy / "index").write_bytes(index)
     if _SHA256.search(paths.read(root, f"{git_dir}/config", MAX_INDEX_BYTES)):
         (copy / "config").write_text(_SHA256_CONFIG)
     # A split index keeps most entries in a second file, which it names by its hash.

@@ -2,9 +2,9 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from apps.workspaces.workspace import Workspace
 
 _LITTER = {".git", "__pycache__", ".DS_Store"}
 _OF_GIT_DIR = ("HEAD", "objects", "refs")
+_FILE_KINDS = (stat.S_IFREG, stat.S_IFLNK)
 _identity = attrgetter("st_dev", "st_ino")
 
 
@@ -71,6 +72,22 @@ def copy_folder(
     folders = {each for parent in parents for each in (parent, *parent.parents)}
     copying.keep_private(source, workspace.root, folders)
     return Copied(source, _left_out(source, items, folders, bounds), sorted(withheld))
+
+
+def files_in(
+    source: Path, bounds: Bounds, workspace: Workspace, had: Collection[str]
+) -> list[Item]:
+    """Return what a new copy would take, and those of the paths `had` that still exist.
+
+    A credential file counts only if it is among those paths.
+    """
+    git_dir = git.own_repository(workspace)
+    withholds = partial(credentials.is_credential, source)
+    with paths.explained(str(source)):
+        found = {item.path: item for item in _items(source, bounds, git_dir, withholds)}
+        others = copying.find(source, (path for path in had if path not in found))
+        found |= {item.path: item for item in others if not bounds.is_private(source / item.folder)}
+    return [item for item in found.values() if stat.S_IFMT(item.found.st_mode) in _FILE_KINDS]
 
 
 def locate(typed: str, bounds: Bounds) -> Path:

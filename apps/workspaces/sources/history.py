@@ -21,7 +21,7 @@ from apps.workspaces.sources.copying import Item
 from apps.workspaces.sources.rules import Bounds, Progress
 from apps.workspaces.workspace import Workspace
 
-_OBJECT = re.compile(r"[0-9a-f]{2}/[0-9a-f]+|pack/[^./][^/]*\.(pack|idx|promisor)")
+OBJECT = re.compile(r"[0-9a-f]{2}/[0-9a-f]+|pack/[^./][^/]*\.(pack|idx|promisor)")
 _REFS = ("refs/heads", "refs/tags", "refs/notes", "refs/replace")
 # Without these, a tree that was checked out on Windows would look modified throughout.
 _CHECKOUT_SETTING = re.compile(r"^(core\.(?:autocrlf|eol|filemode|symlinks)) (\w+)$", re.MULTILINE)
@@ -66,7 +66,7 @@ class History:
     def __init__(self, repository: Repository, bounds: Bounds) -> None:
         """Find the files to copy. Refuse a history that is kept out of bounds."""
         self.repository = repository
-        stores = _object_stores(repository, bounds)
+        stores = object_stores(repository, bounds)
         self.objects = list({item.path: item for at in stores for item in _objects(at)}.values())
         shared_indexes = (path.name for path in repository.git_dir.glob("sharedindex.*"))
         self.state = [
@@ -90,12 +90,16 @@ class History:
         branch = original.run("symbolic-ref", "--quiet", "HEAD", check=False)
         head = f"ref: {branch}" if branch else original.run("rev-parse", "--verify", "HEAD")
         (git_dir / "HEAD").write_bytes(os.fsencode(f"{head}\n"))
-        settings = original.run("config", "--get-regexp", r"^core\.", check=False)
-        for name, value in dict(_CHECKOUT_SETTING.findall(settings)).items():
-            git.run(git_dir, "config", name, value)
+        copy_checkout_settings(original, git_dir)
         progress("Packing the git history")
         _drop_unreachable(git_dir)
         _mend_index(top)
+
+
+def copy_checkout_settings(original: Repository, git_dir: Path) -> None:
+    settings = original.run("config", "--get-regexp", r"^core\.", check=False)
+    for name, value in dict(_CHECKOUT_SETTING.findall(settings)).items():
+        git.run(git_dir, "config", name, value)
 
 
 def git_state(workspace: Workspace) -> str:
@@ -116,7 +120,7 @@ def git_state(workspace: Workspace) -> str:
     return clean(f"{last} Uncommitted: {listing(changed) or 'nothing'}.")
 
 
-def _object_stores(repository: Repository, bounds: Bounds) -> list[Path]:
+def object_stores(repository: Repository, bounds: Bounds) -> list[Path]:
     """Return the repository's own object folder and those that it borrows from."""
     trusted = repository.common_dir if _is_claimed_worktree(repository) else None
     stores = [(repository.common_dir / "objects").resolve()]
@@ -146,7 +150,7 @@ def _is_claimed_worktree(repository: Repository) -> bool:
 def _objects(store: Path) -> Iterator[Item]:
     for folder, _, names in os.walk(store):
         prefix = Path(folder).relative_to(store)
-        yield from _files(store, *filter(_OBJECT.fullmatch, (f"{prefix}/{n}" for n in names)))
+        yield from _files(store, *filter(OBJECT.fullmatch, (f"{prefix}/{n}" for n in names)))
 
 
 def _files(root: Path, *names: str) -> Iterator[Item]:

@@ -1,0 +1,209 @@
+"""Update from source: merging what is new there, and on the conversation's branch."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from apps.accounts.models import User
+from apps.audit import trail
+from apps.changes import following, sources, undoing
+from apps.changes.following import Followed
+from apps.changes.models import Baseline, paths_of
+from apps.contexts import quota
+from apps.contexts.models import Context, Message
+from apps.contexts.revisions import changing
+from apps.contexts.services import add_system_message
+from apps.delivery import branches, review
+from apps.errors import Refusal, Stale
+from apps.runs.services import requests
+from apps.text import clean, listing
+from apps.workspaces import snapshots
+from apps.workspaces.branching import agent_git, bases, updates
+from apps.workspaces.branching.commits import AGENT
+from apps.workspaces.branching.places import Folder, Place
+from apps.workspaces.environments import in_place
+from apps.workspaces.snapshots import Delta, source_folder
+
+_CLOCK_MARGIN = timedelta(minutes=10)
+"""A copy takes time, and a file server's clock may differ from ours."""
+_CONFLICTS_NAMED = 100
+
+
+@dataclass(frozen=True)
+class Updated:
+    files: list[str]
+    conflicts: list[str]
+    """All that are open, from this update or an earlier one."""
+
+
+@dataclass
+class _News:
+    merges: list[tuple[str, str]] = field(default_factory=list)
+    """Each is two snapshots: of what the workspace has already, and of what it is to get."""
+    fields: dict[str, object] = field(default_factory=dict)
+    """The Baseline's new values."""
+
+
+def update(user: User, context: Context) -> Updated:
+    """Merge into the files, all or nothing, and then into the workspace's own git."""
+    if not context.source:
+        raise Refusal("This conversation has no source to update from.")
+    following.check_agent_is_idle(context)
+    quota.check(context.owner_id)
+    if source := sources.repository(context):
+        with following.opened(context, source) as followed:
+            deltas = _from_repository(user, context, source, followed)
+    else:
+        row = _baseline(context)
+        snapshot = _folder_now(context, row)
+        deltas = _write(user, context, row, _News([(row.tree, snapshot)], {"tree": snapshot}))
+    quota.record(context.pk, quota.size(context.workspace))
+    return Updated(paths_of(deltas), review.open_conflicts(context))
+
+
+def has_moved_on(context: Context) -> bool:
+    """Ask the source whether an update would bring anything. Nothing is fetched."""
+    if not context.source or not (row := Baseline.objects.filter(context=context).first()):
+        return False
+    known = set(row.contains or [row.source_commit])
+    if source := sources.repository(context):
+        if isinstance(source, Folder):
+            tips = {source.head}
+        else:
+            tips = set(source.tips(context.cloned_branch).values())
+        if tips - known:
+            return True
+        if last := branches.last_push(context):
+            known.update(row.merged, context.pushes.values_list("commit", flat=True))
+            for place in branches.places_of(context, source, last.branch):
+                if set(place.tips(last.branch).values()) - known:
+                    return True
+    if context.is_clone:
+        return False
+    seen = context.updates.values_list("created_at", flat=True).last() or context.created_at
+    return _folder_now(context, row, (seen - _CLOCK_MARGIN).timestamp()) != row.tree
+
+
+def hand_conflicts_to_agent(context: Context) -> Message:
+    if not (conflicts := review.open_conflicts(context)):
+        raise Stale("There are no conflicts left to resolve.")
+    names = json.dumps(conflicts[:_CONFLICTS_NAMED], ensure_ascii=False)
+    return requests.send(
+        context,
+        "Resolve the conflicts that the update from the source left, keeping what both sides "
+        "meant. Remove each marker, and each copy whose name ends in `~source` or "
+        f"`~conversation`. The files:\n\n```json\n{names}\n```",
+    )
+
+
+def _from_repository(
+    user: User, context: Context, source: Place, followed: Followed
+) -> list[Delta]:
+    mirror, start, tip = followed.mirror, followed.start, followed.source_tip
+    row, has = _baseline(context), followed.base.commits
+
+    def files_at(commit: str) -> str:
+        return start.files_at(mirror, mirror.tree_of(commit))
+
+    # If the source was rewritten, or is on another branch now, what it dropped goes here too.
+    is_forward = bool(start.commit) and mirror.contains([tip], start.commit)
+    shared = mirror.merge_base(tip, has) if is_forward else start.commit
+    files_at_tip = files_at(tip)
+    snapshot = _folder_now(context, row) if isinstance(source, Folder) else files_at_tip
+    news = _News([(files_at(shared), snapshot)])
+    new_tips, ours = _fetch_branch(context, source)
+    seen = [*ours, *has, *start.merged, tip]
+    for each in mirror.independent(new_tips):
+        if not mirror.contains(seen, each):
+            news.merges.append((files_at(mirror.merge_base(each, seen)), files_at(each)))
+            seen.append(each)
+    added = [each for each in new_tips if not mirror.contains([*ours, tip], each)]
+    merged = mirror.independent([*start.merged, *added])
+    kept = followed.head if is_forward else ""
+    head = mirror.join([kept, tip, *added], "Merge the source", AGENT)
+    new_start = start._replace(snapshot=snapshot, commit=tip, merged=merged)
+    base = bases.find(mirror, new_start, tip, head, snapshot)
+    news.fields = {"tree": snapshot, "commit": tip, "merged": merged}
+    news.fields |= {"with_others": base.snapshot, "contains": base.commits}
+    if isinstance(source, Folder):
+        paths = {d.path for d in snapshots.between(context.workspace, files_at_tip, snapshot)}
+        uncommitted = json.dumps(sorted(paths.union(json.loads(row.uncommitted_json))))
+        news.fields |= {"branch": clean(source.branch), "uncommitted_json": uncommitted}
+    deltas = _write(user, context, row, news)
+    is_whole = followed.head == agent_git.head(context.workspace)
+    if head and head != followed.head and is_whole and agent_git.exists(context.workspace):
+        agent_git.move_head(mirror, followed.head, head)
+        Baseline.objects.filter(pk=row.pk).update(head=head)
+    return deltas
+
+
+def _fetch_branch(context: Context, source: Place) -> tuple[list[str], list[str]]:
+    """Return the tips of the conversation's branch, and the commits that it pushed there."""
+    if not (last := branches.last_push(context) or context.pushes.first()):
+        return [], []
+    branch, tips = last.branch, []
+    for place in branches.places_of(context, source, branch):
+        # One that has been rewritten is no longer the conversation's.
+        with suppress(Stale):
+            tips.append(branches.fetch(context, place, branch))
+    pushes = context.pushes.arrived().filter(branch=branch)
+    return tips, [source.mirror.commit_at(push.commit) for push in pushes]
+
+
+def _write(user: User, context: Context, row: Baseline, news: _News) -> list[Delta]:
+    workspace = context.workspace
+    in_place.check_idle(workspace)
+    undoing.wait_for_others(context)
+    tree = now = snapshots.take(workspace, keep=row.with_others or row.tree).tree
+    conflicts = []
+    for base, theirs in news.merges:
+        tree, more = updates.merge(workspace, base, tree, theirs)
+        conflicts += more
+    unchanged = Baseline.objects.filter(pk=row.pk, tree=row.tree)
+    if not (deltas := snapshots.between(workspace, now, tree)):
+        with changing(context.pk):
+            unchanged.update(**news.fields)
+        return []
+    review.check_no_conflicts(context)
+    with changing(context.pk) as revision:
+        undoing.before_writing(context)
+    with (
+        undoing.all_or_nothing(context, deltas, {"update": revision}),
+        changing(context.pk) as later,
+    ):
+        undoing.before_writing(context)
+        if not unchanged.update(**news.fields):
+            raise Stale("An Apply or another update has just changed the source. Try again.")
+        _record(user, context, later, deltas, sorted(set(conflicts)))
+    return deltas
+
+
+def _record(
+    user: User, context: Context, revision: int, deltas: list[Delta], conflicts: list[str]
+) -> None:
+    stored = {"deltas_json": snapshots.dumps(deltas), "conflicts_json": json.dumps(conflicts)}
+    context.updates.create(revision=revision, **stored)
+    paths = paths_of(deltas)
+    text = f"Updated from the source: {listing(paths)}."
+    if conflicts:
+        text += f" There are conflicts in {listing(conflicts)}: see the Changes tab."
+    topic = Message.Topic.WARNING if conflicts else Message.Topic.INFO
+    add_system_message(context.pk, revision, topic, shown=text)
+    trail.record(user, trail.Action.UPDATED, context, context.source, "\n".join(paths))
+
+
+def _baseline(context: Context) -> Baseline:
+    if not (row := Baseline.objects.filter(context=context).first()) or row.late:
+        raise Refusal(
+            "This conversation is from an earlier release, which did not record what it copied. "
+            "Start a new one from the source."
+        )
+    return row
+
+
+def _folder_now(context: Context, row: Baseline, since: float = 0) -> str:
+    folder, bounds = sources.readable_folder(context)
+    return source_folder.take(
+        context.workspace, folder, bounds, row.tree, sources.max_bytes(), since
+    )
