@@ -43,6 +43,16 @@ def exact_lines(code: list[str], name: str) -> list[str]:
     return [*lines("\n".join(code), name, reveal)[: len(code)]]
 
 
+def runs_by_line(code: list[str], name: str) -> list[list[tuple[str, str]]]:
+    """Return each line in pieces, each with its CSS class."""
+    found: list[list[tuple[str, str]]] = [[]]
+    for css, text in _runs("\n".join([*code, ""]), name, Allowance()):
+        first, *others = text.split("\n")
+        found[-1].append((css, first))
+        found += ([(css, piece)] for piece in others)
+    return found[: len(code)]
+
+
 def _in_span(css: str, html: str) -> str:
     return f'<span class="{css}">{html}</span>' if css else html
 

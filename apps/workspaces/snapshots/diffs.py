@@ -4,7 +4,9 @@ Git compares two trees that hold only the files in question. The repository is b
 .gitattributes has a say.
 """
 
+import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -27,6 +29,8 @@ MAX_DIFF_BYTES = 500_000
 MAX_DIFFS_BYTES = 10_000_000
 
 _RENAMES = ("--find-renames", "--no-rename-empty")
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?", re.MULTILINE)
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _KINDS = {PLAIN: "a plain file", EXECUTABLE: "executable", LINK: "a link"}
 _Kind = Literal["added", "deleted", "changed", "renamed"]
 
@@ -103,6 +107,38 @@ def describe(
         ]
         hunks = _hunks(store, wanted) if wanted else {}
     return [_with_text(diff, hunks.get(number)) for number, (diff, _) in enumerate(counted)]
+
+
+def outline(workspace: Workspace, deltas: Iterable[Delta]) -> list[FileDiff]:
+    """Describe each file without its text. The blobs of a UTF-16 file are copies in UTF-8."""
+    if not (changes := net(deltas)):
+        return []
+    with objects.opened(workspace) as store:
+        counted = list(_count(store, changes))
+        wide = {
+            path
+            for diff, _ in counted
+            if diff.binary
+            for path, blob in ((diff.old_path, diff.old_blob), (diff.path, diff.new_blob))
+            if blob and next(store.chunks(blob)).startswith(_UTF16_MARKS)
+        }
+        if wide:
+            readable = [_as_utf8(store, each) if each.path in wide else each for each in changes]
+            counted = list(_count(store, readable))
+    return [diff for diff, _ in counted]
+
+
+def replaced_lines(store: Store, old_blob: str, new_blob: str) -> list[tuple[range, range]]:
+    """Return each run of old lines with the new lines in its place. Lines count from 0."""
+
+    def span(start: bytes, count: bytes) -> range:
+        # Git names an empty run by the line before it.
+        first = int(start) - (count != b"0")
+        return range(first, first + int(count or 1))
+
+    old, new = (Version(PLAIN, blob) if blob else None for blob in (old_blob, new_blob))
+    with _compare(store, [Delta("file", old, new)], "--patch", "--text", "-U0") as output:
+        return [(span(a, b), span(c, d)) for a, b, c, d in _HUNK.findall(output.read())]
 
 
 def _compare(store: Store, deltas: list[Delta], *options: str) -> AbstractContextManager[IO[bytes]]:
