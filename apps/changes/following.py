@@ -42,10 +42,11 @@ class Followed:
 def catch_up(context: Context) -> None:
     """Follow the workspace's HEAD if it has moved. Until it does, this reads two small files."""
     workspace = context.workspace
-    if not context.cloned_commit or not (head := agent_git.head(workspace)):
+    if not context.source or not (head := agent_git.head(workspace)):
         return
     rows = Baseline.objects.filter(context=context)
-    if head == (rows.values_list("head", flat=True).first() or context.cloned_commit):
+    followed, commit = rows.values_list("head", "commit").first() or ("", "")
+    if not (commit or context.cloned_commit) or head == (followed or context.cloned_commit):
         return
     has_only_its_own = not (agent_git.has_fetched(workspace) or Mirror(workspace).exists)
     if (context.is_clone and has_only_its_own) or agent_git.under_way(workspace):

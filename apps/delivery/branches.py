@@ -1,6 +1,7 @@
 """The branch that a conversation has pushed: where it is, and whether it is still its own."""
 
 from django.db import transaction
+from django.db.models import Q
 
 from apps.audit import trail
 from apps.changes import sources
@@ -16,7 +17,7 @@ def last_push(context: Context) -> Push | None:
 
 def places_of(context: Context, source: Place, branch: str) -> list[Place]:
     """Return where the branch is: in the source, and on a folder's remote if it has gone there."""
-    sent = context.pushes.filter(branch=branch).exclude(url="")
+    sent = context.pushes.arrived().filter(branch=branch).exclude(url="")
     if isinstance(source, Folder) and sent.exists() and (url := sources.remote_url(context)):
         return [source, sources.remote(context, url)]
     return [source]
@@ -27,9 +28,12 @@ def fetch(context: Context, place: Place, branch: str) -> str:
     if not (tip := place.fetch_branch(branch)):
         return ""
     pushes, mirror = context.pushes.filter(branch=branch), place.mirror
-    if not (own := next((push for push in pushes if mirror.contains([tip], push.commit)), None)):
-        if not pushes.arrived().exists():
-            raise Taken(branch)
+    own = next((push for push in pushes if mirror.contains([tip], push.commit)), None)
+    if not own and not pushes.arrived().exists():
+        raise Taken(branch)
+    # A clone's pushes from earlier releases have no `url`.
+    here = Q(in_folder=True) if isinstance(place, Folder) else ~Q(url="", in_folder=True)
+    if not own or pushes.arrived().filter(here, pk__gt=own.pk).exists():
         raise Stale(
             f"The branch {branch} of {place} has been rewritten since this conversation pushed it, "
             "so it is left alone. Push under another name."
@@ -44,7 +48,7 @@ def confirm(push: Push, places: list[Place]) -> None:
     """Record that a push has arrived. One that a crash cut off is found by the next `fetch`."""
     subject = f"{push.commit} to {push.branch} of {' and '.join(map(str, places))}"
     with transaction.atomic():
-        push.arrived = True
+        push.arrived, push.in_folder = True, any(isinstance(each, Folder) for each in places)
         push.save()
         context = push.context
         trail.record(context.owner, trail.Action.PUSHED, context, subject, push.paths)

@@ -20,6 +20,7 @@ class Push(models.Model):
     left_out = models.JSONField(default=list, help_text="Submodules with changes in them.")
     head = models.CharField(max_length=64, default="", db_default="", help_text="The workspace's.")
     url = models.TextField(default="", db_default="", help_text="If it went to a remote.")
+    in_folder = models.BooleanField(default=False, db_default=False, help_text="It arrived there.")
     paths = models.TextField(default="", db_default="", help_text="The changed files, by line.")
     arrived = models.BooleanField(
         default=True, db_default=True, help_text="False while it is not known to have."

@@ -9,7 +9,7 @@ from apps.accounts.models import User
 from apps.audit import trail
 from apps.changes import following, sources, undoing
 from apps.changes.following import Followed
-from apps.changes.models import Baseline, paths_of
+from apps.changes.models import Baseline, Change, paths_of
 from apps.contexts import quota
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
@@ -66,7 +66,7 @@ def has_moved_on(context: Context) -> bool:
     """Ask the source whether an update would bring anything. Nothing is fetched."""
     if not context.source or not (row := Baseline.objects.filter(context=context).first()):
         return False
-    known = set(row.contains or [row.source_commit])
+    known = {*(row.contains or [row.source_commit]), *row.merged}
     if source := sources.repository(context):
         if isinstance(source, Folder):
             tips = {source.head}
@@ -75,7 +75,7 @@ def has_moved_on(context: Context) -> bool:
         if tips - known:
             return True
         if last := branches.last_push(context):
-            known.update(row.merged, context.pushes.values_list("commit", flat=True))
+            known.update(context.pushes.values_list("commit", flat=True))
             for place in branches.places_of(context, source, last.branch):
                 if set(place.tips(last.branch).values()) - known:
                     return True
@@ -156,8 +156,9 @@ def _write(user: User, context: Context, row: Baseline, news: _News) -> list[Del
     in_place.check_idle(workspace)
     undoing.wait_for_others(context)
     tree = now = snapshots.take(workspace, keep=row.with_others or row.tree).tree
-    conflicts = []
+    conflicts, renames = [], {}
     for base, theirs in news.merges:
+        renames |= _renames(context, base, tree, theirs)
         tree, more = updates.merge(workspace, base, tree, theirs)
         conflicts += more
     unchanged = Baseline.objects.filter(pk=row.pk, tree=row.tree)
@@ -176,7 +177,27 @@ def _write(user: User, context: Context, row: Baseline, news: _News) -> list[Del
         if not unchanged.update(**news.fields):
             raise Stale("An Apply or another update has just changed the source. Try again.")
         _record(user, context, later, deltas, sorted(set(conflicts)))
+        _follow_renames(context, renames)
     return deltas
+
+
+def _renames(context: Context, base: str, ours: str, theirs: str) -> dict[str, str]:
+    """Return the new path of each file that we have changed and they have renamed."""
+    changed = {delta.path for delta in snapshots.between(context.workspace, base, ours)}
+    deltas = snapshots.between(context.workspace, base, theirs)
+    if not (removed := [d for d in deltas if not d.after and d.path in changed]):
+        return {}
+    added = [delta for delta in deltas if not delta.before]
+    files = snapshots.describe(context.workspace, [*removed, *added], max_files=0)
+    return {file.old_path: file.path for file in files if file.kind == "renamed"}
+
+
+def _follow_renames(context: Context, renames: dict[str, str]) -> None:
+    """Let Undo find each of the turns' changes where the merge has put it."""
+    for change in Change.objects.filter(run__context=context) if renames else ():
+        deltas = [d._replace(path=renames.get(d.path, d.path)) for d in change.deltas]
+        if deltas != change.deltas:
+            Change.objects.filter(pk=change.pk).update(deltas_json=snapshots.dumps(deltas))
 
 
 def _record(

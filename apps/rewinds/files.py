@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from apps.changes import following
-from apps.changes.models import Change, reversal_of
+from apps.changes import baseline, following
+from apps.changes.models import Change, deltas_of, reversal_of
 from apps.contexts.models import Rewind
 from apps.rewinds.cuts import Cut
 from apps.text import clean
 from apps.workspaces import snapshots
 from apps.workspaces.environments import in_place
-from apps.workspaces.snapshots import Delta
+from apps.workspaces.snapshots import Delta, Version, resolving
 
 
 class Writes(NamedTuple):
@@ -37,9 +37,25 @@ def to_write(cut: Cut, restored: Rewind | None = None) -> Writes:
         overwritten = conflict.paths
     names = set(overwritten)
     ends = {delta.path: delta.after for delta in wanted if clean(delta.path) in names}
+    ends |= _with_updates(cut, ends)
     wanted = [delta for delta in wanted if delta.path not in ends]
     wanted += [Delta(path, snapshots.capture(workspace, path), end) for path, end in ends.items()]
     return Writes(snapshots.resolve(workspace, workspace.root, wanted, merge=True), overwritten)
+
+
+def _with_updates(cut: Cut, ends: dict[str, Version | None]) -> dict[str, Version | None]:
+    """Keep what updates have brought from the source since, where earlier work merges with it."""
+    context = cut.context
+    updates = context.updates.filter(revision__gte=cut.since)
+    if not (paths := ends.keys() & {delta.path for each in updates for delta in each.deltas}):
+        return {}
+    ever = deltas_of(Change.objects.filter(run__context=context))
+    first = {delta.path: delta.before for delta in reversed(ever)}
+    in_source = snapshots.versions_in(context.workspace, baseline.tree_of(context), paths)
+    with snapshots.opened(context.workspace) as store:
+        ours = (Delta(path, first.get(path, ends[path]), ends[path]) for path in paths)
+        merged = [resolving.after_merging(store, in_source.get(each.path), each) for each in ours]
+    return {delta.path: delta.after for delta in merged if delta}
 
 
 def _taking_back(cut: Cut) -> list[Delta]:

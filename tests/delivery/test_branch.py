@@ -87,12 +87,13 @@ def test_a_branch_that_was_rewritten_is_left_alone(started, agent):
     chat, source = started
     agent(chat, "echo 1 > a")
     push(chat)
-    sh(source, "git branch --force fix main")
     agent(chat, "echo 2 > a")
+    push(chat)
+    sh(source, "git branch --force fix fix~")
 
     assert "has been rewritten" in refusal(push(chat))
     assert sync(chat).status_code == 200
-    assert (push(chat, "other").status_code, log(source)) == (201, [])
+    assert (push(chat, "other").status_code, log(source)) == (201, ["owner: Add a a"])
 
 
 @only_a_clone

@@ -120,6 +120,20 @@ def test_our_edit_follows_their_rename_and_line_ends_stay_as_checked_out(started
     assert (paths(chat), (chat.workspace / "run.bat").read_bytes()) == (["moved.txt"], b"a\r\n")
     push(chat)
     assert sh(source, "git diff --numstat main fix") == "1\t1\tmoved.txt\n"
+    assert (chat.call("POST", "/undo").json()["files"], paths(chat)) == (["moved.txt"], [])
+
+
+@only_a_folder
+def test_a_rewind_past_an_update_keeps_the_sources_work(started, agent):
+    chat, source = started
+    agent(chat, "sed -i 10s/.*/early/ numbers.txt")
+    agent(chat, OURS)
+    sh(source, CLASH)
+    sync(chat)
+
+    chat.call("POST", "/rewind", {"message_id": chat.messages("user")[1]["id"]})
+
+    assert chat.file("numbers.txt") == (source / "numbers.txt").read_text().replace("10", "early")
 
 
 def test_what_the_source_has_dropped_is_never_pushed_again(started, agent, owner):
