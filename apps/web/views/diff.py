@@ -13,6 +13,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from apps.changes import baseline, reverting
 from apps.contexts import access
+from apps.delivery import review
 from apps.errors import Missing, Refusal
 from apps.runs.services import requests
 from apps.text import clean
@@ -40,6 +41,7 @@ def page(request: Request, context_id: UUID) -> HttpResponse:
         "overview": files.Overview(context, pending),
         "tree": pending.tree,
         "version": files.version(pending),
+        "conflicts": review.open_conflicts(context),
         "late": baseline.is_late(context),
     }
     return render(request, "diff/page.html", values)
