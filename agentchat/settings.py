@@ -14,6 +14,7 @@ from agentchat import scaled
 from agentchat.environment import Environment, stored_secret
 from apps import llm
 from apps.demo import isolation
+from apps.forges import hosts as forges
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[User] be evaluated
 
@@ -91,6 +92,15 @@ AGENTCHAT_WRITABLE_ROOTS = _env.folders("AGENTCHAT_WRITABLE_ROOTS")
 AGENTCHAT_GIT_HOSTS = _env.items(
     "AGENTCHAT_GIT_HOSTS", "github.com, gitlab.com, bitbucket.org, codeberg.org"
 )
+AGENTCHAT_FORGES: dict[str, str] = {}
+for _item in _env.items("AGENTCHAT_FORGES"):
+    _forge, _, _kind = map(str.strip, _item.lower().partition("="))
+    if _kind not in forges.KINDS or _forge not in map(str.lower, AGENTCHAT_GIT_HOSTS):
+        raise ImproperlyConfigured(
+            "AGENTCHAT_FORGES must list host=kind, with a host from AGENTCHAT_GIT_HOSTS and one "
+            f"of {', '.join(forges.KINDS)}, not {_item!r}."
+        )
+    AGENTCHAT_FORGES[_forge] = _kind
 AGENTCHAT_NETWORK_HOSTS = _env.hosts("AGENTCHAT_NETWORK_HOSTS")
 AGENTCHAT_ONLY_ADMINS_ALLOW_HOSTS = _env.flag("AGENTCHAT_ONLY_ADMINS_ALLOW_HOSTS")
 AGENTCHAT_SANDBOX = _env.choice(
@@ -231,6 +241,7 @@ INSTALLED_APPS = [
     "apps.inbox",
     "apps.team",
     "apps.saved_plans",
+    "apps.pull_requests",
     "apps.delivery",
     "apps.projects",
     "apps.changes",

@@ -26,6 +26,7 @@ from apps.text import listing
 from apps.tools import SIGNATURES, TOOLS, writing
 from apps.tools.base import Permission, Signature, ToolError
 from apps.tools.commands import EXECUTE_COMMAND, ExecuteCommand
+from apps.tools.conversation import PROPOSE_DELIVERY
 
 _DELETING = [
     name for name, tool in SIGNATURES.items() if Permission.DELETE_FILES in tool.permissions
@@ -86,7 +87,8 @@ def decide(agent: Agent, call: ToolCall) -> Verdict:
 def _judge(agent: Agent, call: ToolCall) -> Verdict:
     rights = agent.rights
     if not (tool := rights.tools.get(call.name)):
-        names = ", ".join(tool.name for tool in rights.offered)
+        # A replay has no source, so it is not offered that one, and must give the same answer.
+        names = ", ".join(tool.name for tool in rights.offered if tool is not PROPOSE_DELIVERY)
         return Refuse(f"There is no tool named {call.name[:100]!r}. Use one of: {names}.")
     if agent.store.has_questions and call.reply_id and _withdrawn(call.reply_id):
         return Refuse(prompts.text("overtaken"), ToolCall.Status.CANCELLED)

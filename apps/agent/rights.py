@@ -21,7 +21,7 @@ from apps.projects.models import Project
 from apps.toolbox import Tools
 from apps.tools.base import READING, Permission, Signature
 from apps.tools.commands import TRY_COMMAND
-from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
+from apps.tools.conversation import ASK_USER, LOAD_TOOLS, PROPOSE_DELIVERY, TASK, TODO_WRITE
 from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.planning import CREATE_PLAN, Proposal
 from apps.workspaces.sandbox import Sandbox
@@ -31,7 +31,7 @@ PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.ACTOR: frozenset(Permission),
 }
 _NEED_SANDBOX = ("execute_command", "git_read")
-_NOT_FOR_SUB_AGENTS = (CREATE_PLAN, TASK, TODO_WRITE)
+_NOT_FOR_SUB_AGENTS = (CREATE_PLAN, PROPOSE_DELIVERY, TASK, TODO_WRITE)
 _WHATEVER_THE_PROFILE = (ASK_USER, CREATE_PLAN, LOAD_TOOLS, PROPOSE_CORRECTION)
 
 
@@ -165,6 +165,8 @@ class Rights:
             CREATE_PLAN.name: is_not_planning,
             TRY_COMMAND.name: is_not_planning,
             LOAD_TOOLS.name: not self.unloaded,
+            # Not in `bar`, since a replay has no source and must still take the call.
+            PROPOSE_DELIVERY.name: not self.conversation.source,
         }
         held = (tool for tool in self.tools.values() if not self.bar(tool))
         return [tool for tool in held if self.is_loaded(tool) and not withheld.get(tool.name)]

@@ -20,6 +20,7 @@ from apps.api import (
     me,
     plans,
     projects,
+    pull_requests,
     reviews,
     rewinds,
     saved_plans,
@@ -57,6 +58,7 @@ api.add_router("/contexts", contexts.router)
 api.add_router("/contexts", files.router)
 api.add_router("/contexts", changes.router)
 api.add_router("/contexts", rewinds.router)
+api.add_router("/contexts", pull_requests.router)
 api.add_router("/plans", plans.router)
 api.add_router("/plans", reviews.router)
 api.add_router("/plans", corrections.router)

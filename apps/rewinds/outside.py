@@ -43,7 +43,9 @@ def _reaches_outside(call: ToolCall) -> bool:
 def _deliveries(cut: Cut) -> Iterator[str]:
     if not (began := cut.began_at):
         return
-    for push in cut.context.pushes.filter(created_at__gte=began):
+    for push in cut.context.pushes.arrived().filter(created_at__gte=began):
         yield f"The push to the branch {push.branch}."
+    for request in cut.context.pull_requests.filter(created_at__gte=began):
+        yield f"The pull request {request.url}."
     if cut.context.applications.filter(created_at__gte=began).exists():
         yield "What Apply wrote to the source folder."

@@ -5,7 +5,7 @@ from typing import Any
 from apps.tools.base import Signature, Tool
 from apps.tools.calls import call, preview
 from apps.tools.commands import EXECUTE_COMMAND, TRY_COMMAND
-from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
+from apps.tools.conversation import ASK_USER, LOAD_TOOLS, PROPOSE_DELIVERY, TASK, TODO_WRITE
 from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.finding import LIST_DIR, SEARCH
 from apps.tools.git import GIT_READ
@@ -32,6 +32,7 @@ _ON_THE_CONVERSATION: tuple[Signature[Any], ...] = (
     CREATE_PLAN,
     LOAD_TOOLS,
     PROPOSE_CORRECTION,
+    PROPOSE_DELIVERY,
     TASK,
     TODO_WRITE,
 )

@@ -78,7 +78,19 @@ class TodoWrite(Arguments):
     todos: list[Todo] = Field(max_length=MAX_TODOS)
 
 
+class ProposeDelivery(Arguments):
+    """If asked to push or for a pull request, draft it for the user to send."""
+
+    title: Annotated[Line, StringConstraints(min_length=1, max_length=200)]
+    body: Text = ""
+    message: Annotated[Text, StringConstraints(max_length=1000)] = Field(
+        "", description="The commit's."
+    )
+    branch: Line = ""
+
+
 ASK_USER = Signature("ask_user", AskUser, frozenset())
 TASK = Signature("task", Task, frozenset())
 LOAD_TOOLS = Signature("load_tools", LoadTools, frozenset())
+PROPOSE_DELIVERY = Signature("propose_delivery", ProposeDelivery, frozenset())
 TODO_WRITE = Signature("todo_write", TodoWrite, frozenset())

@@ -28,6 +28,7 @@ PUBLIC = {
 # Enough for any route to get past validation, and on to the question of who is asking.
 BODIES = {"messages": {"text": "Hello"}, "refine": {"feedback": "Mine now"}}
 BODIES |= {"push": {"branch": "mine"}, "apply": {"tree": "any"}}
+BODIES |= {"pull-request": {"title": "Mine"}, "revert": {"path": "plan.txt"}}
 BODIES |= {"reviewers": {"username": "stranger"}, "comments": {"text": "Mine"}}
 BODIES |= {"plan.txt": {"text": "Mine", "version": "any"}}
 BODIES |= {"request-changes": {"text": "Mine"}, "accept-step": {"step_id": "a"}}

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.agent import gate, lifecycle
 from apps.agent.agent import Agent, Waiting
-from apps.agent.calls import approvals, correcting, layering, readiness, subagents
+from apps.agent.calls import approvals, correcting, delivering, layering, readiness, subagents
 from apps.agent.database import DatabaseAway, db
 from apps.agent.lifecycle import Jobs
 from apps.agent.model import limits
@@ -31,7 +31,7 @@ from apps.runs.services import calls as rows
 from apps.tools import TOOLS
 from apps.tools.base import Environment, Result, Tool
 from apps.tools.commands import TRY_COMMAND
-from apps.tools.conversation import ASK_USER, LOAD_TOOLS, TASK, TODO_WRITE
+from apps.tools.conversation import ASK_USER, LOAD_TOOLS, PROPOSE_DELIVERY, TASK, TODO_WRITE
 from apps.tools.correcting import PROPOSE_CORRECTION
 from apps.tools.planning import CREATE_PLAN
 
@@ -142,6 +142,8 @@ async def _follow(agent: Agent, call: ToolCall, verdict: gate.Verdict) -> None:
             await db(approvals.ask_user, agent, call)
         case gate.Allow(tool) if tool is PROPOSE_CORRECTION:
             await db(correcting.on_call, agent, call)
+        case gate.Allow(tool) if tool is PROPOSE_DELIVERY:
+            await db(delivering.on_call, agent, call)
         case gate.Allow(tool) if tool is LOAD_TOOLS:
             await db(tool_selection.on_call, agent, call)
         case gate.Allow(tool):

@@ -14,6 +14,7 @@ from django.db.models import Exists, F, FilteredRelation, Func, OuterRef, Q, Que
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.agent.calls import delivering
 from apps.changes.models import Change
 from apps.contexts import continued
 from apps.contexts.models import Context, Message, Rewind
@@ -21,10 +22,12 @@ from apps.contexts.revisions import snapshot
 from apps.errors import Missing
 from apps.plans import status
 from apps.plans.models import Plan, Step
+from apps.pull_requests.models import PullRequest
 from apps.rewinds import access as rewinds
 from apps.runs.models import Outcome, Question, Run, Spend, ToolCall
 from apps.runs.services import allowances
 from apps.sql import Prepared
+from apps.tools.conversation import ProposeDelivery
 from apps.web.chat import cards, paging, spending, subagents
 from apps.web.chat.cards import PlanCard, StepRow
 from apps.web.chat.paging import Page
@@ -34,6 +37,7 @@ PARTS = {
     "#usage": "chat/usage.html",
     "#spend": "chat/spend.html",
     "#completion": "chat/completion.html",
+    "#delivery": "chat/delivery.html",
     "#thinking": "activity/thinking.html",
     "#rewound": "rewinds/latest.html",
     "#queued": "chat/queued.html",
@@ -215,6 +219,13 @@ class Update:
         return spending.completion(self.run, may_have_waited=self._flags["has_questions"])
 
     @cached_property
+    def proposal(self) -> ProposeDelivery | None:
+        """What the latest run proposed to deliver, once it has stopped changing the files."""
+        if not (self.run and self.run.finished_at and self._flags["proposed_in"] == self.run.pk):
+            return None
+        return delivering.undelivered(self.context) if self.context.source else None
+
+    @cached_property
     def can_retry(self) -> bool:
         """There is no Retry once a plan has been proposed after the failure."""
         if not (self.run and self.run.can_retry):
@@ -315,6 +326,8 @@ def _annotated(user_id: int, context_id: UUID, cursor: int, month: date) -> Quer
         # The page fetches its Changes tab again when this moves.
         files_revision=Subquery(changes.values("revision")[:1]),
         last_rewind=Subquery(Rewind.objects.filter(context=this).reverse().values("revision")[:1]),
+        proposed_in=Subquery(delivering.proposals(context_id).values("run")[:1]),
+        pull_request_id=Subquery(PullRequest.objects.filter(context=this).values("pk")[:1]),
         owner_spent=Subquery(Spend.objects.filter(user=user_id, month=month).values("usd")),
     )
     return found.select_related("latest_run", "project", "set_up")  # type: ignore[misc]

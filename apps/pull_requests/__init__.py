@@ -1,0 +1,1 @@
+"""A conversation's pull request: drafting, opening and following it, and its feedback."""
