@@ -12,9 +12,7 @@ from apps.contexts import quota
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
 from apps.errors import Refusal, Stale, TooLarge
-from apps.plans.services import reviews
 from apps.runs.models import Run
-from apps.runs.services import queue
 from apps.text import clean
 from apps.text.encoding import text_of
 from apps.workspaces import edits, files, snapshots
@@ -77,15 +75,18 @@ def write_as_turn(
     """Write all the deltas or none, as a turn of the person's own. `path` names it in the audit."""
     # Approvals end first, so that no crash leaves a changed file under one.
     with changing(context.pk) as revision:
-        _begin(context)
+        undoing.before_writing(context)
     text = snapshots.dumps(deltas)
     mark, paths = {"edit": revision, "edited": text}, [delta.path for delta in deltas]
     with undoing.all_or_nothing(context, deltas, mark, paths), changing(context.pk) as revision:
-        _begin(context)
+        undoing.before_writing(context)
         run = context.runs.create(
             is_edit=True, status=Run.Status.FINISHED, finished_at=timezone.now()
         )
-        run.changes.create(deltas_json=text, revision=revision, ignored=is_ignored)
+        revert_of = clean(path) if action == trail.Action.REVERTED else ""
+        run.changes.create(
+            deltas_json=text, revision=revision, ignored=is_ignored, revert_of=revert_of
+        )
         details = "\n".join(paths_of(deltas)) if len(deltas) > 1 else ""
         trail.record(user, action, context, clean(path), details)
     quota.record(context.pk, quota.size(context.workspace))
@@ -117,9 +118,3 @@ def _edited(path: str, data: bytes, text: str) -> bytes:
 def _check_size(path: str, size: int) -> None:
     if size > MAX_BYTES:
         raise TooLarge(f"{path} is over {MAX_BYTES // 2**10} KB, the limit for editing a file.")
-
-
-def _begin(context: Context) -> None:
-    if (run := queue.unfinished(context.pk)) and run.status != Run.Status.WAITING:
-        raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
-    reviews.before_workspace_change(context.pk)

@@ -7,7 +7,6 @@ from operator import attrgetter
 
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet, Subquery
 
-from apps.audit.models import Record
 from apps.changes.models import Change, deltas_of, paths_of
 from apps.contexts.models import Context, Message
 from apps.plans.models import Step
@@ -49,20 +48,6 @@ class ChangeGroup:
     def is_edit(self) -> bool:
         """Whether a person made it, by an edit in Files or by reverting a file."""
         return self.changes[0].run.is_edit
-
-    @property
-    def revert_of(self) -> str:
-        """The file that a person reverted in this turn, or "" for any other turn."""
-        if not (run := self.changes[0].run).is_edit:
-            return ""
-        # Only the audit record tells a revert from an edit. It is stored right after the run.
-        records = Record.objects.filter(
-            conversation=run.context_id,
-            action__in=(Record.Action.EDITED_FILE, Record.Action.REVERTED),
-            at__gte=run.created_at,
-        )
-        record = records.order_by("pk").first()
-        return record.subject if record and record.action == Record.Action.REVERTED else ""
 
     @property
     def reverted(self) -> bool:

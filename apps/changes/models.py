@@ -144,6 +144,9 @@ class Change(Rewindable):
     ignored = models.BooleanField(
         default=False, db_default=False, help_text="By a file tool, where no snapshot looks."
     )
+    revert_of = models.TextField(
+        default="", db_default="", help_text="If a person reverted a file."
+    )
     toggled = models.JSONField(
         default=list, db_default=[], help_text="The revision of each Undo and Redo of it."
     )

@@ -11,10 +11,8 @@ from apps.contexts.models import Context
 from apps.errors import Missing, Stale
 from apps.text import clean, shorten
 from apps.workspaces import snapshots
+from apps.workspaces.branching.updates import SIDE_SUFFIXES
 from apps.workspaces.snapshots import Delta
-
-CONFLICT_SUFFIXES = ("~source", "~conversation")
-"""An update leaves these beside a file whose conflict can't have markers."""
 
 
 class Reverted(NamedTuple):
@@ -44,7 +42,7 @@ def revert(context: Context, user: User, path: str, seen_tree: str = "") -> Reve
 def _deltas_of(context: Context, path: str) -> list[Delta]:
     """Return the file's own delta, with the other half of its rename and its conflict's copies."""
     pending = baseline.pending(context).deltas
-    copies = {path + suffix for suffix in CONFLICT_SUFFIXES}
+    copies = {path + suffix for suffix in SIDE_SUFFIXES}
     paths = {path, *copies}
     if not (own := [delta for delta in pending if clean(delta.path) in paths]):
         name = shorten(path, 300) or "An empty path"

@@ -183,12 +183,9 @@ def _agents_commits(
 ) -> list[Commit]:
     changes = Change.objects.filter(run__context=context)
     gone = Q(status=Change.Status.UNDONE) | Q(stray__in=Change.NOT_MADE) | ~Q(rewound_by=None)
+    gone |= ~Q(revert_of="")
     edits = deltas_of(changes.filter(run__is_edit=True))
     start, mirror = followed.start, followed.mirror
-    in_base = snapshots.versions_in(
-        context.workspace, followed.base.snapshot, {d.path for d in edits}
-    )
-    reverted = [delta for delta in edits if delta.after == in_base.get(delta.path)]
     uploaded = Upload.objects.filter(context=context).values_list("path", flat=True)
     # A commit may hold the person's own work, which they have since changed in their folder.
     uncommitted = json.loads(Baseline.objects.get(context=context).uncommitted_json)
@@ -199,7 +196,7 @@ def _agents_commits(
         [start.first_commit, start.commit, *start.merged, *pushed],
         onto,
         goal,
-        taken_back={delta.path for delta in (*deltas_of(changes.filter(gone)), *reverted)},
+        taken_back={delta.path for delta in deltas_of(changes.filter(gone))},
         edited={*(delta.path for delta in edits), *uploaded, *uncommitted},
     )
 

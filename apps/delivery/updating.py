@@ -156,7 +156,7 @@ def _write(user: User, context: Context, row: Baseline, news: _News) -> list[Del
     in_place.check_idle(workspace)
     undoing.wait_for_others(context)
     tree = now = snapshots.take(workspace, keep=row.with_others or row.tree).tree
-    conflicts, renames = [], {}
+    conflicts, renames = list[str](), dict[str, str]()
     for base, theirs in news.merges:
         renames |= _renames(context, base, tree, theirs)
         tree, more = updates.merge(workspace, base, tree, theirs)

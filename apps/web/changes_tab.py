@@ -108,7 +108,7 @@ class Turn:
     def request(self) -> str:
         """After a refinement the user's last words name only a detail, so the goal stands in."""
         group = self.rows[0].group
-        if path := group.revert_of:
+        if path := group.changes[0].revert_of:
             return f"Your revert of {path}"
         if group.is_edit:
             return f"Your edit of {clean(group.deltas[0].path)}"

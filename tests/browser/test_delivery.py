@@ -60,13 +60,13 @@ def test_from_a_token_to_a_branch_on_a_private_remote(page, served, forge):
 
     changed(page, served, forge.url("shop"))
     page.get_by_role("tab", name="Changes").click()
-    page.get_by_role("link", name="Push a branch").click()
+    page.get_by_role("link", name="Push…").click()
     page.get_by_label("Commit message").fill("Sum the prices\n\nNot the largest.")
-    page.get_by_label("New branch").fill("main")
+    page.get_by_label("Branch", exact=True).fill("main")
     button(page, "Push").click()
     expect(problem(page)).to_contain_text("already a branch named main")
     assert barriers_in_every_look(page) == []
-    page.get_by_label("New branch").fill("fix total")
+    page.get_by_label("Branch", exact=True).fill("fix total")
     page.keyboard.press("Enter")
 
     expect(page.get_by_role("main")).to_contain_text("Pushed fix-total")

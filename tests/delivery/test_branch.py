@@ -56,6 +56,9 @@ def test_what_was_taken_back_is_in_no_commit(started, agent):
     agent(chat, f"echo hush-3 >> a; {COMMIT} Wrong; git revert --no-edit HEAD; echo ok >> cart.py")
     agent(chat, "echo hush-4 > by-hand; git add by-hand; git commit -qm Edited")
     chat.call("PUT", "/files/by-hand", b"fine\n")
+    agent(chat, "echo hush-5 >> gone.txt; git commit -qm Reverted gone.txt")
+    chat.call("POST", "/revert", {"path": "gone.txt"})
+    agent(chat, "echo ok >> gone.txt")
 
     push(chat)
 
@@ -63,7 +66,7 @@ def test_what_was_taken_back_is_in_no_commit(started, agent):
     assert log(source) == [
         "owner: Kept a",
         "owner: Edited by-hand",
-        "owner: Update cart.py cart.py",
+        "owner: Update cart.py, gone.txt cart.py gone.txt",
     ]
 
 

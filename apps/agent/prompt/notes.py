@@ -101,7 +101,7 @@ def _edits(agent: Agent) -> str:
     conversation = agent.parent.context if agent.parent else agent.context
     edits = Change.objects.made_in(conversation).filter(run__is_edit=True)
     lines = [
-        f"- Edit {number}: {listing(paths_of(edit.deltas))}"
+        f"- {'Revert' if edit.revert_of else 'Edit'} {number}: {listing(paths_of(edit.deltas))}"
         for number, edit in enumerate(edits, 1)
         if edit.status != Change.Status.UNDONE
     ]

@@ -11,7 +11,7 @@ from apps.workspaces.snapshots import Delta, resolving
 from apps.workspaces.workspace import Workspace
 
 _MARKER = re.compile(rf"^(<{{7}} {OURS}|>{{7}} {THEIRS})\b".encode(), re.MULTILINE)
-_SUFFIXES = (f"~{OURS}", f"~{THEIRS}")
+SIDE_SUFFIXES = (f"~{OURS}", f"~{THEIRS}")
 _MAX_MARKED_BYTES = 2**30  # git merges no larger file
 
 
@@ -31,19 +31,21 @@ def merge(workspace: Workspace, base: str, ours: str, theirs: str) -> Outcome:
     with snapshots.opened(workspace) as store:
         for path, (old, our, their) in conflicts.items():
             found = merged.get(path)
-            if path.endswith(_SUFFIXES):  # Git has moved a file out of a folder's way.
+            if path.endswith(SIDE_SUFFIXES):  # Git has moved a file out of a folder's way.
                 continue
             if not (our and their):
                 if kept := our or their:
                     copies += [
                         Delta(path, None, None),
-                        Delta(path + _SUFFIXES[not our], None, kept),
+                        Delta(path + SIDE_SUFFIXES[not our], None, kept),
                     ]
             elif not (found and _MARKER.search(store.read(found.blob))):
-                copies += [Delta(path, None, our), Delta(path + _SUFFIXES[1], None, their)]
+                copies += [Delta(path, None, our), Delta(path + SIDE_SUFFIXES[1], None, their)]
             elif old:
                 resolving.note_merge(store, their.blob, old.blob, our.blob, found.blob)
-    names = {path.removesuffix(_SUFFIXES[0]).removesuffix(_SUFFIXES[1]) for path in conflicts}
+    names = {
+        path.removesuffix(SIDE_SUFFIXES[0]).removesuffix(SIDE_SUFFIXES[1]) for path in conflicts
+    }
     return Outcome(snapshots.changed(workspace, tree, copies), sorted(names))
 
 
@@ -51,7 +53,7 @@ def unresolved(workspace: Workspace, conflicts: Iterable[str]) -> list[str]:
     """Return those of the paths that still have markers, or a side kept beside them."""
 
     def is_open(path: str) -> bool:
-        beside = (paths.exists(workspace.root, PurePosixPath(path + end)) for end in _SUFFIXES)
+        beside = (paths.exists(workspace.root, PurePosixPath(path + end)) for end in SIDE_SUFFIXES)
         return any(beside) or bool(
             _MARKER.search(paths.read(workspace.root, path, _MAX_MARKED_BYTES))
         )
