@@ -40,7 +40,9 @@ def refresh_until(card, text):
     eventually(is_shown, text)
 
 
-def test_from_a_proposal_through_a_review_to_the_merge(served, gitea, open_window, model):
+def test_from_a_proposal_through_a_review_and_a_conflict_to_the_merge(
+    served, gitea, open_window, model
+):
     shop = gitea.repository({"cart.py": "import tax\ntotal = max(prices)\n"})
     log_in(page := open_window(served.url).tab(), "ada")
     page.goto("/accounts/")
@@ -82,5 +84,29 @@ def test_from_a_proposal_through_a_review_to_the_merge(served, gitea, open_windo
     expect(card).to_contain_text("No checks reported")
     assert len(shop.call("GET", "/pulls/1/commits")) == 2
 
+    shop.replace("cart.py", "import tax\ntotal = max(prices) + tax.VAT\n")
+    page.get_by_role("tab", name="Changes").click()
+    changes = page.get_by_role("tabpanel", name="Changes")
+    expect(changes).to_contain_text("The source has moved on.")
+    expect(button(changes, "Try again")).to_be_hidden()
+    button(changes, "Update from source").click()
+    expect(changes).to_contain_text("The update left 1 conflict")
+    assert barriers_in_every_look(page) == []
+    both = "import tax\ntotal = round(sum(prices) + tax.VAT, 2)\n"
+    model.say(
+        Reply(Call("create_file", path="cart.py", content=both, overwrite=True)), Reply("Merged.")
+    )
+    button(changes, "Hand to the agent").click()
+    expect(conversation.messages.last).to_have_text("Merged.")
+    page.get_by_role("tab", name="Changes").click()
+    changes.get_by_role("link", name="Review").click()
+    expect(page.get_by_role("main")).to_contain_text("round(sum(prices) + tax.VAT, 2)")
+    page.get_by_role("link", name="Push…").click()
+    expect(page.locator("#commits")).to_contain_text("the branch gets what was merged")
+    button(page, "Push").click()
+    expect(page.get_by_role("status").filter(has_text="Pushed")).to_have_count(3)
+
     shop.merge()
+    assert shop.text("cart.py") == both
+    page.get_by_role("link", name="Back to the conversation").click()
     refresh_until(card, "Merged")

@@ -145,6 +145,15 @@ class Repository:
         ]
         self.call("POST", "/contents", files=added, **branches)
 
+    def replace(self, path, text):
+        old = self.call("GET", f"/contents/{path}")["sha"]
+        self.call(
+            "PUT", f"/contents/{path}", sha=old, content=base64.b64encode(text.encode()).decode()
+        )
+
+    def text(self, path):
+        return self.gitea.send("GET", f"{self.path}/raw/{path}").text
+
     def pull(self, number=1):
         return self.call("GET", f"/pulls/{number}")
 
