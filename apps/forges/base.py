@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, NamedTuple
+from urllib.parse import quote
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -36,8 +37,6 @@ class Request(BaseModel):
     state: Literal["open", "draft", "merged", "closed"]
     base: Line
     commit: str = Field(pattern="^[0-9a-f]{0,64}$")
-    pipeline: str = Field(default="", exclude=True)
-    """Where GitLab keeps its checks, as a path in the API."""
 
 
 class NewRequest(NamedTuple):
@@ -79,6 +78,8 @@ class Forge(ABC):
     """A path in the API whose answer, even with no token, shows that this forge is there."""
     page: ClassVar[str]
     """What comes between a repository's URL and a request's number."""
+    branches: ClassVar[str] = "/branches/"
+    """What comes between a repository's path in the API and a branch's name."""
 
     def __init__(self, client: Client, path: str) -> None:
         self.client, self.root = client, self.root_of(path)
@@ -101,9 +102,6 @@ class Forge(ABC):
     def repository(self) -> Repository: ...
 
     @abstractmethod
-    def has_branch(self, name: str) -> bool: ...
-
-    @abstractmethod
     def find(self, branch: str) -> Request | None:
         """Return the open request from this branch. One from a fork's branch doesn't count."""
 
@@ -119,14 +117,18 @@ class Forge(ABC):
 
     @abstractmethod
     def comments(self, request: Request) -> Iterator[Comment]:
-        """Yield what people wrote, but for reviews that they have not submitted yet."""
+        """Yield what people wrote, but for reviews that they have not submitted yet.
 
-    def _exists(self, path: str) -> bool:
+        A dismissed review counts, since a later verdict or a push dismisses one unasked.
+        """
+
+    def has_branch(self, name: str) -> bool:
         try:
-            self.client.get(self.root + path)
+            found = self.client.get(f"{self.root}{self.branches}{quote(name, safe='')}")
         except NotFound:
             return False
-        return True
+        # A branch's former name redirects to it, but no request can go there.
+        return bool(found["name"] == name)
 
 
 def end_of_hunk(hunk: str | None) -> str:

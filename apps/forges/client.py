@@ -191,6 +191,8 @@ def _reasons(data: object) -> Iterator[str]:
 
 def _wait(headers: httpx2.Headers) -> int:
     reset = _number(headers.get("X-RateLimit-Reset") or headers.get("RateLimit-Reset"))
+    if _number(headers.get("X-RateLimit-Remaining")):
+        reset = 0  # GitHub names its hourly reset even when a shorter limit is the one reached
     seconds = _number(headers.get("Retry-After")) or reset - int(time.time())
     return min(max(seconds, _SHORTEST_WAIT), _LONGEST_WAIT)
 

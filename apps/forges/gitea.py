@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Any
-from urllib.parse import quote
 
 from apps.forges.base import (
     Check,
@@ -54,9 +54,6 @@ class Gitea(Forge):
             may_write=found["permissions"]["push"],
         )
 
-    def has_branch(self, name: str) -> bool:
-        return self._exists(f"/branches/{quote(name, safe='')}")
-
     def find(self, branch: str) -> Request | None:
         # The list has no filter for the branch.
         for pull in islice(self._each("/pulls", state="open", sort="recentupdate"), _SEARCHED):
@@ -89,20 +86,10 @@ class Gitea(Forge):
         for review in self._each(reviews):
             if review["state"] == "PENDING":
                 continue
-            # A reviewer's later verdict also dismisses a review, whose comments on lines stand.
-            if not review["dismissed"]:
-                yield _comment("review", review)
+            yield _comment("review", review)
             if review["comments_count"]:
-                for each in self.client.get(f"{self.root}{reviews}/{review['id']:d}/comments"):
-                    if not each["resolver"]:
-                        yield _comment(
-                            "comment",
-                            each,
-                            path=each["path"],
-                            line=each["position"] or each["original_position"] or None,
-                            on_old_side=bool(each["original_position"]),
-                            code=end_of_hunk(each["diff_hunk"]),
-                        )
+                path = f"{self.root}{reviews}/{review['id']:d}/comments"
+                yield from _unresolved(self.client.get(path))
         # This list comes whole.
         for each in self.client.get(f"{self.root}/issues/{request.number}/comments"):
             yield _comment("comment", each)
@@ -120,6 +107,22 @@ def _request(pull: Any) -> Request:
         base=pull["base"]["ref"],
         commit=pull["head"]["sha"],
     )
+
+
+def _unresolved(comments: list[Any]) -> Iterator[Comment]:
+    """A thread is one review's comments on one line. Only its first is marked as resolved."""
+    thread = itemgetter("path", "position", "original_position")
+    resolved = {thread(each) for each in comments if each["resolver"]}
+    for each in comments:
+        if thread(each) not in resolved:
+            yield _comment(
+                "comment",
+                each,
+                path=each["path"],
+                line=each["position"] or each["original_position"] or None,
+                on_old_side=bool(each["original_position"]),
+                code=end_of_hunk(each["diff_hunk"]),
+            )
 
 
 def _comment(kind: str, found: Any, **place: Any) -> Comment:

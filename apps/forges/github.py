@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote
 
 from apps.forges.base import (
     Check,
@@ -19,7 +18,6 @@ from apps.forges.client import Answer
 _STATES: dict[str | None, CheckState] = {
     None: "pending",
     "pending": "pending",
-    "action_required": "pending",
     "success": "passed",
     "neutral": "skipped",
     "skipped": "skipped",
@@ -58,14 +56,15 @@ class GitHub(Forge):
             may_write=found.get("permissions", {}).get("push", True),
         )
 
-    def has_branch(self, name: str) -> bool:
-        return self._exists(f"/branches/{quote(name, safe='')}")
-
     def find(self, branch: str) -> Request | None:
         # Not the URL's owner, which is the old one if the repository has moved.
         owner = self.client.get(self.root)["owner"]["login"]
-        pulls = self._each("/pulls", state="open", head=f"{owner}:{branch}")
-        return next((_request(pull) for pull in pulls if pull["head"]["ref"] == branch), None)
+        for pull in self._each("/pulls", state="open", head=f"{owner}:{branch}"):
+            # An organisation can own a fork of its own repository.
+            head, own = pull["head"], pull["base"]["repo"]["id"]
+            if head["ref"] == branch and head["repo"] and head["repo"]["id"] == own:
+                return _request(pull)
+        return None
 
     def create(self, new: NewRequest) -> Request:
         fields = {"title": new.title, "body": new.body, "head": new.branch, "base": new.base}
@@ -98,16 +97,17 @@ class GitHub(Forge):
         for review in self._each(f"/pulls/{request.number}/reviews"):
             if review["state"] == "PENDING":
                 unsent.add(review["id"])
-            elif review["state"] != "DISMISSED":
+            else:
                 yield _comment("review", review)
         for each in self._each(f"/pulls/{request.number}/comments"):
             if each["pull_request_review_id"] not in unsent:
+                # Once a later push has changed the line, only its first number is left.
+                line = each.get("line") or each.get("original_line")
                 yield _comment(
                     "line",
                     each,
                     path=each["path"],
-                    # Once a later push has changed the line, only its first number is left.
-                    line=each.get("line") or each.get("original_line"),
+                    line=None if each.get("subject_type") == "file" else line,
                     on_old_side=each.get("side") == "LEFT",
                     code=end_of_hunk(each["diff_hunk"]),
                 )
@@ -131,4 +131,4 @@ def _request(pull: Any) -> Request:
 
 def _comment(kind: str, found: Any, **place: Any) -> Comment:
     author = found["user"]["login"] if found["user"] else "ghost"
-    return Comment(key=f"{kind}-{found['id']}", author=author, text=found["body"], **place)
+    return Comment(key=f"{kind}-{found['id']}", author=author, text=found.get("body"), **place)

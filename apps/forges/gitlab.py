@@ -15,6 +15,8 @@ _STATES: dict[str, CheckState] = {
     "skipped": "skipped",
     "manual": "skipped",
 }
+# A pipeline on one of these runs on a merge commit, and not on the request's own.
+_TRIAL_MERGE = re.compile(r"refs/merge-requests/\d+/(merge|train)")
 # GitLab would carry out a line such as /merge or /approve, with the user's rights.
 _QUICK_ACTION = re.compile(r"^([ \t]*)(/\w+)(?=\s|$)", re.MULTILINE)
 
@@ -24,6 +26,7 @@ class GitLab(Forge):
     needs = "the api scope, and the Developer role"
     probe = "/version"
     page = "/-/merge_requests/"
+    branches = "/repository/branches/"
 
     @staticmethod
     def api(host: str, path: str) -> str:
@@ -46,9 +49,6 @@ class GitLab(Forge):
             may_write=found.get("can_create_merge_request_in", True),
         )
 
-    def has_branch(self, name: str) -> bool:
-        return self._exists(f"/repository/branches/{quote(name, safe='')}")
-
     def find(self, branch: str) -> Request | None:
         found = self._each(f"{self.root}/merge_requests", state="opened", source_branch=branch)
         own = (each for each in found if each["source_project_id"] == each["target_project_id"])
@@ -68,19 +68,19 @@ class GitLab(Forge):
         return _request(self.client.get(f"{self.root}/merge_requests/{number}"))
 
     def checks(self, request: Request) -> Iterator[Check]:
-        if not request.pipeline:
+        run = self.client.get(f"{self.root}/merge_requests/{request.number}").get("head_pipeline")
+        # It stays that of an earlier commit until a new one starts, which may be never.
+        if not run or (run["sha"] != request.commit and not _TRIAL_MERGE.fullmatch(run["ref"])):
             return
+        path = f"/projects/{run['project_id']:d}/pipelines/{run['id']:d}"
         # A bridge is a job that starts another pipeline.
-        for kind in ("jobs", "bridges"):
-            for job in self._each(f"{request.pipeline}/{kind}"):
-                state = _STATES.get(job["status"], "pending")
-                yield Check(
-                    key=f"job-{job['id']}",
-                    name=job["name"],
-                    state="skipped" if state == "failed" and job["allow_failure"] else state,
-                    text=job.get("failure_reason"),
-                    url=job["web_url"],
-                )
+        jobs = [_job(job) for kind in ("jobs", "bridges") for job in self._each(f"{path}/{kind}")]
+        yield from jobs
+        # No job stands for a faulty .gitlab-ci.yml, or for what an outside service reports.
+        state = _STATES.get(run["status"], "pending")
+        if not jobs or (state in ("failed", "pending") and all(j.state != state for j in jobs)):
+            key, text = f"pipeline-{run['id']}", run.get("yaml_errors")
+            yield Check(key=key, name="Pipeline", state=state, text=text, url=run["web_url"])
 
     def comments(self, request: Request) -> Iterator[Comment]:
         for thread in self._each(f"{self.root}/merge_requests/{request.number}/discussions"):
@@ -104,12 +104,21 @@ class GitLab(Forge):
 def _request(found: Any) -> Request:
     # It is "locked" for the moment that a merge takes.
     is_open = found["state"] in ("opened", "locked")
-    run = found.get("head_pipeline")
     return Request(
         number=found["iid"],
         title=found["title"],
         state=("draft" if found.get("draft") else "open") if is_open else found["state"],
         base=found["target_branch"],
         commit=found["sha"] or "",
-        pipeline=f"/projects/{run['project_id']:d}/pipelines/{run['id']:d}" if run else "",
+    )
+
+
+def _job(found: Any) -> Check:
+    state = _STATES.get(found["status"], "pending")
+    return Check(
+        key=f"job-{found['id']}",
+        name=found["name"],
+        state="skipped" if state == "failed" and found["allow_failure"] else state,
+        text=found.get("failure_reason"),
+        url=found["web_url"],
     )

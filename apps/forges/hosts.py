@@ -29,6 +29,7 @@ _KNOWN = {
     "gitea.com": "gitea",
 }
 _REMEMBERED_SECONDS = 600
+_MISREAD = (LookupError, TypeError, ValueError, AttributeError, RecursionError, httpx2.InvalidURL)
 
 
 class Unsupported(Refusal):
@@ -58,7 +59,7 @@ class Remote:
         with closing(Client(forge.api(self.host, self.path), token, forge.needs)) as client:
             try:
                 yield forge(client, self.path)
-            except (LookupError, TypeError, ValueError, AttributeError, httpx2.InvalidURL):
+            except _MISREAD:
                 raise ForgeError(f"{self.host} did not answer as {forge.name} does.") from None
 
 

@@ -4,8 +4,8 @@ from django.conf import settings
 
 from apps.accounts import git_tokens
 from apps.accounts.models import User
+from apps.changes import sources
 from apps.contexts.models import Context
-from apps.delivery import pushing
 from apps.errors import Missing, Refusal
 from apps.forges import hosts
 from apps.pull_requests.models import PullRequest
@@ -17,8 +17,8 @@ def latest(context: Context) -> PullRequest:
     return found
 
 
-def remote(user: User, context: Context) -> hosts.Remote:
-    if not (url := pushing.remote_url(user, context)):
+def remote(context: Context) -> hosts.Remote:
+    if not (url := sources.remote_url(context)):
         raise hosts.Unsupported(
             "A pull request needs a source that is a git URL, or a folder with a remote on an "
             "allowed git host. This conversation has neither."

@@ -30,9 +30,10 @@ class PullRequest(models.Model):
     read_at = models.DateTimeField(null=True, help_text="When the last reading began.")
     paused_until = models.DateTimeField(default=timezone.now, help_text="By a rate limit.")
     created_at = models.DateTimeField(auto_now_add=True)
+    opened_at = models.DateTimeField(default=timezone.now, help_text="Or last adopted.")
 
     class Meta:
-        ordering = ["-id"]
+        ordering = ["-opened_at", "-id"]
         constraints = [
             models.UniqueConstraint(
                 fields=["context", "host", "path", "number"], name="one_row_per_request"

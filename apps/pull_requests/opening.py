@@ -6,6 +6,8 @@ is already done: whatever cuts them off, the same call again finishes the job.
 
 from contextlib import suppress
 
+from django.utils import timezone
+
 from apps.accounts.models import User
 from apps.audit import trail
 from apps.contexts.models import Context
@@ -13,7 +15,7 @@ from apps.contexts.revisions import changing
 from apps.delivery import pushing
 from apps.errors import Refusal, Stale, TooLarge
 from apps.forges.base import Forge, NewRequest, Request
-from apps.forges.client import ForgeError, Rejected
+from apps.forges.client import ForgeError, RateLimited, Rejected
 from apps.forges.hosts import Remote
 from apps.pull_requests import access, reading
 from apps.pull_requests.models import PullRequest
@@ -42,9 +44,10 @@ def open_request(
     title, body = _title(title), _body(body)
     branch = branch_name(branch.strip() or pushing.suggested_branch(context))
     base = branch_name(base) if base.strip() else pushing.base_branch(context)
-    remote = access.remote(user, context)
+    remote = access.remote(context)
     token = access.token(user, remote)
-    if earlier := context.pull_requests.filter(branch=branch).first():
+    here = context.pull_requests.filter(host=remote.host, path=remote.path)
+    if earlier := here.filter(branch=branch).first():
         reading.read_state(earlier)
         if earlier.state == PullRequest.State.MERGED:
             raise Stale(f"{branch} has been merged, as {earlier}. Name a new branch for more work.")
@@ -59,9 +62,12 @@ def open_request(
     if found:
         return _record(user, context, remote, branch, found, "It was open already.")
     try:
-        with remote.connect(token) as forge:
-            made = _create(forge, NewRequest(title, body, branch, base, draft))
+        made = _create(remote, token, NewRequest(title, body, branch, base, draft))
     except ForgeError as error:
+        if not isinstance(error, Rejected | RateLimited):
+            # It may have been made all the same, and nobody need try again.
+            subject = f"Not confirmed: {remote.url}, from {branch} into {base}: {title}"
+            trail.record(user, trail.Action.OPENED_REQUEST, context, subject, body)
         error.args = (
             f"The branch {branch} is pushed, but its pull request is not confirmed. {error} "
             "Trying again finishes the job, with no duplicate.",
@@ -96,25 +102,30 @@ def _checked_base(forge: Forge, remote: Remote, branch: str, base: str) -> str:
     return base
 
 
-def _create(forge: Forge, new: NewRequest) -> Request:
+def _create(remote: Remote, token: str, new: NewRequest) -> Request:
     try:
-        return forge.create(new)
-    except Rejected:
-        # Another tab, or someone on the forge, may have got there first.
-        if found := forge.find(new.branch):
-            return found
+        with remote.connect(token) as forge:
+            return forge.create(new)
+    except RateLimited:
+        raise
+    except ForgeError:
+        # Only the answer may be lost, or another tab may have got there first.
+        with suppress(ForgeError), remote.connect(token) as forge:
+            if found := forge.find(new.branch):
+                return found
         raise
 
 
 def _record(
     user: User, context: Context, remote: Remote, branch: str, found: Request, details: str
 ) -> PullRequest:
+    ours = {"kind": remote.kind, "branch": branch, "read_at": None, "opened_at": timezone.now()}
     with changing(context.pk):
         request, is_new = context.pull_requests.update_or_create(
             host=remote.host,
             path=remote.path,
             number=found.number,
-            defaults=found.model_dump() | {"kind": remote.kind, "branch": branch, "read_at": None},
+            defaults=found.model_dump() | ours,
         )
         if is_new:
             subject = f"{request.url}, from {branch} into {request.base}: {request.title}"

@@ -1,13 +1,14 @@
 """Reading a request's state, checks and comments from its forge, when someone looks at it."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import timedelta
 
 from django.utils import timezone
 
 from apps.contexts.models import Json
 from apps.errors import Refusal
-from apps.forges.base import Check, Comment, Request
+from apps.forges.base import Check, Comment, Forge, Request
 from apps.forges.client import ForgeError, NotFound, RateLimited
 from apps.pull_requests import access
 from apps.pull_requests.models import PullRequest
@@ -30,10 +31,8 @@ def refresh(request: PullRequest, *, on_request: bool = False) -> None:
     problems: list[str] = []
     try:
         found = read_state(request)
-        with request.remote.connect(access.token(request.context.owner, request.remote)) as forge:
-            checks = _gathered(forge.checks(found), request.checks, "checks", problems)
-            said = (each for each in forge.comments(found) if each.text)
-            comments = _gathered(said, request.comments, "comments", problems)
+        checks = _gathered(_checks(request, found), request.checks, "checks", problems)
+        comments = _gathered(_comments(request, found), request.comments, "comments", problems)
         row.update(checks=checks, comments=comments)
     except Refusal as refusal:
         problems.append(str(refusal))
@@ -45,7 +44,7 @@ def refresh(request: PullRequest, *, on_request: bool = False) -> None:
 
 def read_state(request: PullRequest) -> Request:
     """Read only the request itself. One that has been deleted counts as closed."""
-    with request.remote.connect(access.token(request.context.owner, request.remote)) as forge:
+    with _connect(request) as forge:
         try:
             found = forge.request(request.number)
         except NotFound:
@@ -57,6 +56,20 @@ def read_state(request: PullRequest) -> Request:
     PullRequest.objects.filter(pk=request.pk).update(**found.model_dump(), **outdated)
     request.refresh_from_db()
     return found
+
+
+def _connect(request: PullRequest) -> AbstractContextManager[Forge]:
+    return request.remote.connect(access.token(request.context.owner, request.remote))
+
+
+def _checks(request: PullRequest, found: Request) -> Iterator[Check]:
+    with _connect(request) as forge:
+        yield from forge.checks(found)
+
+
+def _comments(request: PullRequest, found: Request) -> Iterator[Comment]:
+    with _connect(request) as forge:
+        yield from (each for each in forge.comments(found) if each.text)
 
 
 def _is_due(request: PullRequest, on_request: bool) -> bool:
@@ -78,7 +91,7 @@ def _is_due(request: PullRequest, on_request: bool) -> bool:
 def _gathered(
     items: Iterator[Check | Comment], known: list[Json], noun: str, problems: list[str]
 ) -> list[Json]:
-    """A token may have the right to one list and not to another, so keep what could be read."""
+    """One list can fail alone, as when the token has no right to it. Keep what could be read."""
     found: dict[str, Json] = {}
     try:
         for item in items:

@@ -7,6 +7,8 @@ from apps.forges import client
 from apps.forges.client import ForgeError, RateLimited
 from tests.support.forges import TOKEN, GitLabMock
 
+HOURLY = {"X-RateLimit-Remaining": "4000", "X-RateLimit-Reset": "9" * 10}
+
 
 def failure(mock, *answers):
     mock.next_answers += answers
@@ -19,7 +21,7 @@ def failure(mock, *answers):
     ("status", "headers", "body", "minutes"),
     [
         (429, {"Retry-After": "120"}, b"Retry later", 2),
-        (403, {}, {"message": "You have exceeded a secondary rate limit."}, 1),
+        (403, HOURLY, {"message": "You have exceeded a secondary rate limit."}, 1),
         (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "9" * 30}, {}, 60),
     ],
 )
@@ -45,6 +47,10 @@ def test_a_useless_answer_is_named(github, answer, said):
     assert str(failure(github, answer)) == f"{github.host} {said}"
 
 
+def test_an_error_nested_too_deeply_is_no_crash(github):
+    assert failure(github, (500, {}, b"[" * 1200 + b"]" * 1200)).status == 502
+
+
 def test_the_token_follows_a_redirect_only_within_the_api(github, tmp_path):
     (tmp_path / "other").mkdir()
     with GitLabMock(tmp_path / "other") as other:
@@ -58,11 +64,11 @@ def test_the_token_follows_a_redirect_only_within_the_api(github, tmp_path):
 
 
 def test_a_list_without_end_is_cut_off(github):
-    endless = (200, {"Link": '<next>; rel="next"'}, [{"head": {"ref": "other"}}])
-    github.next_answers = [(200, {}, {"owner": {"login": "team"}}), *[endless] * 30]
+    endless = (200, {"Link": '<next>; rel="next"'}, [1])
+    github.next_answers = [endless] * 30
 
     with pytest.raises(ForgeError, match="over 20 pages"), github.connect() as forge:
-        forge.find("fix")
+        list(forge.client.each("/list"))
 
 
 def test_an_unknown_certificate_is_refused_before_the_token_is_sent(github, monkeypatch):

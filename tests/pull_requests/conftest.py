@@ -2,8 +2,11 @@ from datetime import timedelta
 
 import pytest
 
+from apps.forges.base import NewRequest
 from apps.pull_requests import reading
 from tests.delivery.steps import save_token
+from tests.forges.conftest import served
+from tests.support.forges import TOKEN, GitHubMock
 from tests.support.gitea import Gitea
 
 from .steps import opened
@@ -35,3 +38,16 @@ def changed(owner, shop):
 def under_review(changed):
     opened(changed)
     return changed
+
+
+@pytest.fixture
+def github(chat, owner, tmp_path, settings, monkeypatch):
+    """A mock on which `chat` has a request. It takes no git and no Gitea, so it is far cheaper."""
+    monkeypatch.setattr(reading, "AT_MOST_EVERY", timedelta(0))
+    for mock in served(GitHubMock, tmp_path, monkeypatch):
+        settings.AGENTCHAT_GIT_HOSTS = [mock.host]
+        save_token(owner, mock.host, TOKEN)
+        with mock.connect() as forge:
+            made = forge.create(NewRequest("Sum the prices", "", "fix/cart", "main", draft=False))
+        chat.context.pull_requests.create(**vars(mock.remote), **dict(made), branch="fix/cart")
+        yield mock

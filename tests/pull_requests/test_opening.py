@@ -64,27 +64,27 @@ def test_what_can_be_checked_is_refused_before_the_push(changed, shop, owner, gi
     assert (branches(shop), {"pushed", "opened_request"} & {*audited()}) == (["main"], set())
 
 
-@pytest.mark.parametrize("arrived", [False, True])
-def test_trying_again_finishes_the_job(changed, shop, monkeypatch, arrived):
-    create = Gitea.create
+def test_a_lost_answer_is_audited_and_trying_again_finishes_the_job(changed, shop, monkeypatch):
+    create, arrives = Gitea.create, iter([False, True])
 
     def cut_off(forge, new):
-        if arrived:
+        if next(arrives):
             create(forge, new)
         raise ForgeError("No answer.")
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Gitea, "create", cut_off)
-        assert refusal(open_request(changed)).startswith("502 The branch fix/cart is pushed, but")
+    monkeypatch.setattr(Gitea, "create", cut_off)
+    said = refusal(open_request(changed, body="Why"))
 
+    assert said.startswith("502 The branch fix/cart is pushed, but")
+    assert Record.objects.get(subject__startswith="Not confirmed: ").details == "Why"
     assert opened(changed)["number"] == len(shop.call("GET", "/pulls")) == 1
-    assert audited() == ["pushed", "opened_request"]
+    assert audited() == ["pushed", "opened_request", "opened_request"]
 
 
 def test_a_request_that_was_opened_on_the_forge_is_adopted(changed, shop):
     push(changed, "fix/cart")
     for name in ("a", "b"):
-        shop.add({name: name}, new_branch=name)
+        shop.call("POST", "/branches", new_branch_name=name, old_ref_name="fix/cart")
     for name in ("fix/cart", "a", "b"):
         shop.call("POST", "/pulls", title=f"From {name}", head=name, base="main")
 
@@ -103,13 +103,18 @@ def test_nothing_is_pushed_to_a_request_that_has_ended(under_review, shop, owner
     assert refusal(open_request(under_review)).startswith("409 fix/cart has been merged, as #1")
     assert under_review.context.pushes.count() == 1
     assert 'value="fix/cart-after-1"' in owner.browser.get(f"{under_review.url}pull-request/").text
+    assert "Open another…" in owner.press(f"{under_review.url}pull-request/card/").text
 
 
-def test_a_request_that_was_deleted_can_be_opened_again(under_review, shop):
+def test_the_request_that_was_opened_last_is_followed(under_review, shop):
     shop.call("DELETE", "/issues/1")
-
     assert state(under_review)["state"] == "closed"
     assert opened(under_review)["number"] == 2
+    assert opened(under_review, branch="other")["number"] == 3
+
+    opened(under_review)
+
+    assert state(under_review)["number"] == 2
 
 
 def test_required_review_holds_even_for_a_branch_that_is_pushed(

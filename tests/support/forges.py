@@ -96,17 +96,21 @@ class GitHubMock(Mock):
                 "state": "open",
                 "draft": body["draft"],
                 "merged_at": None,
-                "head": {"label": label, "ref": body["head"], "sha": COMMIT},
-                "base": {"ref": body["base"]},
+                "head": {"label": label, "ref": body["head"], "sha": COMMIT, "repo": {"id": 7}},
+                "base": {"ref": body["base"], "repo": {"id": 7}},
             }
         )
         return 201, {}, self.requests[-1]
+
+    def comment(self, text):
+        comments = self.lists.setdefault("/issues/1/comments", [])
+        comments.append({"id": len(comments), "user": {"login": "grace"}, "body": text})
 
     def end(self, *, merged):
         self.requests[0] |= {"state": "closed", "merged_at": "2026-01-01" if merged else None}
 
     def from_a_fork(self):
-        self.requests[0]["head"]["label"] = "other:fix/cart"
+        self.requests[0]["head"]["repo"] = {"id": 8}
 
 
 class GitLabMock(Mock):

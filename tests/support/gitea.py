@@ -113,6 +113,8 @@ class Gitea:
         name = f"shop-{uuid.uuid4().hex[:6]}"
         self.call("POST", "/user/repos", name=name, private=True, default_branch="main")
         repository = Repository(self, name)
+        # This hook starts the whole program on each push, only to guard refs/pull.
+        (self.folder / f"data/gitea-repositories/ada/{name}.git/hooks/update").unlink()
         repository.add(files)
         repository.call("PUT", "/collaborators/grace", permission="read")
         return repository

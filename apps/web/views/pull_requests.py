@@ -35,7 +35,7 @@ def form(request: Request, context_id: UUID) -> HttpResponse:
         choices: dict[str, Any] = _commit(request) | fields | {"draft": "draft" in request.POST}
         opening.open_request(request.user, context, **choices)
         return go_to(request, context.get_absolute_url())
-    remote = access.remote(request.user, context)
+    remote = access.remote(context)
     if latest := context.pull_requests.first():
         reading.refresh(latest)
     pending, suggestion = baseline.pending(context), drafts.of(context)
@@ -85,7 +85,7 @@ def hand_over(request: Request, context_id: UUID) -> HttpResponse:
 def follow_proposal(request: Request, context_id: UUID) -> HttpResponse:
     """Lead to the best form that this conversation has: a pull request, else Push, else Apply."""
     context = contexts.context(request.user, context_id)
-    if _succeeds(access.remote, request.user, context):
+    if _succeeds(access.remote, context):
         return redirect("pull_request", context.pk)
     if _succeeds(pushing.check_pushable, context):
         draft = drafts.of(context)
@@ -94,9 +94,9 @@ def follow_proposal(request: Request, context_id: UUID) -> HttpResponse:
     return redirect("apply", context.pk)
 
 
-def _succeeds(check: Callable[..., object], *arguments: object) -> bool:
+def _succeeds(check: Callable[[Context], object], context: Context) -> bool:
     try:
-        check(*arguments)
+        check(context)
     except Refusal:
         return False
     return True
