@@ -72,8 +72,7 @@ def opened(context: Context, source: Place) -> Iterator[Followed]:
         raise Stale(
             f"A git {kind} is unfinished in the workspace. Have the agent finish or abort it."
         )
-    sample = source.head if isinstance(source, Folder) else context.cloned_commit
-    with mirror.opened("sha256" if len(sample) == 64 else "sha1"):
+    with mirror.opened(_object_format(context, source)):
         if not (row := Baseline.objects.filter(context=context).first()):
             raise Refusal("There are no changes to take out, as the agent has not begun.")
         if (found := agent_git.head(workspace)) != (row.head or context.cloned_commit):
@@ -96,6 +95,12 @@ def opened(context: Context, source: Place) -> Iterator[Followed]:
 def check_agent_is_idle(context: Context) -> None:
     if _is_at_work(context):
         raise Stale("The agent is at work in these files. Wait for it, or stop it first.")
+
+
+def _object_format(context: Context, source: Place) -> str:
+    if isinstance(source, Folder):
+        return source.repository.run("rev-parse", "--show-object-format")
+    return "sha256" if len(context.cloned_commit) == 64 else "sha1"
 
 
 def _is_at_work(context: Context) -> bool:

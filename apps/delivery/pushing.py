@@ -22,7 +22,7 @@ from apps.errors import Refusal, Stale, TooLarge
 from apps.plans.models import Plan
 from apps.text import clean, listing
 from apps.workspaces import snapshots
-from apps.workspaces.branching import commits
+from apps.workspaces.branching import agent_git, commits
 from apps.workspaces.branching.commits import Commit, Goal
 from apps.workspaces.branching.mirror import Author, Mirror
 from apps.workspaces.branching.places import Folder, Overtaken, Place, Remote, branch_name
@@ -115,6 +115,11 @@ def drafted(
         mirror, row = followed.mirror, Baseline.objects.get(context=context)
         review.check(context, pending := baseline.as_followed(context), tree, pending.deltas)
         _check_base(source, followed)
+        if marked := agent_git.conflicted(mirror):
+            raise Stale(
+                f"The agent's git has left conflicts in {clean(listing(marked))}. "
+                "Have the agent resolve them first."
+            )
         tips = [(place, branches.fetch(context, place, branch)) for place in places]
         pushes = (
             list(context.pushes.arrived().filter(branch=branch)) if any(t for _, t in tips) else []
@@ -189,7 +194,10 @@ def _agents_commits(
     uploaded = Upload.objects.filter(context=context).values_list("path", flat=True)
     # A commit may hold the person's own work, which they have since changed in their folder.
     uncommitted = json.loads(Baseline.objects.get(context=context).uncommitted_json)
-    pushed = [mirror.commit_at(each.head) for each in pushes if each.head]
+    # What an earlier branch has delivered to the source is not for this one to repeat.
+    earlier = context.pushes.arrived().exclude(pk__in=[each.pk for each in pushes])
+    landed = [each for each in earlier if mirror.has_landed(each.commit, onto)]
+    pushed = [mirror.commit_at(each.head) for each in (*pushes, *landed) if each.head]
     return commits.of_agent(
         mirror,
         followed.head,

@@ -21,6 +21,7 @@ from apps.text import clean, listing
 from apps.workspaces import snapshots
 from apps.workspaces.branching import agent_git, bases, updates
 from apps.workspaces.branching.commits import AGENT
+from apps.workspaces.branching.mirror import Mirror
 from apps.workspaces.branching.places import Folder, Place
 from apps.workspaces.environments import in_place
 from apps.workspaces.snapshots import Delta, source_folder
@@ -77,7 +78,8 @@ def has_moved_on(context: Context) -> bool:
         if last := branches.last_push(context):
             known.update(context.pushes.values_list("commit", flat=True))
             for place in branches.places_of(context, source, last.branch):
-                if set(place.tips(last.branch).values()) - known:
+                new = set(place.tips(last.branch).values()) - known
+                if any(not _is_rewritten(place.mirror, tip, last.commit) for tip in new):
                     return True
     if context.is_clone:
         return False
@@ -97,27 +99,32 @@ def hand_conflicts_to_agent(context: Context) -> Message:
     )
 
 
+def _is_rewritten(mirror: Mirror, tip: str, pushed: str) -> bool:
+    """Whether the branch is known to have lost the last push. An update takes nothing from it."""
+    return bool(mirror.commit_at(tip)) and not mirror.contains([tip], pushed)
+
+
 def _from_repository(
     user: User, context: Context, source: Place, followed: Followed
 ) -> list[Delta]:
     mirror, start, tip = followed.mirror, followed.start, followed.source_tip
     row, has = _baseline(context), followed.base.commits
-
-    def files_at(commit: str) -> str:
-        return start.files_at(mirror, mirror.tree_of(commit))
-
-    # If the source was rewritten, or is on another branch now, what it dropped goes here too.
-    is_forward = bool(start.commit) and mirror.contains([tip], start.commit)
-    shared = mirror.merge_base(tip, has) if is_forward else start.commit
-    files_at_tip = files_at(tip)
-    snapshot = _folder_now(context, row) if isinstance(source, Folder) else files_at_tip
-    news = _News([(files_at(shared), snapshot)])
     new_tips, ours = _fetch_branch(context, source)
-    seen = [*ours, *has, *start.merged, tip]
-    for each in mirror.independent(new_tips):
-        if not mirror.contains(seen, each):
-            news.merges.append((files_at(mirror.merge_base(each, seen)), files_at(each)))
-            seen.append(each)
+    files_at_tip = start.files_at(mirror, mirror.tree_of(tip))
+    snapshot = _folder_now(context, row) if isinstance(source, Folder) else files_at_tip
+    # If the source was rewritten, or is on another branch now, what it dropped goes here too.
+    # But a folder that leaves the conversation's own branch takes nothing away.
+    was_on_ours = context.pushes.arrived().filter(branch=row.branch).exists()
+    needed = start.first_commit if was_on_ours and not context.is_clone else start.commit
+    is_forward = bool(needed) and mirror.contains([tip], needed)
+    # The branch goes first, since a colleague may have resolved its conflicts with the source.
+    news, taken = _from_branch(followed, new_tips, ours)
+    shared = mirror.merge_base(tip, [*has, *taken]) if is_forward else start.commit
+    common = start.files_at(mirror, _with_landed(mirror, shared, tip, [*taken, *ours]))
+    applied = snapshots.loads(row.applied_json)
+    discarded = _discarded(followed, applied, snapshot)
+    common = snapshots.changed(context.workspace, common, [each.reversed() for each in discarded])
+    news.merges.append((common, snapshot))
     added = [each for each in new_tips if not mirror.contains([*ours, tip], each)]
     merged = mirror.independent([*start.merged, *added])
     kept = followed.head if is_forward else ""
@@ -130,6 +137,7 @@ def _from_repository(
         paths = {d.path for d in snapshots.between(context.workspace, files_at_tip, snapshot)}
         uncommitted = json.dumps(sorted(paths.union(json.loads(row.uncommitted_json))))
         news.fields |= {"branch": clean(source.branch), "uncommitted_json": uncommitted}
+        news.fields["applied_json"] = snapshots.dumps([d for d in applied if d not in discarded])
     deltas = _write(user, context, row, news)
     is_whole = followed.head == agent_git.head(context.workspace)
     if head and head != followed.head and is_whole and agent_git.exists(context.workspace):
@@ -138,8 +146,46 @@ def _from_repository(
     return deltas
 
 
+def _from_branch(followed: Followed, tips: list[str], ours: list[str]) -> tuple[_News, list[str]]:
+    """Return the merges that bring others' commits on the branch, and the tips that they bring."""
+    mirror, start, has = followed.mirror, followed.start, followed.base.commits
+    news, taken = _News(), list[str]()
+    for tip in mirror.independent(tips):
+        seen = [*ours, *start.merged, *taken]
+        if not mirror.contains([*seen, *has, followed.source_tip], tip):
+            shared = [mirror.merge_base(tip, each) for each in (seen, has)]
+            both = mirror.join(shared, "What both sides have", AGENT)
+            base, theirs = (start.files_at(mirror, mirror.tree_of(each)) for each in (both, tip))
+            news.merges.append((base, theirs))
+            taken.append(tip)
+    return news, taken
+
+
+def _with_landed(mirror: Mirror, shared: str, tip: str, pushed: list[str]) -> str:
+    """Return the tree of `shared`, with the latest push whose work the source has taken.
+
+    Both sides have that work, so what either has built on it since is no conflict.
+    """
+    tree = mirror.tree_of(shared)
+    if not (landed := next((each for each in pushed if mirror.has_landed(each, tip)), "")):
+        return tree
+    fork, theirs = map(mirror.tree_of, (mirror.merge_base(landed, [shared]), landed))
+    return mirror.merge(fork, tree, theirs, prefer=tree).tree
+
+
+def _discarded(followed: Followed, applied: list[Delta], folder: str) -> list[Delta]:
+    """Return what Apply wrote and the folder has put back without a commit, as by `git stash`."""
+    if not applied:
+        return []
+    mirror = followed.mirror
+    trees = map(mirror.tree_of, (followed.start.commit, followed.source_tip))
+    committed = {delta.path for delta in mirror.between(*trees)}
+    now = snapshots.versions_in(mirror.workspace, folder, (delta.path for delta in applied))
+    return [d for d in applied if now.get(d.path) == d.before and d.path not in committed]
+
+
 def _fetch_branch(context: Context, source: Place) -> tuple[list[str], list[str]]:
-    """Return the tips of the conversation's branch, and the commits that it pushed there."""
+    """Return the tips of the conversation's branch, and its pushes there, latest first."""
     if not (last := branches.last_push(context) or context.pushes.first()):
         return [], []
     branch, tips = last.branch, []

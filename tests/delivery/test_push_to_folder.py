@@ -35,7 +35,7 @@ def test_only_the_branch_is_written_and_no_hook_runs(owner, shop, agent, tmp_pat
 def test_changes_that_build_on_uncommitted_work_wait_for_its_commit(owner, shop, agent):
     (shop / "draft").write_text("mine\n")
     agent(chat := owner.chat(source=str(shop)), "echo ours >> draft")
-    assert "the changes to draft build on work that is not committed" in refusal(push(chat))
+    assert "the changes to draft are mixed with work that is not committed" in refusal(push(chat))
 
     sh(shop, "git add draft; git commit -qm Draft")
     sync(chat)

@@ -22,7 +22,8 @@ from apps.workspaces.workspace import Workspace
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BRANCH = re.compile(r"ref: (refs/heads/\S+)")
-_MAX_REFS_BYTES = 2**26
+_MARKER = re.compile(rb"^<{7} ", re.MULTILINE)
+_MAX_BYTES = 2**26
 _UNDER_WAY = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
 
 
@@ -43,6 +44,17 @@ def has_fetched(workspace: Workspace) -> bool:
 def under_way(workspace: Workspace) -> str:
     """Return "merge" or "rebase" if one has been left unfinished."""
     return next((kind for name, kind in _UNDER_WAY.items() if _has(workspace, name)), "")
+
+
+def conflicted(mirror: Mirror) -> list[str]:
+    """Return the files in which git, as by a cherry-pick or a stash, has left conflict markers."""
+    root = mirror.workspace.root
+    with suppress(OSError, git.GitError), mirror.scratch() as scratch:
+        tracked.copy_index(root, ".git", scratch)
+        listed = git.run(scratch, "ls-files", "--unmerged", "-z", cwd=scratch / "refs")
+        unmerged = sorted(set(re.findall(r"\t([^\0]+)", listed)))
+        return [path for path in unmerged if _MARKER.search(paths.read(root, path, _MAX_BYTES))]
+    return []
 
 
 def take_in(mirror: Mirror, commit: str) -> bool:
@@ -95,7 +107,7 @@ def _has(workspace: Workspace, name: str) -> bool:
 
 
 def _read(workspace: Workspace, name: str) -> str:
-    data = paths.read(workspace.root, f".git/{name}".replace("\0", ""), _MAX_REFS_BYTES)
+    data = paths.read(workspace.root, f".git/{name}".replace("\0", ""), _MAX_BYTES)
     return os.fsdecode(data).strip()
 
 

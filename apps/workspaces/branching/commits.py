@@ -71,18 +71,20 @@ def goal(
     uncommitted = {delta.path for delta in mirror.between(base.tree, as_given)} & ours
     if not uncommitted:
         return Goal(tree, left_out, set(filtered))
-    own = {path: given.get(path) for path in uncommitted}
+    own, entangled = {path: given.get(path) for path in uncommitted}, []
     with snapshots.opened(workspace) as store:
         for delta in applied:
             if delta.path in own:
-                merged = resolving.after_merging(store, own[delta.path], delta.reversed())
-                own[delta.path] = merged.after if merged else own[delta.path]
+                if merged := resolving.after_merging(store, own[delta.path], delta.reversed()):
+                    own[delta.path] = merged.after
+                else:
+                    entangled.append(delta)
     with_own = converting.as_stored(mirror, base.tree, own)
     tree, conflicts = mirror.merge(with_own, base.tree, tree, prefer=base.tree)
-    if conflicts:
+    if mixed := sorted({*conflicts, *_not_committed(mirror, base.tree, entangled)}):
         raise WorkspaceError(
-            f"Nothing was pushed, because the changes to {clean(listing([*conflicts], 10))} "
-            "build on work that is not committed in the folder. Commit that, and update from the "
+            f"Nothing was pushed, because the changes to {clean(listing(mixed, 10))} are mixed "
+            "with work that is not committed in the folder. Commit that, and update from the "
             "source."
         )
     theirs = {delta.path for delta in mirror.between(base.tree, with_own)}
@@ -106,12 +108,17 @@ def of_agent(
     """
     start, final = mirror.files(tree := mirror.tree_of(onto)), mirror.files(goal.tree)
     commits, only_whole = list[Commit](), {*goal.only_whole, *edited}
+    taken_back = set(taken_back)
     touches: defaultdict[str, list[tuple[Commit, Version | None]]] = defaultdict(list)
     for name, parent, commit in _listed(mirror, head, known):
         before, after = mirror.tree_of(parent), mirror.tree_of(name)
         picked, conflicts = mirror.merge(before, tree, after, prefer=tree)
-        for delta in mirror.between(tree, picked):
+        for delta in (deltas := mirror.between(tree, picked)):
             touches[delta.path].append((commit, delta.after))
+        # A file that comes as one of these goes may be the same one, renamed.
+        for guarded in (taken_back, only_whole):
+            if any(not delta.after and delta.path in guarded for delta in deltas):
+                guarded.update(delta.path for delta in deltas if not delta.before)
         for path, sides in conflicts.items():
             touches[path].append((commit, sides.theirs))
         only_whole.update(conflicts)
@@ -140,6 +147,16 @@ def write(
     if reached != tree:
         made.append(mirror.commit(tree, made[-1:], message, by))
     return made[1:]
+
+
+def _not_committed(mirror: Mirror, tree: str, deltas: Sequence[Delta]) -> list[str]:
+    """Return the files in which the commit's tree `tree` still lacks these changes."""
+    if not deltas:
+        return []
+    before = converting.as_stored(mirror, tree, {delta.path: delta.before for delta in deltas})
+    after = converting.as_stored(mirror, tree, {delta.path: delta.after for delta in deltas})
+    with_them = mirror.merge(before, tree, after, prefer=tree).tree
+    return [delta.path for delta in mirror.between(tree, with_them)]
 
 
 def _listed(mirror: Mirror, head: str, known: Sequence[str]) -> list[tuple[str, str, Commit]]:

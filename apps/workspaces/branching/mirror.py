@@ -69,6 +69,13 @@ class Mirror:
             "rev-list", "-1", commit, "--not", *known
         )
 
+    def has_landed(self, commit: str, tip: str) -> bool:
+        """Whether `tip` has all the work of `commit`, be it merged, squashed or rebased."""
+        if not (tip and commit and self.commit_at(commit)):
+            return False
+        base, ours, theirs = map(self.tree_of, (self.merge_base(commit, [tip]), tip, commit))
+        return merges.merge(self.git_dir, base, ours, theirs) == (ours, {})
+
     def merge_base(self, commit: str, others: Iterable[str]) -> str:
         """Return the latest commit that `commit` shares with any of the others."""
         known = [*filter(None, others)]
