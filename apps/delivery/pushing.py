@@ -239,10 +239,6 @@ def base_branch(context: Context) -> str:
     return Baseline.objects.filter(context=context).values_list("branch", flat=True).first() or ""
 
 
-def remote_url(user: User, context: Context) -> str:
-    return sources.remote_url(context)
-
-
 def suggested_branch(context: Context) -> str:
     if last := branches.last_push(context):
         return last.branch

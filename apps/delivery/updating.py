@@ -90,12 +90,11 @@ def has_moved_on(context: Context) -> bool:
 def hand_conflicts_to_agent(context: Context) -> Message:
     if not (conflicts := review.open_conflicts(context)):
         raise Stale("There are no conflicts left to resolve.")
-    names = json.dumps(conflicts[:_CONFLICTS_NAMED], ensure_ascii=False)
+    names = [json.dumps(path, ensure_ascii=False) for path in conflicts]
     return requests.send(
         context,
-        "Resolve the conflicts that the update from the source left, keeping what both sides "
-        "meant. Remove each marker, and each copy whose name ends in `~source` or "
-        f"`~conversation`. The files:\n\n```json\n{names}\n```",
+        f"Resolve the conflicts in {listing(names, _CONFLICTS_NAMED)}, keeping what both sides "
+        "meant. Remove the markers, and any copy whose name ends in ~source or ~conversation.",
     )
 
 

@@ -67,7 +67,7 @@ def test_a_conflict_blocks_delivery_until_it_is_resolved(started, agent, model):
     model.say(Reply("I will."))
     chat.person.press(f"{chat.url}source/conflicts/")
     chat.wait()
-    assert '[\\"numbers.txt\\"]' in model.requests[-1].text
+    assert 'conflicts in \\"numbers.txt\\"' in model.requests[-1].text
     agent(chat, "sed -i '1,5c both' numbers.txt")
     push(chat)
     assert log(source) == ["owner: Ours numbers.txt", "owner: Merge main into fix"]
