@@ -37,6 +37,7 @@ _env.add_file(AGENTCHAT_DATA_DIR / ".env")
 ANTHROPIC_API_KEY = _env.text("ANTHROPIC_API_KEY")
 ANTHROPIC_BASE_URL = _env.url("ANTHROPIC_BASE_URL")
 ANTHROPIC_WORKSPACE_ID = _env.text("ANTHROPIC_WORKSPACE_ID")
+AGENTCHAT_CLOUD = _env.choice("AGENTCHAT_CLOUD", "bedrock", "vertex", "foundry")
 AGENTCHAT_MODEL = _env.text("AGENTCHAT_MODEL", "claude-sonnet-5-6")
 AGENTCHAT_FAST_MODEL = _env.text("AGENTCHAT_FAST_MODEL", "claude-haiku-5-5")
 AGENTCHAT_STRONG_MODEL = _env.text("AGENTCHAT_STRONG_MODEL", "claude-opus-5-6")
@@ -238,6 +239,8 @@ INSTALLED_APPS = [
     "apps.workers",
     "apps.replays",
     "apps.metrics",
+    "apps.diagnosis",
+    "apps.schedules",
     "apps.inbox",
     "apps.team",
     "apps.saved_plans",

@@ -9,7 +9,6 @@ from apps.web.views import (
     changes,
     chat,
     composer,
-    connections,
     contexts,
     corrections,
     editing,
@@ -157,13 +156,6 @@ calendar_patterns = [
     path("settings/disconnect/", calendar.disconnect, name="disconnect_calendar"),
 ]
 
-connection_patterns = [
-    path("", connections.page, name="connections"),
-    path("<int:provider_id>/connect/", connections.connect, name="connect_provider"),
-    path("<int:provider_id>/refresh/", connections.refresh, name="refresh_provider"),
-    path("<int:provider_id>/disconnect/", connections.disconnect, name="disconnect_provider"),
-]
-
 inbox_patterns = [
     path("", inbox.page, name="inbox"),
     path("items/", inbox.page, {"template": "inbox/items.html"}, name="inbox_items"),
@@ -205,11 +197,15 @@ urlpatterns = [
     path("plans/<uuid:plan_id>/", include(plan_patterns)),
     path("accounts/", include(account_patterns)),
     path("calendar/", include(calendar_patterns)),
-    path("connections/", include(connection_patterns)),
+    path("connections/", include("apps.web.urls.connections")),
     path("inbox/", include(inbox_patterns)),
     path("team/", include(team_patterns)),
     path("templates/", include(template_patterns)),
+    path("schedules/", include("apps.web.urls.schedules")),
+    path("sign-on/", include("apps.web.urls.sign_on")),
     path("setup/", include(setup_patterns)),
+    path("setup/doctor/", include("apps.web.urls.doctor")),
+    path("setup/web/", include("apps.web.urls.web_tools")),
     path("favicon.ico", system.favicon),
     path("healthz", system.healthz),
 ]

@@ -1,0 +1,1 @@
+"""Checking an installation and its model: `agentchat doctor` and `agentchat evaluate`."""

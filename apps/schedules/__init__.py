@@ -1,0 +1,1 @@
+"""Running a template with nobody watching: on a schedule, or by one API call."""

@@ -1,0 +1,5 @@
+"""Schedules."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

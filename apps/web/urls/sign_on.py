@@ -1,0 +1,5 @@
+"""Single sign-on."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []
