@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
+
 from apps.accounts.encryption import decrypt
 from apps.accounts.models import User
 from apps.connectors.models import Connection, Provider
+from apps.connectors.targets import CONNECT_AGAIN
 from apps.connectors.tools import ProviderTool, categories_of, for_user
 from apps.errors import Missing
 
@@ -27,6 +32,11 @@ class Standing:
         stored = self.connection.encrypted_credential if self.connection else ""
         return bool(self.provider.credential_name) and not decrypt(stored)
 
+    @property
+    def lacks_sign_in(self) -> bool:
+        problem = self.connection.problem if self.connection else ""
+        return self.provider.oauth and CONNECT_AGAIN in problem
+
 
 def standings(user: User) -> list[Standing]:
     """Include connections that the user may no longer use, so that they can be removed."""
@@ -44,6 +54,13 @@ def provider(user: User, provider_id: int) -> Provider:
     if found := Provider.objects.usable_by(user.pk).filter(pk=provider_id).first():
         return found
     raise Missing("There is no such provider, or you may no longer use it.")
+
+
+def redirect_uri(request: HttpRequest, provider_id: int) -> str:
+    """The SDK fills in the hash, so that one issuer's code can't pass for another's."""
+    path = reverse("provider_callback", args=[provider_id, "HASH"])
+    uri = request.build_absolute_uri(settings.AGENTCHAT_URL + path)
+    return "{issuer_hash}".join(uri.rsplit("HASH", 1))
 
 
 def connection(user: User, provider_id: int) -> Connection:

@@ -1,7 +1,6 @@
 """The adapter to the MCP SDK. Importing it takes over a second."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -12,8 +11,8 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import ValidationError
 
-from apps.connectors import catalogue, results, transports
-from apps.connectors.targets import SessionExpired, Target
+from apps.connectors import catalogue, oauth, results, transports
+from apps.connectors.targets import SessionExpired, SignInRefused, Target
 from apps.text import shorten
 from apps.text.redaction import Redactor
 from apps.tools.base import Result
@@ -22,9 +21,6 @@ MAX_PAGES = 200
 _MAX_EXPLANATION = 1000
 _AS_LISTED = "agentchat/tools"
 
-# The SDK logs what servers send, in excerpts that can hold any part of a credential.
-for _name in ("mcp", "client"):
-    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 transports.tolerate_broken_text()
 
 
@@ -35,10 +31,11 @@ class Client:
         self, target: Target, on_change: Callable[[], None], on_exit: Callable[[], None]
     ) -> None:
         self._name, self._on_change = target.name, on_change
-        self._redactor = Redactor(target.credential)
+        self._secrets: set[str] = set()
+        self._hide(target.credential, target.oauth.client_secret if target.oauth else "")
         self._stderr = transports.Stderr()
         self.sdk = mcp.Client(
-            transports.over_http(target)
+            transports.over_http(target, oauth.Login(target, self._hide) if target.oauth else None)
             if target.url
             else transports.over_stdio(target, self._stderr, on_exit),
             message_handler=self._on_message,
@@ -82,7 +79,9 @@ class Client:
             )
         except SessionNotFoundError:
             raise SessionExpired(f"{self._name} no longer knows its session (HTTP 404).") from None
-        except ConnectionClosedError:
+        except ConnectionClosedError as error:
+            if isinstance(error.__cause__, transports.NotAuthorized):
+                raise SignInRefused(self.explain(error)) from None
             raise
         except MCPError as error:
             return Result(self.explain(error), is_error=True)
@@ -103,6 +102,10 @@ class Client:
     def stderr_tail(self) -> str:
         lines = self._redactor.text("\n".join(self._stderr.lines()[-5:]))
         return f" It wrote:\n{shorten(lines, _MAX_EXPLANATION)}" if lines else ""
+
+    def _hide(self, *secrets: str) -> None:
+        self._secrets.update(secrets)
+        self._redactor = Redactor(*self._secrets)
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):

@@ -107,6 +107,40 @@ class Provider(models.Model):
         help_text="Such as Bearer.",
     )
 
+    oauth = models.BooleanField(
+        "users sign in with OAuth",
+        default=False,
+        db_default=False,
+        help_text="For a URL, in place of a credential. Most hosted servers need nothing more.",
+    )
+    oauth_scopes = models.CharField(
+        "scopes",
+        max_length=2000,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[RegexValidator(r"\A[ !#-\[\]-~]+\Z", "Use ASCII, with no quotation marks.")],
+        help_text="Split by spaces. If empty, those that the server suggests.",
+    )
+    oauth_issuer = models.CharField(
+        "issuer",
+        max_length=2000,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[_check_url],
+        help_text="The authorization server that issued the client ID. Only it gets the secret.",
+    )
+    oauth_client_id = models.CharField(
+        "client ID",
+        max_length=500,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="If empty, agentchat registers itself with the server.",
+    )
+    encrypted_client_secret = models.TextField(default="", db_default="", editable=False)
+
     everyone = models.BooleanField("everyone may use it", default=False)
     groups = models.ManyToManyField(Group, blank=True, help_text="Otherwise, only their members.")
     trust_read_only = models.BooleanField(
@@ -154,3 +188,21 @@ class Connection(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} to {self.provider}"
+
+
+class OAuthRecord(models.Model):
+    """A value of the MCP SDK's: a user's tokens, client registration or unfinished sign-in."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="oauth_records")
+    key = models.CharField(max_length=128)
+    encrypted_value = models.TextField()
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "provider", "key"], name="one_record_per_key")
+        ]
+
+    def __str__(self) -> str:
+        return self.key

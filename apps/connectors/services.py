@@ -7,15 +7,19 @@ from django.db import transaction
 
 from apps.accounts.encryption import encrypt
 from apps.accounts.models import User
-from apps.connectors import background, pool, targets
-from apps.connectors.models import Connection, Provider
-from apps.connectors.targets import Unreachable
+from apps.connectors import background, grants, pool, targets
+from apps.connectors.models import Connection, OAuthRecord, Provider
+from apps.connectors.targets import CONNECT_AGAIN, Target, Unreachable
 from apps.errors import Refusal
 
 MIN_CREDENTIAL = 8
 MAX_CREDENTIAL = 4000
 
-_HOW_TO_REACH = ("enabled", "url", "command", "environment", "credential_name", "credential_scheme")
+_WHOSE_TOKENS = ("url", "oauth", "oauth_issuer", "oauth_client_id")
+_HOW_TO_REACH = (
+    *_WHOSE_TOKENS,
+    *("enabled", "command", "environment", "credential_name", "credential_scheme"),
+)
 
 
 def connect(user: User, provider: Provider, pasted: str) -> None:
@@ -27,6 +31,25 @@ def connect(user: User, provider: Provider, pasted: str) -> None:
     Connection.objects.update_or_create(user=user, provider=provider, defaults=fields)
 
 
+def start_sign_in(user: User, provider: Provider, browser: str, redirect_uri: str) -> str:
+    """Return the provider's sign-in page. Only this user and `browser` can finish from there."""
+    from apps.connectors import oauth  # The SDK is slow to import.
+
+    target = targets.build(provider, user.pk)
+    return background.submit(oauth.start(target, browser, redirect_uri)).result()
+
+
+def finish_sign_in(user: User, provider: Provider, browser: str, callback_url: str) -> None:
+    """Store the tokens and list the tools. If listing fails, Disconnect can still revoke them."""
+    from apps.connectors import oauth
+
+    if not provider.oauth:
+        raise Refusal(f"{provider} doesn’t use OAuth.")
+    target = targets.build(provider, user.pk)
+    background.submit(oauth.finish(target, browser, callback_url)).result()
+    refresh(Connection.objects.get_or_create(user=user, provider=provider)[0])
+
+
 def refresh(connection: Connection) -> None:
     """List the tools again, in a fresh session. A failure becomes the connection's state."""
     try:
@@ -35,23 +58,37 @@ def refresh(connection: Connection) -> None:
         Connection.objects.filter(pk=connection.pk).update(problem=str(problem))
 
 
-def disconnect(connection: Connection) -> None:
-    """Forget the credential, close the session, and delete what its command kept."""
+def disconnect(connection: Connection) -> bool:
+    """Forget the credential, close the session, and delete what its command kept.
+
+    Return False if OAuth tokens were deleted, but the server didn't confirm that it revoked them.
+    """
+    provider, user_id = connection.provider, connection.user_id
     connection.delete()
-    _forget(connection.provider_id, connection.user_id)
+    _forget(provider.pk, user_id)
+    if not provider.oauth:
+        return True
+    revoked = background.submit(_revoke(targets.build(provider, user_id))).result()
+    provider.oauth_records.filter(user=user_id).delete()
+    return revoked
 
 
 def save_provider(provider: Provider) -> None:
     """If the way to the server changes, close its sessions and list each user's tools again."""
-    fields = {name: getattr(provider, name) for name in _HOW_TO_REACH}
-    changed = Provider.objects.filter(pk=provider.pk).exclude(**fields).exists()
+    old = Provider.objects.filter(pk=provider.pk).first() or provider
+    changed = {name for name in _HOW_TO_REACH if getattr(old, name) != getattr(provider, name)}
     provider.save()
+    if changed.intersection(_WHOSE_TOKENS):
+        _end_grants(old)
+        if provider.oauth:
+            provider.connections.update(problem=f"{provider} {CONNECT_AGAIN}.")
     if changed:
         transaction.on_commit(lambda: background.submit(_relist(provider.pk)))
 
 
 def delete_provider(provider: Provider) -> None:
     provider_id = provider.pk
+    _end_grants(provider)
     provider.delete()
     transaction.on_commit(lambda: _forget(provider_id))
 
@@ -68,6 +105,29 @@ def _credential(provider: Provider, pasted: str) -> str:
     if provider.url and not credential.isascii():
         raise Refusal(f"{label}: It is sent in a header, so it can hold only ASCII characters.")
     return credential
+
+
+def _end_grants(provider: Provider) -> None:
+    """Delete every user's tokens now, and revoke them after the commit, without waiting."""
+    records: dict[int, list[OAuthRecord]] = {}
+    for record in provider.oauth_records.all():
+        records.setdefault(record.user_id, []).append(record)
+    provider.oauth_records.all().delete()
+    if not (records and provider.oauth):
+        return
+    ended = [(targets.build(provider, user), grants.Removed(own)) for user, own in records.items()]
+
+    async def revoke_each() -> None:
+        for target, store in ended:
+            await _revoke(target, store)
+
+    transaction.on_commit(lambda: background.submit(revoke_each()))
+
+
+async def _revoke(target: Target, store: grants.Removed | None = None) -> bool:
+    from apps.connectors import oauth
+
+    return await oauth.revoke(target, store)
 
 
 def _forget(provider_id: int, user_id: int | None = None) -> None:

@@ -11,7 +11,7 @@ from django.conf import settings
 from apps.connectors import targets
 from apps.connectors.catalogue import Catalogue
 from apps.connectors.client import Client
-from apps.connectors.targets import SessionExpired, Target, Unreachable
+from apps.connectors.targets import SessionExpired, SignInRefused, Target, Unreachable
 from apps.tools.base import Result
 
 IDLE_SECONDS = 600
@@ -56,7 +56,7 @@ class Session:
                 await self._opened()
                 sent = True
                 return await self._client.call(name, arguments, on_progress=extend)
-        except SessionExpired:
+        except (SessionExpired, SignInRefused):
             raise
         except Unreachable as error:
             raise Unreachable(str(error), may_have_acted=sent) from None

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+CONNECT_AGAIN = "needs a new sign-in. Connect again on the Connections page"
+
 
 class Unreachable(Refusal):
     """The provider gave no usable answer. The text is free of the credential."""
@@ -36,6 +38,18 @@ class Unreachable(Refusal):
 
 class SessionExpired(Unreachable):
     """The server no longer knows the session, and so has done nothing with the call."""
+
+
+class SignInRefused(Unreachable):
+    """There was no token that the server accepts, and so it has done nothing with the call."""
+
+
+@dataclass(frozen=True)
+class OAuth:
+    scopes: str
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,9 +65,10 @@ class Target:
     credential: str = field(repr=False)
     login: dict[str, str] = field(repr=False)
     """The header or the variable that carries the credential."""
+    oauth: OAuth | None = None
 
 
-def build(provider: Provider, user_id: int, credential: str) -> Target:
+def build(provider: Provider, user_id: int, credential: str = "") -> Target:
     if provider.credential_name and not credential:
         raise Unreachable(f"{provider} needs a credential. Enter it on the Connections page.")
     lines = (line.partition("=") for line in provider.environment.splitlines())
@@ -67,7 +82,13 @@ def build(provider: Provider, user_id: int, credential: str) -> Target:
         variables={name.strip(): value.strip() for name, equals, value in lines if equals},
         credential=credential,
         login={provider.credential_name: login} if provider.credential_name else {},
+        oauth=_oauth(provider) if provider.oauth else None,
     )
+
+
+def _oauth(provider: Provider) -> OAuth:
+    secret = decrypt(provider.encrypted_client_secret)
+    return OAuth(provider.oauth_scopes, provider.oauth_issuer, provider.oauth_client_id, secret)
 
 
 def of(connection: Connection) -> Target:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
@@ -10,6 +11,7 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import types
+from mcp.client.oauth import Challenge
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -30,9 +32,17 @@ _STATUSES = {
 
 Streams = tuple[Any, Any]
 
+# The SDK logs what servers send, in excerpts that can hold any part of a credential.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
+
 
 class BadStatus(httpx2.RequestError):
     """As a network error it fails one request, and reaches the caller as the cause."""
+
+
+class NotAuthorized(BadStatus):
+    """A request was not sent for want of an OAuth token, or was refused for its token."""
 
 
 class Stderr(asyncio.Protocol):
@@ -112,12 +122,14 @@ async def _watched(messages: Any, on_end: Callable[[], None]) -> AsyncIterator[A
 
 
 @asynccontextmanager
-async def over_http(target: Target) -> AsyncIterator[Streams]:
+async def over_http(target: Target, auth: httpx2.Auth | None) -> AsyncIterator[Streams]:
     """The SDK follows a redirect only within the origin, so the credential stays there."""
-    hooks = {"response": [_check_status]}
+    hooks = {"response": [_check_status_unless_challenged if auth else _check_status]}
     # Callers set their own deadlines, and a stream of notifications has none.
     async with (
-        httpx2.AsyncClient(headers=target.login, timeout=None, event_hooks=hooks) as http,
+        httpx2.AsyncClient(
+            headers=target.login, auth=auth, timeout=None, event_hooks=hooks
+        ) as http,
         streamable_http_client(
             target.url,
             http_client=http,
@@ -126,6 +138,12 @@ async def over_http(target: Target) -> AsyncIterator[Streams]:
         ) as streams,
     ):
         yield streams
+
+
+async def _check_status_unless_challenged(response: httpx2.Response) -> None:
+    """Hooks run first, so let a refused token through to the login, which refreshes it."""
+    if not Challenge.from_response(response, str(response.url)):
+        await _check_status(response)
 
 
 async def _check_status(response: httpx2.Response) -> None:

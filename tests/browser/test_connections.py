@@ -78,3 +78,36 @@ def test_from_defining_a_provider_to_the_shutdown_of_its_process(tmp_path, model
         assert product.process.wait(20) == 0
         assert not is_running(int(pid.read_text()))
         assert "token" not in product.log.read_text()
+
+
+def test_signing_in_with_oauth(tmp_path, model, open_window):
+    with providers.http_server("oauth") as origin, Product(tmp_path, model.url) as product:
+        product.add_user("admin", admin=True)
+        page = open_window(product.url).tab()
+        log_in(page, "admin")
+        page.goto("/admin/connectors/provider/add/")
+        page.get_by_label("Name:", exact=True).fill("notes")
+        page.get_by_label("URL:", exact=True).fill(f"{origin}/mcp")
+        page.get_by_label("Users sign in with OAuth").check()
+        page.get_by_label("Everyone may use it").check()
+        with page.expect_navigation():
+            button(page, "Save").click()
+        page.goto("/connections/")
+        card = page.get_by_role("region", name="notes")
+
+        button(card, "Connect").click()
+        button(page, "Deny").click()
+        expect(card).to_contain_text("access was denied")
+
+        button(card, "Connect").click()
+        page.get_by_label("Name", exact=True).fill("admin")
+        button(page, "Allow").click()
+        expect(card.get_by_role("status")).to_have_text("Connected")
+        expect(card).to_contain_text("notes__about")
+
+        page.request.post(f"{origin}/control", data={"access": {}, "refresh": {}})
+        button(card, "Refresh").click()
+        expect(card.get_by_role("status")).to_have_text("Signed out")
+        expect(button(card, "Connect again")).to_be_visible()
+        assert "code=" not in page.url + product.log.read_text()
+        page.close()  # or it would log its attempts to reconnect

@@ -38,6 +38,11 @@ def test_only_a_superuser_defines_providers(member, root):
         ("credential_label", {"credential_name": "X-Token"}),
         ("credential_name", {"credential_label": "Token", "credential_name": "X Token"}),
         ("groups", {"everyone": ""}),
+        ("oauth", {"oauth": "on"}),
+        ("oauth", {"oauth": "on", "url": "", "command": "serve"}),
+        ("oauth_scopes", {"oauth_scopes": '"read"'}),
+        ("oauth_issuer", {"oauth": "on", "url": "https://notes/", "oauth_client_id": "ours"}),
+        ("oauth_client_id", {"client_secret": "hush-hush"}),
     ],
 )
 def test_a_faulty_definition_is_refused_at_its_field(field, changes, admin_client):

@@ -1,11 +1,13 @@
 """A small MCP server, on stdio or, given a listening socket's descriptor, on streamable HTTP.
 
 Its users' tokens begin with "good". It is careless with them, as a real server may be.
+With "oauth" after the descriptor, it takes the tokens of oauth_server.py.
 """
 
 import base64
 import json
 import os
+import runpy
 import socket
 import sys
 from pathlib import Path
@@ -35,7 +37,8 @@ grown = set()
 def token_of(ctx):
     if ctx.request is None:
         return os.environ.get("TOKEN", "")
-    return ctx.request.headers.get("x-token", "").removeprefix("Bearer ")
+    headers = ctx.request.headers
+    return headers.get("x-token", headers.get("authorization", "")).removeprefix("Bearer ")
 
 
 async def list_tools(ctx, params):
@@ -157,7 +160,12 @@ async def serve_stdio():
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        config = uvicorn.Config(guarded(server.streamable_http_app()), log_level="critical")
-        uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+        listener = socket.socket(fileno=int(sys.argv[1]))
+        if "oauth" in sys.argv:
+            protect = runpy.run_path(str(Path(__file__).with_name("oauth_server.py")))["protect"]
+            app = protect(server, f"http://127.0.0.1:{listener.getsockname()[1]}")
+        else:
+            app = guarded(server.streamable_http_app())
+        uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])
     else:
         anyio.run(serve_stdio)

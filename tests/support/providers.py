@@ -14,11 +14,11 @@ COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("mcp_server.py"))]
 
 
 @contextmanager
-def http_server():
+def http_server(*options):
     """Yield the server's origin. Requests wait in the socket's queue until it has started."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         descriptor, port = listener.fileno(), listener.getsockname()[1]
-        process = subprocess.Popen([*COMMAND, str(descriptor)], pass_fds=[descriptor])
+        process = subprocess.Popen([*COMMAND, str(descriptor), *options], pass_fds=[descriptor])
     try:
         yield f"http://127.0.0.1:{port}"
     finally:
@@ -29,6 +29,11 @@ def http_server():
 def over_http(url, name="notes", **fields):
     login = {"credential_name": "X-Token", "credential_scheme": "Bearer"}
     return _define(name=name, url=url, **login | fields)
+
+
+def with_oauth(origin, name="notes", **fields):
+    """`origin` is that of `http_server("oauth")`."""
+    return _define(name=name, url=f"{origin}/mcp", oauth=True, credential_label="", **fields)
 
 
 def over_stdio(name="notes", **fields):
