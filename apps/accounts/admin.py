@@ -6,7 +6,7 @@ from django.contrib.auth import admin as stock
 from django.contrib.auth.models import Group
 from django.http import HttpRequest
 
-from apps.accounts.models import ReviewRule
+from apps.accounts.models import Identity, ReviewRule
 
 
 class GroupForm(forms.ModelForm[Group]):
@@ -47,3 +47,17 @@ class GroupAdmin(stock.GroupAdmin):
             ReviewRule.objects.get_or_create(group=obj)
         else:
             ReviewRule.objects.filter(group=obj).delete()
+
+
+@admin.register(Identity)
+class IdentityAdmin(admin.ModelAdmin[Identity]):
+    """Deleting one unlinks it. Only a login at the provider can make one."""
+
+    list_display = ["user", "issuer", "subject", "linked_at"]
+    search_fields = ["user__username", "subject"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Identity | None = None) -> bool:
+        return False

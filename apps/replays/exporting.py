@@ -163,7 +163,8 @@ def masked(text: str, conversation: Context) -> str:
         *GitToken.objects.filter(user=owner).values_list("encrypted_token", flat=True),
     ]
     credentials = map(decrypt, stored)
-    for secret in (api_key(), settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, *credentials):
+    own = (settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, settings.AGENTCHAT_OIDC_CLIENT_SECRET)
+    for secret in (api_key(), *own, *credentials):
         if len(secret) >= _SHORTEST:
             text = text.replace(json.dumps(secret)[1:-1], _MASK).replace(secret, _MASK)
     secrets = conversation.project.secrets().values() if conversation.project else ()

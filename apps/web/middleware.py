@@ -35,15 +35,19 @@ class MakeRoom(MiddlewareMixin):
     """Logging in, Stop and Delete all write to the database, and must work on a full disk."""
 
     def process_request(self, request: HttpRequest) -> None:
-        if request.method != "GET":
+        if _may_write(request):
             reserve.use_spare(settings.AGENTCHAT_DATA_DIR)
 
     def process_response(
         self, request: HttpRequest, response: HttpResponseBase
     ) -> HttpResponseBase:
-        if request.method != "GET":
+        if _may_write(request):
             reserve.keep_spare(settings.AGENTCHAT_DATA_DIR)
         return response
+
+
+def _may_write(request: HttpRequest) -> bool:
+    return request.method != "GET" or request.path_info.startswith("/sign-on/")
 
 
 class ExplainRefusals(MiddlewareMixin):

@@ -11,3 +11,13 @@ def test_the_servers_key_is_in_no_download_even_if_the_agent_read_it(owner, mode
     for name in ("export.json", "transcript.md"):
         text = body(owner.browser.get(chat.url + name)).decode()
         assert (key in text, "The key is [secret]." in text) == (False, True)
+
+
+def test_the_sign_on_secret_is_masked(owner, chat, model, settings):
+    secret = settings.AGENTCHAT_OIDC_CLIENT_SECRET = "the-client-secret"
+    model.say(Reply("Noted."))
+    chat.ask(f"It is {secret}.")
+
+    text = body(owner.browser.get(chat.url + "export.json")).decode()
+
+    assert (secret in text, "It is [secret]." in text) == (False, True)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
@@ -13,6 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from apps.accounts import git_tokens, services
 from apps.contexts import quota
 from apps.contexts.models import Context
+from apps.errors import Refusal
 from apps.web.forms import FirstAdministratorForm, TokenForm, cleaned
 from apps.web.http import Request
 
@@ -38,7 +41,9 @@ def account(request: Request) -> HttpResponse:
         services.show_narration(request.user, request.POST.get("narration") == "show")
         return redirect("account")
     measured = Context.objects.owned_by(request.user).exclude(disk_bytes=0)
+    issuer = settings.AGENTCHAT_OIDC_ISSUER
     values = {
+        "is_linked": issuer and request.user.identities.filter(issuer=issuer).exists(),
         "token_form": TokenForm(),
         "git_hosts": settings.AGENTCHAT_GIT_HOSTS,
         "can_mail": bool(settings.EMAIL_HOST),
@@ -53,6 +58,13 @@ class PasswordChange(SuccessMessageMixin[PasswordChangeForm], PasswordChangeView
     template_name = "accounts/password.html"
     success_url = reverse_lazy("account")
     success_message = "Your password has been changed."
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        """A password of their own would let a user in after the provider has shut them out."""
+        values = super().get_form_kwargs()
+        if not values["user"].has_usable_password():
+            raise Refusal("Your account has no password. An administrator can set one.")
+        return values
 
 
 @require_POST
