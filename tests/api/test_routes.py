@@ -86,6 +86,6 @@ def test_openapi_and_the_docs_list_the_same_routes(client):
         for path, methods in paths.items()
         for method in methods
     }
-    page = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
 
     assert served == set(re.findall(r"^\| `([A-Z]+ /v1/\S+)` \|", page, re.MULTILINE))

@@ -12,10 +12,16 @@ from apps.tools.base import Environment
 from apps.workspaces.workspace import Workspace
 
 PROJECT = Path(__file__).parents[2]
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
+ARCHITECTURE = PROJECT / "docs/contributing/architecture.md"
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+def path_of(page):
+    return page.relative_to(PROJECT).as_posix()
+
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=path_of)
 
 
 def prose(page):
@@ -33,7 +39,7 @@ def commands(page):
     return lines + re.findall(r"`([^`\n]+)`", prose(page))
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, PROJECT / "CHANGELOG.md"], ids=path_of)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / name if name else page
@@ -42,9 +48,19 @@ def test_links_lead_somewhere(page):
 
 
 def test_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text()))
+    listed = set(re.findall(r"\((docs/[\w/-]+\.md)\)", PAGES[0].read_text()))
 
-    assert listed == {page.name for page in PAGES[1:]}
+    assert listed == {path_of(page) for page in PAGES[1:]}
+
+
+def test_every_picture_is_shown_with_a_caption_that_says_the_model_is_scripted():
+    shown = set()
+    for page in PAGES:
+        for name, caption in re.findall(r"^!\[.+\]\((.+)\)\n\n((?:.+\n)+)", prose(page), re.M):
+            assert "scripted" in caption, name
+            shown.add((page.parent / name).resolve())
+
+    assert shown == set((PROJECT / "docs/images").resolve().iterdir())
 
 
 def test_commands_and_their_options_exist():
@@ -75,7 +91,7 @@ def test_make_targets_exist():
 
 
 def test_the_example_of_a_tool_works(tmp_path):
-    page = (PROJECT / "docs/architecture.md").read_text()
+    page = ARCHITECTURE.read_text()
     exec(dict(FENCED.findall(page))["python"], example := {})
     workspace = Workspace(tmp_path)
     workspace.create()
@@ -96,7 +112,7 @@ def test_the_source_files_that_are_named_exist(page):
 
 
 def test_the_functions_on_a_messages_path_exist():
-    text = (PROJECT / "docs/architecture.md").read_text()
+    text = ARCHITECTURE.read_text()
     rows = re.findall(r"^\| \d+ \| `(.+?)` \| (.+?) \|", text, re.MULTILINE)
     assert rows
     for path, names in rows:

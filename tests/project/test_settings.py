@@ -194,7 +194,7 @@ def test_database_address_is_read_as_providers_give_it(load):
 
 
 def test_every_setting_is_documented_with_its_default():
-    page = (PROJECT / "docs/configuration.md").read_text()
+    page = (PROJECT / "docs/reference/configuration.md").read_text()
     documented = dict(re.findall(r"^\| `([A-Z_]+)` \| (.+?) \|", page, re.MULTILINE))
     source = (PROJECT / "agentchat/settings.py").read_text()
     numbers = dict(re.findall(r'_env\.number\("(\w+)", ([1-9][\d_]*)\)', source))
