@@ -1,4 +1,4 @@
-# Untested: no container engine was at hand. docs/deployment.md says how to use it.
+# Untested: no container engine was at hand. docs/reference/deployment.md says how to use it.
 FROM python:3.13-slim
 
 RUN apt-get update \

@@ -1,4 +1,4 @@
-# Scaled mode on one machine. Untested: no container engine was at hand. See docs/deployment.md.
+# Scaled mode on one machine. Untested: no container engine was at hand. See docs/reference/deployment.md.
 
 x-agentchat: &agentchat
   build: .

@@ -1,4 +1,4 @@
-"""Every setting, from the environment. docs/configuration.md describes them."""
+"""Every setting, from the environment. docs/reference/configuration.md describes them."""
 
 from datetime import timedelta
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""agentchat beside its peers. docs/performance.md has the method."""
+"""agentchat beside its peers. docs/contributing/performance.md has the method."""

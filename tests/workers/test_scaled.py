@@ -271,7 +271,7 @@ def test_another_programs_database_is_left_alone(services, tmp_path, standin):
 
 
 def test_an_installation_moves_over_from_sqlite(services, tmp_path, model):
-    """By the steps of docs/deployment.md."""
+    """By the steps of docs/reference/deployment.md."""
     model.say(Reply(Call("ask_user", **QUESTION)), Reply("Blue it is."), Reply("Hello."))
     with Product(tmp_path, model.url, **EMBEDDED) as product:
         visitor = Visitor(product)

@@ -70,5 +70,5 @@ def probe(sandbox: Sandbox) -> None:
     if "<read inside>" not in output:
         raise Unavailable(
             f"a test command failed ({shorten(output.strip(), 300) or 'no output'}). "
-            "A container or a security policy may forbid this sandbox; see docs/sandbox.md."
+            "A container or a security policy may forbid it; see docs/reference/security.md."
         )
