@@ -22,7 +22,7 @@ from apps.text import clean
 from apps.tools import TOOLS
 from apps.workspaces import intents, snapshots
 from apps.workspaces.environments import in_place
-from apps.workspaces.snapshots import Delta
+from apps.workspaces.snapshots import Delta, Version
 from apps.workspaces.sources.rules import unquoted
 
 _COPY_INTENT = "copy"
@@ -197,3 +197,22 @@ def move(context: Context, applied: Pending) -> None:
         ever = snapshots.net([*snapshots.loads(row.applied_json), *applied.deltas])
         row.applied_json = snapshots.dumps(ever)
         row.save(update_fields=["tree", "taken_out", "with_others", "applied_json"])
+
+
+def ever_applied(context: Context, row: Baseline) -> list[Delta]:
+    """Return all that Apply has written to the folder.
+
+    Earlier releases recorded neither that nor the commit that they copied. Until the first update
+    records both, a change was applied if the baseline has the version that it made.
+    """
+    recorded = snapshots.loads(row.applied_json)
+    if row.source_commit or not context.applications.exists():
+        return recorded
+    made = deltas_of(Change.objects.made_in(context).filter(ignored=False))
+    reached: dict[str, Version | None] = {
+        **snapshots.versions_in(context.workspace, row.tree, {delta.path for delta in made}),
+        **{delta.path: delta.before for delta in recorded},
+    }
+    first = {delta.path: delta.before for delta in reversed(made)}
+    earlier = [d._replace(before=first[d.path]) for d in made if d.after == reached.get(d.path)]
+    return snapshots.net([*earlier, *recorded])

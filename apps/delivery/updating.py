@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from apps.accounts.models import User
 from apps.audit import trail
-from apps.changes import following, sources, undoing
+from apps.changes import baseline, following, sources, undoing
 from apps.changes.following import Followed
 from apps.changes.models import Baseline, Change, paths_of
 from apps.contexts import quota
@@ -120,7 +120,7 @@ def _from_repository(
     news, taken = _from_branch(followed, new_tips, ours)
     shared = mirror.merge_base(tip, [*has, *taken]) if is_forward else start.commit
     common = start.files_at(mirror, _with_landed(mirror, shared, tip, [*taken, *ours]))
-    applied = snapshots.loads(row.applied_json)
+    applied = baseline.ever_applied(context, row)
     discarded = _discarded(followed, applied, snapshot)
     common = snapshots.changed(context.workspace, common, [each.reversed() for each in discarded])
     news.merges.append((common, snapshot))
