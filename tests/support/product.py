@@ -116,6 +116,15 @@ class Product:
             _wait_until_ready(worker)
         return worker
 
+    def stop(self):
+        """Shut down cleanly, as a service manager would."""
+        processes = [self.process, *self.workers]
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.wait(60)
+        self.kill()
+
     def kill(self):
         self.kill_server()
         for worker in list(self.workers):
