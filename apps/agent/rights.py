@@ -11,8 +11,9 @@ from django.db.models import QuerySet
 
 from apps import toolbox
 from apps.accounts.models import User
-from apps.contexts.models import Autonomy, Context, Role
+from apps.contexts.models import Autonomy, Context, Json, Role
 from apps.installation import sandboxing
+from apps.llm import web
 from apps.plans import validation
 from apps.plans.models import Step
 from apps.profiles.models import GENERAL, Profile
@@ -48,6 +49,8 @@ class Rights:
     may_open_network: bool
     """Whether the user may allow a command the server's whole network."""
     coerces_arguments: bool = True
+    allows_web_tools: bool = False
+    """The administrator's switch."""
     sub_profile: Profile | None = None
     """Set only for a sub-agent. The conversation's limits also apply."""
     step_tools: tuple[str, ...] | None = None
@@ -170,6 +173,24 @@ class Rights:
         }
         held = (tool for tool in self.tools.values() if not self.bar(tool))
         return [tool for tool in held if self.is_loaded(tool) and not withheld.get(tool.name)]
+
+    @cached_property
+    def web_tools(self) -> list[Json]:
+        """The definitions of web search and fetch, as far as this agent has them.
+
+        The service runs them, so the gate can't hold a call to what was approved. That is why a
+        plan's step never has them, and nor does a user whose work needs review.
+        """
+        if not self.allows_web_tools or self.needs_review or self.step_tools is not None:
+            return []
+        # Not `self.project`: making a project private must not lift its limit for colleagues.
+        project, cloud = self.conversation.project, settings.AGENTCHAT_CLOUD
+        lists = (self.profiles[self.role].tool_names, self.profile.tool_names)
+        return [
+            web.definition(name, project.web_domains if project else (), cloud)
+            for name in web.offered_by(cloud)
+            if all(name in names for names in lists if names)
+        ]
 
     @cached_property
     def plannable(self) -> Tools:

@@ -26,6 +26,7 @@ from apps.agent.rights import Rights, network_users
 from apps.agent.world import World
 from apps.changes.models import Change, Update
 from apps.contexts.models import Context, Json, Message, Prefix, Rewind
+from apps.installation.models import Installation
 from apps.plans.models import Plan, Rehearsal, Step
 from apps.profiles.models import Profile
 from apps.runs.leases import Lease, LeaseLost
@@ -178,6 +179,7 @@ class Store:
             needs_review=run.needs_review,
             may_open_network=run.may_open_network,
             coerces_arguments=self._world.coerces_arguments(),
+            allows_web_tools=run.allows_web_tools,
         )
         self.rights = rights.for_sub_agent(self._child, self.step) if self._child else rights
 
@@ -212,6 +214,7 @@ def _run(run_id: int, generation: int, context_id: UUID, read_up_to: int) -> Que
             has_rewinds=Exists(Rewind.objects.filter(context=OuterRef("context"))),
             needs_review=Exists(ReviewRule.objects.filter(group__user=owner)),
             may_open_network=Exists(network_users().filter(pk=owner)),
+            allows_web_tools=Exists(Installation.objects.filter(allow_web_tools=True)),
         )
     )
 

@@ -122,6 +122,11 @@ class ContextOut(Schema):
     created_at: datetime
 
 
+class Citation(Schema):
+    url: str
+    title: str
+
+
 class MessageOut(Schema):
     id: Annotated[str, BeforeValidator(str)]
     speaker: Message.Speaker
@@ -131,6 +136,7 @@ class MessageOut(Schema):
     plan_id: UUID | None
     question_id: UUID | None
     attachments: list[str]
+    citations: list[Citation] = Field(description="The web pages that a reply cites or fetched.")
     created_at: datetime
 
     @staticmethod
@@ -146,6 +152,10 @@ class MessageOut(Schema):
         if message.type == Message.Type.TOOL_RESULT:
             return message.results_text
         return continued.whole(message).text
+
+    @staticmethod
+    def resolve_citations(message: Message) -> list[Json]:
+        return list(continued.whole(message).citations)
 
     @staticmethod
     def resolve_raw_text(message: Message) -> str:

@@ -24,6 +24,9 @@ class ProjectChange(Strict):
         None, description="Only those to change; null removes one."
     )
     hosts: list[Text] | None = Field(None, description="As host, host:port or *.domain.")
+    web_domains: list[Text] | None = Field(
+        None, description="All that web search and fetch may reach. Empty allows any."
+    )
     notes: Text | None = None
     shared: bool | None = None
 
@@ -59,6 +62,7 @@ class ProjectOut(Schema):
     variables: dict[str, str]
     secrets: list[str] = Field(alias="secret_names", description="Their names only.")
     hosts: list[str]
+    web_domains: list[str]
     notes: str
     shared: bool
     last_setup: SetUpOut | None = Field(alias="latest_set_up")

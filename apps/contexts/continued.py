@@ -26,6 +26,7 @@ def whole(last: Message) -> Message:
         return last
     joined, fence = copy(last), ""
     joined.text, joined.raw_text, joined.hidden, joined.spans = "", "", [], []
+    joined.citations = []
     for piece in pieces(last):
         if _is_trimmed_at_a_cut(piece):
             joined.text += piece.raw_text
@@ -35,6 +36,7 @@ def whole(last: Message) -> Message:
             joined.hidden += piece.hidden
             joined.text += piece.text.removeprefix(fence)
         joined.raw_text += piece.raw_text
+        joined.citations += [each for each in piece.citations if each not in joined.citations]
         fence = open_fence(piece.text)
     return joined
 

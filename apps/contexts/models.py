@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from django.conf import settings
@@ -219,6 +220,11 @@ class Prefix(QuickModel, Rewindable):
     def __str__(self) -> str:
         return f"{self.role} on {self.model}"
 
+    @cached_property
+    def server_tools(self) -> frozenset[str]:
+        """The names of the tools that the service runs itself."""
+        return frozenset(tool["name"] for tool in json.loads(self.tools_json) if "type" in tool)
+
 
 class MessageQuerySet(models.QuerySet["Message"]):
     def standing(self) -> Self:
@@ -300,6 +306,9 @@ class Message(QuickModel, Rewindable):
     hidden = models.JSONField(default=list, help_text="The sentences that the filter took out.")
     spans = models.JSONField(default=list, help_text="Where each of those is in `raw_text`.")
     thinking = models.TextField(blank=True)
+    citations = models.JSONField(
+        default=list, db_default=[], blank=True, help_text="A reply's web pages: `url` and `title`."
+    )
     cut_off = models.BooleanField(
         default=False, db_default=False, help_text="A reply whose text the next one goes on with."
     )

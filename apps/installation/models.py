@@ -11,6 +11,7 @@ class Installation(models.Model):
 
     encrypted_api_key = models.TextField(blank=True)
     allow_unsandboxed = models.BooleanField(default=False)
+    allow_web_tools = models.BooleanField(default=False, db_default=False)
 
     def __str__(self) -> str:
         return "This installation"

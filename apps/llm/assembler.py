@@ -6,10 +6,11 @@ from typing import Protocol
 
 from apps.text import clean
 
+from . import web
 from .errors import UNREADABLE, Complaint, ModelError, Transient, classify
 from .models import Abilities
 from .reply import Reply, Usage, join_text
-from .settle import settle
+from .settle import sendable, settle
 from .values import Json, clean_json
 
 _UPDATES_EVENT = {"type": "thinking_holds_updates"}
@@ -88,7 +89,7 @@ class Assembler:
         self._log: list[Json | _Stretch] = []
         self._kinds: dict[int, str] = {}
         self._stretch: _Stretch | None = None
-        self._chunks = self._bytes = 0
+        self._chunks = self._bytes = self._request_tokens = 0
         self._ending: Json = {}
         self._error: ModelError | None = None
 
@@ -105,6 +106,14 @@ class Assembler:
     def text(self) -> str:
         """The text so far. It is joined anew on each read."""
         return join_text(_assemble(self.events))
+
+    @property
+    def web_blocks(self) -> list[Json]:
+        """The web tools' calls and results so far. They have run, however the reply ends."""
+        if not any(kind.endswith("_tool_result") for kind in self._kinds.values()):
+            return []
+        drafts = filter(web.tool_of, _assemble(self.events))
+        return [block for draft in drafts if (block := sendable(draft, cut_off=False))]
 
     @property
     def estimated_output(self) -> int | None:
@@ -139,7 +148,7 @@ class Assembler:
             raise Transient("The model's answer broke off before its end.")
         reason = str(self._ending.get("stop_reason") or "")
         reply = settle(_assemble(self.events), reason, self._ending.get("stop_details"), self.usage)
-        return replace(reply, chunks=self._chunks)
+        return replace(reply, chunks=self._chunks, request_tokens=self._request_tokens)
 
     def _add(self, index: int, kind: str, piece: object) -> None:
         if index not in self._kinds or not isinstance(piece, str):
@@ -197,6 +206,7 @@ class Assembler:
         match event:
             case {"type": "message_start", "message": {"usage": usage}}:
                 self._count(usage)
+                self._request_tokens = self.usage.prompt_tokens
             case {"type": "content_block_start", "index": index, "content_block": block}:
                 self._open(index, block)
             case {"type": "message_delta", "delta": dict(delta)}:
@@ -211,6 +221,9 @@ class Assembler:
 
     def _open(self, index: int, block: Json) -> None:
         kind = self._kinds[index] = block["type"]
+        # The service counts searches only at the end, which may never come. An error is free.
+        if kind == "web_search_tool_result" and isinstance(block.get("content"), list):
+            self.usage = replace(self.usage, web_searches=self.usage.web_searches + 1)
         if self._listener is not None:
             if self._in_update and kind == "text":
                 self._listener.block("thinking")  # or the two would run together as one passage
@@ -223,6 +236,8 @@ class Assembler:
         """The counts are totals so far, and an event may leave any of them out."""
         if isinstance(usage, dict):
             counts = {ours: usage.get(theirs) for theirs, ours in _USAGE_FIELDS.items()}
+            if isinstance(tools := usage.get("server_tool_use"), dict):
+                counts["web_searches"] = tools.get("web_search_requests")
             given = {name: n for name, n in counts.items() if isinstance(n, int) and n >= 0}
             self.usage = replace(self.usage, **given)
 

@@ -10,6 +10,7 @@ from decimal import Decimal
 from .reply import Usage
 
 _CACHE_WRITE_FACTOR = Decimal("1.25")  # for the five-minute cache
+_SEARCH_USD = Decimal("0.01")
 _ALIASES = {
     "claude-haiku-4-5-20251001": "claude-haiku-4-5",
     "claude-opus-4-5-20251101": "claude-opus-4-5",
@@ -84,4 +85,5 @@ def cost(model: str, usage: Usage, prices: Mapping[str, Price] = PRICES) -> Deci
         + usage.cache_read_tokens * price.cache_read_factor
     )
     factor = price.long_factor if usage.prompt_tokens > price.long_prompt else 1
-    return (weighted_input * price.input + usage.output_tokens * price.output) * factor / 1_000_000
+    tokens = (weighted_input * price.input + usage.output_tokens * price.output) * factor
+    return tokens / 1_000_000 + usage.web_searches * _SEARCH_USD

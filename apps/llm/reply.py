@@ -39,6 +39,7 @@ class Usage:
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    web_searches: int = 0
 
     @property
     def prompt_tokens(self) -> int:
@@ -61,6 +62,8 @@ class Reply:
     usage: Usage
     chunks: int = field(default=0, compare=False)
     """How many deltas it came in."""
+    request_tokens: int = field(default=0, compare=False)
+    """The request's own size. `usage` counts it again after each call that the service ran."""
 
     @property
     def text(self) -> str:

@@ -29,7 +29,7 @@ def settle(drafts: list[Json], reason: str, details: object, usage: Usage) -> Re
     for draft in [] if stop is Stop.REFUSAL else drafts:
         cut_off = stop is Stop.MAX_TOKENS and draft is drafts[-1]
         if draft["type"] != "tool_use":
-            if block := _sendable(draft, cut_off):
+            if block := sendable(draft, cut_off):
                 blocks.append(block)
         elif stop is not Stop.OTHER:
             calls.append(call := _call(draft, cut_off, taken={call.id for call in calls}))
@@ -48,7 +48,7 @@ def _stop(reason: str) -> Stop:
     return _STOPS.get(reason, Stop.OTHER)
 
 
-def _sendable(draft: Json, cut_off: bool) -> Json | None:
+def sendable(draft: Json, cut_off: bool) -> Json | None:
     """Return the block as the API takes it back, or None if it would take it in no form."""
     match draft["type"]:
         case "text":

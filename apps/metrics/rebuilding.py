@@ -41,7 +41,7 @@ def _request(call: ModelCall) -> llm.Request:
         return llm.Request(call.model, aside["system"], [], aside["messages"])
     history = History()
     history.extend(_messages(call))
-    tools, turns = json.loads(call.prefix.tools_json), history.turns(call.prefix_id)
+    tools, turns = json.loads(call.prefix.tools_json), history.turns(call.prefix)
     return llm.Request(call.model, call.prefix.system, tools, turns, call.may_use_tools)
 
 

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from apps import toolbox
 from apps.errors import Refusal
+from apps.llm import web
 from apps.narration import Filter
 from apps.profiles.models import Profile, shipped
 
@@ -13,7 +14,8 @@ from apps.profiles.models import Profile, shipped
 class ProfileForm(forms.ModelForm[Profile]):
     def clean_tools(self) -> str:
         text: str = self.cleaned_data["tools"]
-        if unknown := [name for name in Profile(tools=text).tool_names if not toolbox.knows(name)]:
+        names = (name for name in Profile(tools=text).tool_names if name not in web.NAMES)
+        if unknown := [name for name in names if not toolbox.knows(name)]:
             raise forms.ValidationError(f"There is no tool or category named {', '.join(unknown)}.")
         return text
 

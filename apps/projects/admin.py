@@ -22,6 +22,9 @@ class ProjectForm(forms.ModelForm[Project]):
     hosts = forms.CharField(
         widget=forms.Textarea({"rows": "4"}), required=False, help_text="One on each line."
     )
+    web_domains = forms.CharField(
+        widget=forms.Textarea({"rows": "4"}), required=False, help_text="Empty allows any."
+    )
 
     class Meta:
         widgets = dict.fromkeys(["source", "branch"], forms.TextInput({"class": "vLargeTextField"}))
@@ -30,11 +33,13 @@ class ProjectForm(forms.ModelForm[Project]):
         super().__init__(*args, **kwargs)
         self.initial["variables"] = values.as_lines(self.instance.variables)
         self.initial["hosts"] = "\n".join(self.instance.hosts)
+        self.initial["web_domains"] = "\n".join(self.instance.web_domains)
 
     def clean(self) -> dict[str, Any]:
         fields = self.cleaned_data
         try:
             fields["hosts"] = values.entries(fields.get("hosts", ""))
+            fields["web_domains"] = values.entries(fields.get("web_domains", ""), "Web domains")
             fields["variables"] = values.assignments(fields.get("variables", ""), "Variables")
             with transaction.atomic():
                 services.change(self.user, self.instance, **fields)
@@ -62,7 +67,7 @@ class ProjectAdmin(admin.ModelAdmin[Project]):
     inlines = [SetUps]
     fields = [
         *("name", "owner", "shared", "source", "branch"),
-        *("setup", "variables", "secrets", "hosts", "notes"),
+        *("setup", "variables", "secrets", "hosts", "web_domains", "notes"),
     ]
     readonly_fields = ["owner", "secrets"]
     list_display = ["name", "owner", "source", "shared", "allowed_hosts"]

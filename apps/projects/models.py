@@ -22,6 +22,9 @@ class Project(models.Model):
     variables = models.JSONField(default=dict, blank=True)
     encrypted_secrets = models.JSONField(default=dict, editable=False)
     hosts = models.JSONField(default=list, blank=True)
+    web_domains = models.JSONField(
+        default=list, db_default=[], blank=True, help_text="For web search and fetch. Empty is any."
+    )
     notes = models.TextField(blank=True, help_text="For the agent.")
     shared = models.BooleanField(default=False, help_text="Every user can see and use it.")
     created_at = models.DateTimeField(auto_now_add=True)

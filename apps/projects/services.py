@@ -39,6 +39,7 @@ class Fields(TypedDict, total=False):
     secrets: Mapping[str, str | None]
     """Only those to change. None removes one."""
     hosts: Sequence[str]
+    web_domains: Sequence[str]
     notes: str
     shared: bool
 
@@ -159,6 +160,7 @@ def _save(user: User, project: Project, fields: Fields) -> Project:
     project.setup = values.text(fields.get("setup", project.setup), "The set-up command")
     project.notes = values.text(fields.get("notes", project.notes), "The text of the notes")
     project.variables = values.variables(fields.get("variables", project.variables))
+    project.web_domains = values.web_domains(fields.get("web_domains", project.web_domains))
     project.shared = fields.get("shared", project.shared)
     _set_secrets(project, fields.get("secrets", {}))
     before = project.hosts

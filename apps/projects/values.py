@@ -78,6 +78,32 @@ def hosts(typed: Iterable[str], known: Iterable[str] = ()) -> list[str]:
     return list(map(str, parsed))
 
 
+def web_domains(typed: Iterable[str]) -> list[str]:
+    """Return them as the service takes them: in ASCII, and with no scheme or wildcard."""
+    domains = list(dict.fromkeys(_web_domain(entry.strip()) for entry in typed if entry.strip()))
+    if len(domains) > MAX_ENTRIES:
+        raise Refusal(f"A project can have {MAX_ENTRIES} web domains. Each covers its subdomains.")
+    return domains
+
+
+def _web_domain(typed: str) -> str:
+    shown = clean(typed.rpartition("@")[2][:100])
+    try:
+        host = Host.parse(typed.lstrip(".")).as_entry()
+    except Refusal:
+        raise Refusal(f"“{shown}” is not a domain. Write it as in docs.python.org.") from None
+    domain = host.name.removeprefix("*.")
+    if host.port or Host(domain).is_plainly_private or re.search(r":|\.\d+$", domain):
+        raise Refusal(
+            f"“{shown}” is not a public domain. Write one as in docs.python.org, "
+            "with no port or IP address."
+        )
+    # Dropping the path would allow more than was asked for.
+    if typed.split("://", 1)[-1].partition("/")[2]:
+        raise Refusal(f"“{shown}” has a path, but only a whole domain can be allowed: {domain}.")
+    return domain
+
+
 def assignments(typed: str, label: str) -> dict[str, str]:
     """Read NAME=value lines as a .env file has them."""
     found = {}
@@ -101,6 +127,6 @@ def as_lines(given: Mapping[str, str]) -> str:
     return "\n".join(f"{key}={quoted(value)}" for key, value in given.items())
 
 
-def entries(typed: str) -> list[str]:
-    """Split a list of hosts, however it is laid out."""
-    return re.findall(r"[^\s,;]+", text(typed, "The list of hosts"))
+def entries(typed: str, label: str = "The list of hosts") -> list[str]:
+    """Split a list of hosts or domains, however it is laid out."""
+    return re.findall(r"[^\s,;]+", text(typed, label))

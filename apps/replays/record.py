@@ -272,6 +272,8 @@ class Said(Part):
     given: str = ""
     """What only the model was meant to read: results, and a sub-agent's brief."""
     plan: PlanOutcome | None = None
+    sources: list[str] = []
+    """The addresses of the web pages that a reply cites."""
 
 
 Transcript = dict[str, list[Said]]

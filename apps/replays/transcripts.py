@@ -46,7 +46,13 @@ def _said(message: Message, agent: str, plan: PlanOutcome | None) -> Said:
     raw_text = message.raw_text if message.speaker == Message.Speaker.ASSISTANT else ""
     kind = message.topic or message.type
     return Said(
-        speaker=message.speaker, type=kind, text=text, raw_text=raw_text, given=given, plan=plan
+        speaker=message.speaker,
+        type=kind,
+        text=text,
+        raw_text=raw_text,
+        given=given,
+        plan=plan,
+        sources=[each["url"] for each in message.citations],
     )
 
 
@@ -112,6 +118,8 @@ def _passages(messages: list[Said], raw: bool) -> Iterator[_Passage]:
         elif text := ((raw and said.raw_text) or said.text).strip("\n").rstrip():
             name = said.speaker if said.type == Message.Type.TEXT else said.type
             yield _Passage(_HEADINGS.get(name, name.capitalize()), text, name not in _HEADINGS)
+        if said.sources:
+            yield _Passage("Sources", "\n".join(said.sources), False)
 
 
 def _steps(said: Said, plan: PlanOutcome) -> str:

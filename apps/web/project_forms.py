@@ -23,6 +23,7 @@ def read(request: Request) -> services.Fields:
         "variables": values.assignments(typed(request, "variables"), "Variables"),
         "secrets": removed | values.assignments(typed(request, "secrets"), "Secrets"),
         "hosts": values.entries(typed(request, "hosts")),
+        "web_domains": values.entries(typed(request, "web_domains"), "Web domains"),
         "notes": typed(request, "notes"),
         "shared": "shared" in request.POST,
     }
@@ -33,6 +34,7 @@ def shown(user: User, project: Project) -> dict[str, object]:
         "project": project,
         "variables": values.as_lines(project.variables),
         "hosts": "\n".join(project.hosts),
+        "web_domains": "\n".join(project.web_domains),
         "listed_hosts": settings.AGENTCHAT_NETWORK_HOSTS,
         "may_allow_hosts": access.may_allow_hosts(user),
     }

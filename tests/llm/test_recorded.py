@@ -16,7 +16,7 @@ from .talk import Ear, ask, fed, history_after
 class Expected:
     stop: Stop
     types: str
-    tokens: tuple[int, int]
+    tokens: tuple[int, ...]
     opening: str = ""
     calls: list[tuple] = field(default_factory=list)
 
@@ -48,7 +48,7 @@ STREAMS = {
     "pause_turn_trimmed": Expected(
         Stop.PAUSE,
         f"thinking text {SEARCH * 8} text {SEARCH * 2} text server_tool_use",
-        (404500, 943),
+        (404500, 943, 0, 0, 10),
         "I'll run these searches",
     ),
     "redacted_thinking": Expected(
@@ -96,7 +96,7 @@ STREAMS = {
         "Pydantic AI is",
     ),
     "web_search_citations": Expected(
-        Stop.END, SEARCH + "text " * 10, (10423, 341), "Based on the search results"
+        Stop.END, SEARCH + "text " * 10, (10423, 341, 0, 0, 1), "Based on the search results"
     ),
 }
 

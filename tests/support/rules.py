@@ -54,7 +54,7 @@ _BLOCK_FIELDS = {
 
 
 def first_refusal(request: Request, window: int) -> str | None:
-    for rule in (_parameters, _tools, _messages, _blocks, _pairing, _caching):
+    for rule in (_parameters, _tools, _messages, _blocks, _pairing, _web, _caching):
         if message := next(rule(request), None):
             return message
     if path := unbound_thinking(request):
@@ -174,6 +174,23 @@ def _pairing(request: Request) -> Iterator[str]:
 def _missing_results(ids: set[str]) -> str:
     found = json.dumps(sorted(ids))
     return f"`tool_use` ids were found without `tool_result` blocks immediately after: {found}"
+
+
+def _web(request: Request) -> Iterator[str]:
+    """A web call may lack its result only while nothing but tool results follows its reply."""
+    for index, tool in enumerate(request.body.get("tools", [])):
+        if not all(re.fullmatch(r"[a-z0-9.-]+", name) for name in tool.get("allowed_domains", [])):
+            yield f"tools.{index}.allowed_domains: Domains must be ASCII, and have no scheme"
+    open_calls: dict[str, str] = {}
+    for path, role, block in request.blocks():
+        if block["type"] == "server_tool_use" and block["name"] in request.tool_names:
+            open_calls[block["id"]] = block["name"]
+        elif (name := block["type"].removesuffix("_tool_result")) in request.tool_names:
+            if open_calls.pop(block["tool_use_id"], None) != name:
+                yield f"{path}: unexpected `tool_use_id` found in `{block['type']}` blocks"
+        elif role == "user" and block["type"] != "tool_result":
+            for id, name in open_calls.items():
+                yield f"`{name}` tool use with id `{id}` was found without its result block"
 
 
 def _caching(request: Request) -> Iterator[str]:

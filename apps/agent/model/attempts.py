@@ -16,8 +16,9 @@ from apps.agent.model import budgets
 from apps.agent.prompt import sizes
 from apps.contexts import journal
 from apps.contexts.models import Prefix, to_wire
+from apps.llm import web
 from apps.runs.models import ModelCall
-from apps.runs.services import drafts
+from apps.runs.services import calls, drafts
 from apps.text import clean
 
 T = TypeVar("T")
@@ -116,7 +117,8 @@ async def attempt(
             raise
         finally:
             _complete(agent, record, request, assembler, appended)
-            await _save(agent, record, failure)
+            resumed = agent.history.resumed_calls(record.prefix_id)
+            await _save(agent, record, failure, list(web.uses(resumed + assembler.web_blocks)))
 
 
 def _output_limit(agent: Agent, request: llm.Request) -> int:
@@ -161,8 +163,10 @@ def _complete(
         setattr(record, name, tokens)
 
 
-async def _save(agent: Agent, record: ModelCall, failure: llm.ModelError | None) -> None:
-    """Record the call and charge for it.
+async def _save(
+    agent: Agent, record: ModelCall, failure: llm.ModelError | None, uses: list[web.Use]
+) -> None:
+    """Record the call with its searches and fetches, and charge for it.
 
     The record of a successful round is committed with its reply. One that holds a reservation is
     committed at once, since other calls may be waiting for that money.
@@ -175,6 +179,8 @@ async def _save(agent: Agent, record: ModelCall, failure: llm.ModelError | None)
         record.pk, record.saved_revision = None, revision  # an earlier try may have been undone
         record.save()
         charge()
+        for use in uses:
+            calls.of_web_use(agent.lease, agent.context, revision, use).save()
         if failure:
             details = {"call": record.pk, "type": type(failure).__name__, **vars(failure)}
             journal.note(agent.lease.context_id, revision, journal.Kind.MODEL_ERROR, **details)

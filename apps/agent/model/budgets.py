@@ -17,6 +17,7 @@ from apps.agent.agent import Agent, Payment, Waiting
 from apps.agent.database import db
 from apps.agent.prompt import sizes
 from apps.errors import OverLimit
+from apps.llm import web
 from apps.plans.models import Plan
 from apps.runs.models import Question, Reservation
 from apps.runs.services import allowances, questions
@@ -64,8 +65,16 @@ async def _may_begin(agent: Agent, usd: Decimal) -> bool:
 
 
 def _most(request: llm.Request) -> Decimal | None:
-    prompt = sizes.of_request(request)
-    usage = llm.Usage(cache_write_tokens=prompt, output_tokens=request.max_tokens or 0)
+    """After each web call the service reads the prompt again, with the results so far."""
+    tools = request.tools if request.may_use_tools else []
+    uses = {tool["name"]: tool["max_uses"] for tool in tools if "max_uses" in tool}
+    prompt, passes = sizes.of_request(request), sum(uses.values())
+    usage = llm.Usage(
+        cache_write_tokens=prompt + passes * web.RESULT_TOKENS,
+        cache_read_tokens=sum(prompt + done * web.RESULT_TOKENS for done in range(passes)),
+        output_tokens=request.max_tokens or 0,
+        web_searches=uses.get(web.SEARCH, 0),
+    )
     return llm.cost(request.model, usage, llm.Price.table(settings.AGENTCHAT_PRICES))
 
 

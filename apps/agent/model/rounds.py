@@ -13,10 +13,19 @@ from apps.agent.database import db
 from apps.agent.model import attempts, budgets, limits, recovery
 from apps.agent.model.stream import Draft, Publisher
 from apps.agent.plans import fallback, from_text
-from apps.agent.prompt import compaction, instructions, notes, prefixes, prompts, tool_selection
+from apps.agent.prompt import (
+    compaction,
+    instructions,
+    notes,
+    prefixes,
+    prompts,
+    sizes,
+    tool_selection,
+)
 from apps.contexts.continued import Beginning
 from apps.contexts.models import Json, Message, Prefix
 from apps.contexts.services import system_message
+from apps.llm import web
 from apps.runs.models import Ending, ModelCall, Outcome, ToolCall
 from apps.runs.services import calls, drafts
 
@@ -90,7 +99,7 @@ async def _ask(agent: Agent) -> tuple[llm.Reply, drafts.Written]:
             is_overflow = isinstance(error, llm.WindowExceeded)
             if isinstance(error, llm.WindowExceeded) and _learn_window(agent, error):
                 continue
-            turns = agent.history.turns(agent.store.prefix.pk if agent.store.prefix else None)
+            turns = agent.history.turns(agent.store.prefix)
             # In an overflow a summary goes first, as it loses less than taking files away.
             may_drop_media = recovers and (compacted or not is_overflow)
             if may_drop_media and await trials.without_media(error, turns):
@@ -125,7 +134,7 @@ async def _attempt(agent: Agent) -> tuple[llm.Reply, drafts.Written]:
     if not agent.parent:
         await agent.world.before_reply()
     prefix, revision, beginning = await db(_begin, agent)
-    tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix.pk)
+    tools, turns = json.loads(prefix.tools_json), agent.history.turns(prefix)
     request = llm.Request(prefix.model, prefix.system, tools, turns, not limits.is_last_call(agent))
     draft = Draft(agent, beginning)
     on_the_page = Publisher(agent.lease, draft, revision, after_retry=agent.counts.retries > 0)
@@ -141,20 +150,28 @@ def _begin(agent: Agent) -> tuple[Prefix, int, Beginning]:
 
     A message that is sent after this waits for the next round.
     """
-    with agent.store.commit(with_queued=True) as revision:
+    # The request is the last moment to withhold web tools, so then the rights are read anew.
+    with agent.store.commit(with_queued=True, exact=bool(agent.rights.web_tools)) as revision:
         tool_selection.for_request(agent)
         before = agent.store.prefix
         prefix, beginning = prefixes.current(agent), Beginning(agent.history.cut_off)
         if not (agent.parent or (before and before.model == prefix.model)):
             _say_if_withdrawn(agent, revision)
-        if not agent.history.paused:
-            for topic, note in [*notes.new(agent).items(), *instructions.new(agent, revision)]:
-                message = system_message(agent.context.pk, revision, topic, sent=note)
-                agent.store.add_message(message)
+        # A note would end the turn in which the service has a call to run, so it waits a round.
+        if not agent.history.resumed_calls(prefix.pk) or limits.is_last_call(agent):
+            _add_notes(agent, revision)
         if not agent.parent:
             drafts.begin(agent.lease, revision, beginning.message_id)
     agent.counts.requests += 1
     return prefix, revision, beginning
+
+
+def _add_notes(agent: Agent, revision: int) -> None:
+    new = [*notes.new(agent).items(), *instructions.new(agent, revision)]
+    if agent.history.paused:  # and can't be resumed, so the API needs a user turn
+        new.append((Message.Topic.REMINDER, prompts.text("go_on")))
+    for topic, note in new:
+        agent.store.add_message(system_message(agent.context.pk, revision, topic, sent=note))
 
 
 def _say_if_withdrawn(agent: Agent, revision: int) -> None:
@@ -173,7 +190,7 @@ def _commit_reply(
         if card and card.prose != reply.text:
             written = _showing_only(agent, card.prose, written)
         drafts.clear(agent.lease)
-        agent.context.tokens = reply.usage.prompt_tokens + reply.usage.output_tokens
+        agent.context.tokens = sizes.after(reply)
         agent.context.save(update_fields=["tokens", "window", "window_refused"])
         if reply.blocks:
             _add_reply(agent, revision, reply, written)
@@ -205,7 +222,7 @@ def _add_reply(agent: Agent, revision: int, reply: llm.Reply, written: drafts.Wr
         rows.append(calls.new(agent.lease, agent.context, revision, id, use.name, arguments, tool))
     common = {"context": agent.context, "revision": revision, "speaker": Message.Speaker.ASSISTANT}
     message = Message(**common, prefix=agent.store.prefix, **written)
-    message.blocks = blocks
+    message.blocks, message.citations = blocks, web.sources(blocks)
     listing = "\n".join(map(str, rows))
     if not written["raw_text"].strip():
         message.type, message.text, message.raw_text = Message.Type.TOOL_CALL, listing, ""

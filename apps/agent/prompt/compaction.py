@@ -107,16 +107,17 @@ async def _appended(agent: Agent, window: int) -> str:
     is_sendable = not (history.awaits_results or history.paused or history.failed_at)
     if not (agent.world.recovers() and is_sendable and prefix and prefix.model == agent.model):
         return ""
-    if size > _APPENDS_UP_TO * window:
+    if size > _APPENDS_UP_TO * window or history.resumed_calls(prefix.pk):
         return ""
     task = prompts.text("summarise_now", contents=prompts.text("summary_contents"))
     request = llm.Request(
         prefix.model,
         prefix.system,
         json.loads(prefix.tools_json),
-        blocks.ending_in(history.turns(prefix.pk), task),
+        blocks.ending_in(history.turns(prefix), task),
         # Forbidding tools is more reliable than asking, but it invalidates the cached messages.
-        may_use_tools=size > _WORTH_THE_CACHE,
+        # The service would carry out a web call, even if web tools have been turned off since.
+        may_use_tools=size > _WORTH_THE_CACHE and not prefix.server_tools,
         is_last=True,
     )
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from apps.agent.prompt import blocks, prompts
 from apps.contexts.models import Json
+from apps.llm import web
 
 # The order within a user turn. The API demands that tool results come first.
 FIRST, NOTE, PERSON = range(3)
@@ -58,9 +59,12 @@ def remaining(entries: list[Entry], keys: Set[str]) -> list[Entry]:
     kept: list[Entry] = []
     calls: set[str] = set()
     note = prompts.text("left_out")
+    # A web call and its result can be in two replies, and the API takes neither alone.
+    gone = {_web_id(b) for entry in entries if entry.key in keys for b in entry.blocks} - {None}
     for entry in entries:
         if entry.key not in keys:
-            kept.append(_without_media(entry, keys))
+            paired = [block for block in entry.blocks if _web_id(block) not in gone]
+            kept.append(_without_media(replace(entry, blocks=paired), keys))
             calls.update(block["id"] for block in entry.blocks if block["type"] == "tool_use")
         elif ids := [b["tool_use_id"] for b in entry.blocks if b.get("tool_use_id") in calls]:
             result = {"type": "tool_result", "content": note, "is_error": True}
@@ -69,6 +73,10 @@ def remaining(entries: list[Entry], keys: Set[str]) -> list[Entry]:
             gap = [blocks.text(note)]
             kept.append(replace(entry, role="user", rank=NOTE, blocks=gap, topic=""))
     return kept
+
+
+def _web_id(block: Json) -> str | None:
+    return block.get("id", block.get("tool_use_id")) if web.tool_of(block) else None
 
 
 def _without_media(entry: Entry, keys: Set[str]) -> Entry:

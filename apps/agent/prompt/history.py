@@ -6,10 +6,10 @@ from datetime import datetime
 from itertools import groupby, takewhile
 
 from apps.agent.prompt import blocks as content
-from apps.agent.prompt import entries
+from apps.agent.prompt import entries, prompts
 from apps.agent.prompt.entries import FIRST, NOTE, PERSON, Entry
-from apps.contexts.models import Json, Message
-from apps.llm import Turn
+from apps.contexts.models import Json, Message, Prefix
+from apps.llm import Turn, web
 
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
@@ -125,9 +125,9 @@ class History:
             self.noted_at[entry.blocks[0]["text"]] = entry.created_at
 
     def _add(self, message: Message, blocks: list[Json]) -> None:
-        if message.speaker == Message.Speaker.ASSISTANT and self.paused:
-            # This reply's thinking is signed over the paused call, so the call must stay.
-            self._unanswered -= {block.get("id") for block in self._entries[-1].blocks}
+        if message.speaker == Message.Speaker.ASSISTANT:
+            # This reply's thinking is signed over the calls that it resumed, so they must stay.
+            self._unanswered -= {call["id"] for call in self.resumed_calls(message.prefix_id)}
         for block in blocks:
             if block["type"] == "tool_use":
                 self.call_ids.add(block["id"])
@@ -211,6 +211,20 @@ class History:
         last = self._entries[-1].blocks if self._entries else []
         return any(block.get("id") in self._unanswered for block in last)
 
+    def resumed_calls(self, prefix_id: int | None) -> list[Json]:
+        """The last reply's server calls that the service will run if it is asked now.
+
+        It leaves one open when it pauses, or when the model calls one of our tools beside it. It
+        goes on only with the same tools, and if nothing but our results has been added. Any other
+        open call is left out of requests, as the API would refuse it.
+        """
+        for entry in reversed(self._entries if self._unanswered else []):
+            if entry.role == "assistant" and entry.prefix_id == prefix_id:
+                return [block for block in entry.blocks if block.get("id") in self._unanswered]
+            if entry.role == "assistant" or entry.rank != FIRST:
+                break
+        return []
+
     def wants_reply(self) -> bool:
         if self._resting or not self._entries or self._entries[-1].waits:
             return False
@@ -245,17 +259,17 @@ class History:
         replies = (entry.blocks for entry in reversed(self._entries) if entry.role == "assistant")
         return content.calls(next(replies, []))
 
-    def turns(self, prefix_id: int | None, *, with_unanswered: bool = True) -> list[Json]:
+    def turns(self, prefix: Prefix | None, *, with_unanswered: bool = True) -> list[Json]:
         """Return the request's messages. Thinking signed under another prefix is left out."""
-        abandoned = set() if self.paused else self._unanswered
+        prefix_id = prefix.pk if prefix else None
+        abandoned = self._unanswered - {call["id"] for call in self.resumed_calls(prefix_id)}
         skipped = set() if with_unanswered else set(self.unanswered_ids())
         purpose = (prefix_id, frozenset(abandoned), skipped)
         _, start, turns = self._settled if self._settled[0] == purpose else (None, 0, [])
         kept = [
             (index, entry, blocks)
             for index, entry in enumerate(self._entries[start:], start)
-            if entry.message_id not in skipped
-            and (blocks := _sendable(entry, prefix_id, abandoned))
+            if entry.message_id not in skipped and (blocks := _sendable(entry, prefix, abandoned))
         ]
         turns = list(turns)
         for role, items in groupby(kept, key=lambda item: item[1].role):
@@ -300,15 +314,28 @@ def _as_note(result: Json) -> list[Json]:
     return [note, *content.media([result])]
 
 
-def _sendable(entry: Entry, prefix_id: int | None, abandoned: set[str]) -> list[Json]:
+def _carried_over(blocks: list[Json], prefix: Prefix | None) -> Iterator[Json]:
+    """Yield a reply's blocks for another prefix than its own, which may lack the web tools.
+
+    A note takes the place of such a call. It quotes no result, as a page's text must not pass for
+    the model's own words. Citations go too, since they point into results.
+    """
+    for block in blocks:
+        if prefix and (tool := web.tool_of(block)) and tool not in prefix.server_tools:
+            if block["type"] in _SERVER_CALLS:
+                yield content.text(prompts.text("web_withdrawn", tool=tool))
+        elif block["type"] == "text":
+            yield content.text(block["text"])
+        elif block["type"] not in content.THINKING:
+            yield block
+
+
+def _sendable(entry: Entry, prefix: Prefix | None, abandoned: set[str]) -> list[Json]:
     if entry.role == "user":
         return entry.blocks
-    blocks = [
-        block
-        for block in entry.blocks
-        if block.get("id") not in abandoned
-        and (entry.prefix_id == prefix_id or block["type"] not in content.THINKING)
-    ]
+    blocks = [block for block in entry.blocks if block.get("id") not in abandoned]
+    if not prefix or entry.prefix_id != prefix.pk:
+        blocks = list(_carried_over(blocks, prefix))
     while blocks and blocks[-1]["type"] in content.THINKING:
         blocks.pop()
     said = any(

@@ -1,5 +1,6 @@
 """Choosing the system prompt and the tools that open a request."""
 
+import json
 import platform
 from collections.abc import Iterable
 from functools import lru_cache
@@ -46,7 +47,7 @@ def _wanted(agent: Agent) -> dict[str, str]:
         "role": agent.rights.role,
         "model": agent.model,
         "instructions": _instructions(agent.rights),
-        "tools_json": _definitions(tuple(agent.rights.offered)),
+        "tools_json": _tools_json(agent.rights),
     }
 
 
@@ -68,6 +69,11 @@ def _start(agent: Agent) -> Prefix:
     return prefix
 
 
+def _tools_json(rights: Rights) -> str:
+    own = _definitions(tuple(rights.offered))
+    return to_wire(json.loads(own) + rights.web_tools) if rights.web_tools else own
+
+
 @lru_cache(maxsize=_REMEMBERED)
 def _definitions(tools: Tools) -> str:
     return to_wire([tool.definition() for tool in tools])
@@ -84,7 +90,7 @@ def _system(agent: Agent) -> str:
     return prompts.text(
         "system",
         role=f"{section}\n\n{_instructions(rights)}".strip(),
-        advice=_advice(held),
+        advice=_advice(held) + (f"\n- {prompts.text('web')}" if rights.web_tools else ""),
         placeholders=prompts.text("placeholders"),
         system=f"{platform.system()} on {platform.machine()}",
         commands=_commands(rights.sandbox, held + plannable if CREATE_PLAN in held else held),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from apps import llm, media
 from apps.agent.prompt import blocks
 from apps.contexts.models import Json, to_wire
+from apps.llm import web
 from apps.text import shorten
 
 _BYTES_PER_TOKEN = 2.5
@@ -31,6 +32,9 @@ def _of_block(block: Json) -> int:
         return media.pages(block) * _PAGE_TOKENS or _PICTURE_TOKENS
     if block["type"] == "tool_result" and isinstance(block["content"], list):
         return of_blocks([block | {"content": ""}, *block["content"]])
+    match block:
+        case {"content": {"content": {"source": {"type": "base64"}} as fetched_pdf}}:
+            return _of_block(fetched_pdf)
     return of_text(to_wire(block))
 
 
@@ -38,6 +42,15 @@ def of_request(request: llm.Request) -> int:
     contents = (message["content"] for message in request.messages)
     fixed = of_text(request.system + to_wire(request.tools))
     return fixed + sum(of_text(c) if isinstance(c, str) else of_blocks(c) for c in contents)
+
+
+def after(reply: llm.Reply) -> int:
+    """The size of a conversation with this reply in it, and with the pages that it brought."""
+    counted = reply.usage.prompt_tokens + reply.usage.output_tokens
+    if not (reply.request_tokens and (found := list(filter(web.tool_of, reply.blocks)))):
+        return counted
+    # The service's count is a sum over its passes, and so can be several times too high.
+    return min(counted, reply.request_tokens + of_blocks(found) + reply.usage.output_tokens)
 
 
 def fit(text: str, tokens: float) -> str:

@@ -44,6 +44,7 @@ class ModelCall(QuickModel):
     output_tokens = models.PositiveIntegerField(default=0)
     cache_read_tokens = models.PositiveIntegerField(default=0)
     cache_write_tokens = models.PositiveIntegerField(default=0)
+    web_searches = models.PositiveIntegerField(default=0, db_default=0)
     cost_usd = models.DecimalField(max_digits=14, decimal_places=8, null=True)
     is_estimate = models.BooleanField(
         default=False, db_default=False, help_text="It was cut off, so its output is estimated."

@@ -6,6 +6,7 @@ from typing import Self
 from django.db import models
 
 from apps.contexts.models import Context, Json, Message, Rewindable
+from apps.llm import web
 from apps.runs.models.runs import Run
 from apps.sql import QuickModel
 
@@ -16,7 +17,10 @@ class ToolCallQuerySet(models.QuerySet["ToolCall"]):
 
 
 class ToolCall(QuickModel, Rewindable):
-    """A call that a reply asked for, or with no `reply`, one that a plan spells out."""
+    """A call that a reply asked for, or with no `reply`, one that a plan spells out.
+
+    A web search or fetch has no `reply` either, as we owe the model no result for it.
+    """
 
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -80,7 +84,7 @@ class ToolCall(QuickModel, Rewindable):
 
     @property
     def is_planned(self) -> bool:
-        return self.reply_id is None
+        return self.reply_id is None and self.name not in web.NAMES
 
     @property
     def is_check(self) -> bool:
@@ -114,6 +118,8 @@ class ToolCall(QuickModel, Rewindable):
             "goal",
             "title",
             "description",
+            "query",
+            "url",
         )
         return next((str(arguments[name])[:200] for name in names if arguments.get(name)), "")
 

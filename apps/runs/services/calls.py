@@ -8,14 +8,17 @@ from django.utils import timezone
 
 from apps import sql
 from apps.contexts.models import Context, Json, Message, to_wire
+from apps.llm import web
 from apps.media import without_data
 from apps.runs.leases import Lease
 from apps.runs.models import Question, ToolCall
 from apps.runs.services import questions
+from apps.text import shorten
 from apps.tools.base import Signature
 from apps.tools.conversation import AskUser
 
 Status = ToolCall.Status
+_WEB_RESULT_CHARACTERS = 4000
 UNKNOWN = (
     "The server restarted while this call ran, so it is not known whether it took effect. "
     "Check before you repeat it."
@@ -58,6 +61,15 @@ def new(
         created_revision=revision,
         revision=revision,
     )
+
+
+def of_web_use(lease: Lease, context: Context, revision: int, use: web.Use) -> ToolCall:
+    """Return an unsaved record of a call that the service ran. It never started here."""
+    call = new(lease, context, revision, use.id, use.name, use.arguments, None)
+    call.status = Status.FAILED if use.is_error else Status.DONE
+    call.result, call.read_only = shorten(use.text, _WEB_RESULT_CHARACTERS), True
+    call.finished_at = timezone.now()
+    return call
 
 
 def wait(lease: Lease, call: ToolCall) -> None:

@@ -106,15 +106,24 @@ def unfinished(context: Context) -> int:
 
 
 def transcript(child: Context) -> list[Message | ToolCall]:
-    """Each reply is followed by its calls. A step's check belongs to no reply, and comes last."""
+    """Each reply is followed by its calls. A step's check belongs to no reply, and comes last.
+
+    Searches and fetches come before the reply that they led to.
+    """
     calls: dict[int | None, list[ToolCall]] = defaultdict(list)
     for call in child.tool_calls.all():
         calls[call.reply_id].append(call)
     messages = child.messages.placed().listed().defer("blocks_json")
     entries: list[Message | ToolCall] = []
     for message in messages:
+        while (own := calls[None]) and _led_to(own[0], message):
+            entries.append(own.pop(0))
         entries += [message, *calls[message.pk]]
     return [*entries, *calls[None]]
+
+
+def _led_to(call: ToolCall, message: Message) -> bool:
+    return not call.is_planned and call.created_revision <= message.revision
 
 
 def _children(context: Context) -> QuerySet[Context]:

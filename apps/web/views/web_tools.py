@@ -1,0 +1,17 @@
+"""The set-up page's switch for web search and fetch."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from apps.errors import Missing
+from apps.installation import web_tools
+from apps.web.http import Request
+
+
+@require_POST
+def allow(request: Request) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise Missing("The set-up page is for administrators.")
+    web_tools.allow(request.POST.get("allow") == "yes")
+    return render(request, "setup/web.html")
