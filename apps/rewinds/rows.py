@@ -5,9 +5,11 @@ from typing import Any
 from django.db.models import QuerySet
 
 from apps.agent.prompt import sizes
+from apps.agent.prompt.history import History
 from apps.changes.models import Change
 from apps.contexts import services as contexts
 from apps.contexts.models import Context, Entry, Json, Message, Prefix, Rewind, Role, Upload
+from apps.llm import web
 from apps.plans.models import Start
 from apps.rewinds import former, plans
 from apps.rewinds.cuts import Cut
@@ -95,6 +97,10 @@ def _tokens(context: Context) -> int:
     if summary := messages.filter(topic=Message.Topic.SUMMARY, revision__gt=last.revision).last():
         fixed = sizes.of_text(last.prefix.system + last.prefix.tools_json)
         return fixed + sizes.of_blocks(summary.blocks)
+    if any(map(web.tool_of, last.blocks)):  # then the call's counts are sums over several passes
+        (history := History()).extend(messages)
+        blocks = (block for turn in history.turns(last.prefix) for block in turn["content"])
+        return sizes.of_text(last.prefix.system + last.prefix.tools_json) + sizes.of_blocks(blocks)
     calls = context.model_calls.filter(phase=ModelCall.Phase.TURN, revision__lt=last.revision)
     counts = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
     return sum(calls.order_by("pk").values_list(*counts).last() or ())

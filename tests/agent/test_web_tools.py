@@ -239,13 +239,16 @@ def test_a_summary_cannot_search_and_may_read_what_was_fetched(chat, model):
 
 @pytest.mark.slow
 def test_rewind_export_and_replay_work_after_they_are_off(chat, model):
-    model.say(answer_from_a_search())
-    chat.ask("When?")
+    model.say(Reply(call := search(), stop="pause_turn"))
+    model.say(Reply(call.found(URL), cited("At six.", URL)))
+    tokens = chat.ask("When?")["tokens"]
     model.say(Reply(call := fetch(), Call("list_dir")), Reply(call.fetched("6"), "Six."))
     chat.ask("Check.")
     web_tools.allow(False)
     rewind = rewinds.rewind(chat, "Check.")
-    assert "web_fetch" not in chat.page() and "tide tables" in chat.page()
+    assert "web_fetch" not in chat.page()
+    assert "tide tables" in chat.page()
+    assert chat.state()["tokens"] == pytest.approx(tokens, rel=0.1)
     rewinds.restore(chat, rewind)
     assert chat.ask("Thanks.")["outcome"] == "completed"
 

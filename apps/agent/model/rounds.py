@@ -225,8 +225,9 @@ def _add_reply(agent: Agent, revision: int, reply: llm.Reply, written: drafts.Wr
     message.blocks, message.citations = blocks, web.sources(blocks)
     listing = "\n".join(map(str, rows))
     if not written["raw_text"].strip():
-        message.type, message.text, message.raw_text = Message.Type.TOOL_CALL, listing, ""
-        message.continues = None
+        # One with only web calls is no TOOL_CALL, since no message of results will follow it.
+        message.type = Message.Type.TOOL_CALL if rows else Message.Type.TEXT
+        message.text, message.raw_text, message.continues = listing, "", None
     elif reply.stop is llm.Stop.MAX_TOKENS and not rows:
         message.cut_off = bool(message.text.strip() or message.continues_id)
     agent.store.add_message(message)
