@@ -129,10 +129,11 @@ class Signature(Generic[A]):
 
     def definition(self) -> dict[str, Any]:
         """Return the tool as the Messages API takes it."""
+        whole = schema.input_schema(self.arguments)
         return {
             "name": self.name,
             "description": " ".join((self.arguments.__doc__ or "").split()),
-            "input_schema": schema.input_schema(self.arguments),
+            "input_schema": schema.shortened(whole, keep_bounds=bool(self.permissions)),
         }
 
     def coerced(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -145,6 +146,9 @@ class Signature(Generic[A]):
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
+        """The whole schema. A provider's tool has no fields here, and brings its own."""
+        if self.arguments.model_fields:
+            return schema.input_schema(self.arguments)
         return dict(self.definition()["input_schema"])
 
     def faults(self, arguments: dict[str, Any]) -> list[Fault]:

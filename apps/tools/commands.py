@@ -31,8 +31,8 @@ class ExecuteCommand(Arguments):
 
 
 class TryCommand(Arguments):
-    """Run a shell command on a throw-away copy of the workspace, with no network. All that it
-    writes is dropped. Use it to run tests, and to prove a plan's checks."""
+    """Run a shell command on a throw-away copy of the workspace, with no network: tests, or a
+    plan's checks."""
 
     command: str = Field(min_length=1)
     timeout_seconds: int | None = Field(None, ge=1)

@@ -33,7 +33,7 @@ class AskUser(Arguments):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     question: Annotated[Text, StringConstraints(min_length=1)]
-    context: Text = Field("", description="What the user needs to know to decide.")
+    context: Text = Field("", description="What they need to decide.")
     severity: Literal["critical", "major", "minor"] = "minor"
     options: list[Option] = Field(default_factory=list, max_length=MAX_OPTIONS)
     default: Line = Field("", description="The recommended option's value.")
@@ -50,14 +50,14 @@ class AskUser(Arguments):
 
 
 class Task(Arguments):
-    """Give a sub-agent self-contained work and get its answer. It sees only your prompt. Calls in
-    one reply run in parallel, so have them change different files."""
+    """Give a sub-agent work. It sees only your prompt. Calls in one reply run in parallel, so
+    have them change different files."""
 
     description: Line = Field(description="A few words, for the user.")
     prompt: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
         description="All it must know, and what to report."
     )
-    agent: Line = Field("general", min_length=1, description="The kind of sub-agent.")
+    agent: Line = Field("general", min_length=1)
 
 
 class LoadTools(Arguments):
@@ -72,8 +72,7 @@ class Todo(Arguments):
 
 
 class TodoWrite(Arguments):
-    """Replace the to-do list that the user watches. List long work's phases, and update it as
-    each starts and ends."""
+    """Replace the to-do list that the user watches. Keep it current in long work."""
 
     todos: list[Todo] = Field(max_length=MAX_TODOS)
 

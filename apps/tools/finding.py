@@ -38,11 +38,11 @@ class ListDir(Arguments):
     """
 
     path: str = ""
-    glob: str = Field("", description="Such as *.py, src/**/*.{ts,tsx}, or * for all.")
+    glob: str = Field("", description="Such as *.py or src/**/*.{ts,tsx}.")
 
 
 class Search(Arguments):
-    """Find lines that match a regex, as path:number:text.
+    """Find lines that match a regex.
 
     Skips binary files, and what .gitignore ignores unless path names it.
     """

@@ -48,12 +48,12 @@ _LONGEST_LISTING_BYTES = 2**20
 
 
 class GitRead(Arguments):
-    """Read git history: log (last 50 commits), show (a commit), diff (tracked files against a
+    """Read git history. Actions: log (last 50 commits), show, diff (tracked files against a
     revision, or a range), blame (needs path)."""
 
     action: Literal["log", "show", "diff", "blame"]
     revision: str | None = Field(
-        None, description="One revision or range; HEAD by default. show also takes REV:file."
+        None, description="Or a range; default HEAD. show also takes REV:file."
     )
     path: str | None = Field(None, description="Only this file or folder.")
 

@@ -18,6 +18,7 @@ class PlannedCall(Arguments):
     arguments: dict[str, Any] = Field(default_factory=dict)
 
 
+# The prompt in planning.md explains the fields that have no description.
 class PlannedStep(Arguments):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -28,25 +29,13 @@ class PlannedStep(Arguments):
     depends_on: list[StepId] | None = Field(
         None, max_length=MAX_STEPS, description="Default: the step before. [] for none."
     )
-    calls: list[PlannedCall] = Field(
-        default_factory=list, max_length=MAX_CALLS, description="Exact step: runs as written."
-    )
-    parallel: bool = Field(False, description="Run this step's calls side by side.")
-    tools: list[Line] | None = Field(
-        None, max_length=MAX_ITEMS, description="Agent step: a sub-agent does it with these."
-    )
-    writes: list[Line] | None = Field(
-        None,
-        max_length=MAX_ITEMS,
-        description="Agent step: globs of all that it may change. ~/… is in HOME.",
-    )
-    commands: list[Line] | None = Field(
-        None,
-        max_length=MAX_ITEMS,
-        description="Agent step: how each command that it may run begins.",
-    )
-    complex: bool = Field(False, description="Give the sub-agent the strongest model.")
-    check: Text = Field("", description="A command that must succeed when the step is done.")
+    calls: list[PlannedCall] = Field(default_factory=list, max_length=MAX_CALLS)
+    parallel: bool = Field(False, description="Run its calls side by side.")
+    tools: list[Line] | None = Field(None, max_length=MAX_ITEMS)
+    writes: list[Line] | None = Field(None, max_length=MAX_ITEMS)
+    commands: list[Line] | None = Field(None, max_length=MAX_ITEMS)
+    complex: bool = False
+    check: Text = ""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,9 +48,8 @@ class PlannedStep(Arguments):
 
 
 class Proposal(Arguments):
-    """Propose a plan for the user to approve, and end your turn. Give each step exact `calls`
-    where you know them, else the `tools` that a sub-agent needs. Steps that don't depend on each
-    other run in parallel. With a goal alone, the steps are written for you."""
+    """Propose a plan for the user to approve, and end your turn. With a goal alone, the steps
+    are written for you."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 

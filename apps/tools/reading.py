@@ -21,7 +21,7 @@ _CHUNK = 2**20
 
 
 class ReadFile(Arguments):
-    """Read a text file, .docx, .xlsx or notebook, or look at a picture or PDF.
+    """Read a file. Text, .docx, .xlsx, notebook, picture or PDF.
 
     Each line's number and tab are not in the file. Long files come in parts.
     """

@@ -45,6 +45,18 @@ def input_schema(model: type[BaseModel]) -> dict[str, Any]:
     return inlined
 
 
+def shortened(node: Any, *, keep_bounds: bool) -> Any:
+    """Leave out the rules that a model seldom breaks. If it does, the call's error names them."""
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: shortened(value, keep_bounds=keep_bounds)
+        for key, value in node.items()
+        if (key, value) != ("additionalProperties", False)
+        and (keep_bounds or key not in ("minLength", "maxItems"))
+    }
+
+
 def faults(error: ValidationError, model: type[BaseModel]) -> str:
     """Name each wrong or missing argument, and then all that the tool takes."""
     schema = input_schema(model)

@@ -49,7 +49,6 @@ def test_a_definition_is_compact_and_spells_out_nested_models():
     assert definition["description"] == "Make a plan. Keep it short."
     assert definition["input_schema"]["properties"]["todos"]["items"] == {
         "type": "object",
-        "additionalProperties": False,
         "required": ["title"],
         "properties": {
             "title": {"type": "string"},

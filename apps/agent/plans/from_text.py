@@ -1,4 +1,7 @@
-"""Plans and questions that a model wrote as JSON at the end of a reply, instead of as a call."""
+"""What a model wrote as text, instead of as a call.
+
+A plan or a question at the end of a reply gets its card. Any other call is sent back.
+"""
 
 import re
 from contextlib import suppress
@@ -6,11 +9,13 @@ from typing import NamedTuple
 
 from apps import llm
 from apps.agent.agent import Agent
-from apps.agent.plans import checking
-from apps.agent.prompt import prompts
+from apps.agent.database import db
+from apps.agent.plans import checking, written_calls
+from apps.agent.prompt import blocks, prompts
 from apps.contexts.models import Message
 from apps.plans.services import proposals
-from apps.runs.services import questions
+from apps.runs.services import drafts, questions
+from apps.tools import SIGNATURES
 from apps.tools.base import ToolError
 from apps.tools.conversation import ASK_USER, AskUser
 from apps.tools.planning import CREATE_PLAN, Proposal
@@ -23,13 +28,26 @@ _STRUCTURE = re.compile(r'[{}]|"\\*')
 _LOOK_BACK = 40
 
 
+class WrittenCall:
+    """The whole reply is a tool call, written as text."""
+
+
 class Card(NamedTuple):
     prose: str
-    content: AskUser | Proposal | ToolError
+    content: AskUser | Proposal | WrittenCall | ToolError
     """A ToolError says why the plan is invalid."""
 
 
 async def find(agent: Agent, text: str) -> Card | None:
+    """Raise ModelError for the second reply in a row that is a written call."""
+    if written_calls.is_call(text, SIGNATURES.keys() | agent.rights.tools.keys()):
+        if blocks.text(prompts.text("written_call")) in agent.history.since_last_reply():
+            await db(drafts.discard, agent.lease, "")
+            raise llm.ModelError(
+                "The model twice wrote a tool call as text, which can't be run. "
+                "Try again, or choose a stronger model."
+            )
+        return Card("", WrittenCall())
     if not (found := trailing_json(text)):
         return None
     if found.value.get("type") == "question":
@@ -55,6 +73,8 @@ def add(agent: Agent, card: Card) -> None:
         case Proposal() as proposal:
             with agent.lease.changing() as revision:
                 proposals.propose(agent.context, revision, proposal, agent.rights.tools)
+        case WrittenCall():
+            agent.add_note(Message.Topic.REMINDER, sent=prompts.text("written_call"))
         case ToolError() as fault if agent.counts.plans_sent_back < MAX_SENT_BACK:
             agent.counts.plans_sent_back += 1
             note = prompts.text("written_plan_refused", fault=fault)
