@@ -1,1 +1,1 @@
-"""Checking an installation and its model: `agentchat doctor` and `agentchat evaluate`."""
+"""Proof that an installation works: the checks of `doctor`, and the tasks of `evaluate`."""

@@ -1,5 +1,7 @@
 """The set-up page's checks."""
 
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
-urlpatterns: list[URLPattern] = []
+from apps.web.views import doctor
+
+urlpatterns: list[URLPattern] = [path("", doctor.checks, name="doctor")]

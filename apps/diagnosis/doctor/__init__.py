@@ -1,0 +1,1 @@
+"""Checks of the server and of its model, each fault with its remedy."""

@@ -1,0 +1,1 @@
+"""Small tasks that run through the real loop, and the programs that judge them."""
