@@ -15,6 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import parse_stream
 
 from apps.errors import Refusal
+from apps.llm import cloud_settings
 from apps.text.encoding import Format, detect
 from apps.workspaces.network.hosts import Host
 from apps.workspaces.sandbox.environment import CERTIFICATE_VARIABLES
@@ -26,7 +27,13 @@ _DOLLARS = re.compile(r"\$?(\d{1,5}(?:[.,]\d{1,2})?)")
 _CURLY_QUOTES = "“”‘’"  # what TextEdit makes of typed ones
 # Libraries, git and commands read these from the process's environment, and not from settings.
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
-_POSTGRESQL_VARIABLES = ("PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY")
+_EXACT_VARIABLES = (
+    "PGSSLMODE",
+    "PGSSLROOTCERT",
+    "PGSSLCERT",
+    "PGSSLKEY",
+    *cloud_settings.VARIABLES,
+)
 _CERTIFICATE_VARIABLES = (*CERTIFICATE_VARIABLES, "GIT_SSL_CAPATH", "GIT_PROXY_SSL_CAINFO")
 
 
@@ -34,7 +41,7 @@ class Environment:
     """The first source that names a setting wins. A blank value means the default.
 
     Values from files stay out of `os.environ`, so no child process inherits them. The exceptions
-    are the variables for proxies and certificates, which work only from there.
+    are the variables for proxies, certificates and clouds, which work only from there.
     """
 
     def __init__(self) -> None:
@@ -55,7 +62,7 @@ class Environment:
         self._values = values | self._values
 
     def _export(self, values: dict[str, str], path: Path) -> None:
-        """Put a file's proxy and certificate variables in `os.environ`, unless named before."""
+        """Copy those of a file's variables that need it to `os.environ`, unless named before."""
         # Programs prefer https_proxy to HTTPS_PROXY, so a later source must not add either.
         named = {name.upper() for name in self._values}
         for name, given in values.items():
@@ -63,7 +70,7 @@ class Environment:
                 continue
             if "\0" in value:
                 raise ImproperlyConfigured(f"{path}: {name} holds a NUL character.")
-            if name.upper() in _PROXY_VARIABLES or name in _POSTGRESQL_VARIABLES:
+            if name.upper() in _PROXY_VARIABLES or name in _EXACT_VARIABLES:
                 os.environ[name] = value
             elif name in _CERTIFICATE_VARIABLES:
                 os.environ[name] = _certificates(name, value, path)
@@ -120,6 +127,12 @@ class Environment:
                 )
             found[price[1]] = Decimal(price[2]), Decimal(price[3])
         return found
+
+    def pairs(self, name: str, example: str) -> dict[str, str]:
+        found = [re.fullmatch(r"([^\s=]+) *= *(\S+)", item) for item in self.items(name)]
+        if not all(found):
+            raise ImproperlyConfigured(f"{name} must list name=value, as in {example}.")
+        return {pair[1]: pair[2] for pair in found if pair}
 
     def url(self, name: str) -> str:
         return _url(name, self.text(name))

@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
-
 from apps import llm, tools
 from apps.agent.calls.checkpoints import Checkpoints
 from apps.contexts.models import Context, Json
@@ -34,7 +32,7 @@ class World:
         return keys.api_key()
 
     async def window(self, key: str, model: str) -> int | None:
-        return await _client(key).window(model)
+        return await keys.shared_client(key).window(model)
 
     async def has_turn(self, context_id: UUID) -> bool | None:
         """Whether this agent may reserve budget next. None is first come, first served."""
@@ -43,7 +41,7 @@ class World:
     async def stream(
         self, key: str, call: ModelCall, request: llm.Request, assembler: llm.Assembler
     ) -> llm.Reply:
-        return await _client(key).stream(request, assembler)
+        return await keys.shared_client(key).stream(request, assembler)
 
     async def run(self, call: ToolCall, tool: Tool[Any], environment: Environment) -> Result:
         return await tools.call(tool, call.arguments, environment)
@@ -70,8 +68,3 @@ class World:
 
 
 LIVE = World()
-
-
-def _client(key: str) -> llm.Client:
-    base_url, workspace_id = settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_WORKSPACE_ID
-    return llm.shared_client(key, base_url or None, workspace_id)

@@ -1,4 +1,6 @@
-"""The Anthropic API key."""
+"""The way to the model: an Anthropic API key, or a cloud."""
+
+import os
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
@@ -7,11 +9,31 @@ from apps import llm
 from apps.accounts.encryption import decrypt, encrypt
 from apps.errors import Refusal
 from apps.installation.models import Installation
+from apps.llm import cloud_settings
 
 
 def api_key() -> str:
-    """Return the key in use, or "". The environment wins over the set-up page."""
+    """Return the key in use, or "". The environment wins over the set-up page.
+
+    A cloud needs no key. Its name stands in for one, and is never sent.
+    """
+    if settings.AGENTCHAT_CLOUD:
+        return f"[credentials for {settings.AGENTCHAT_CLOUD}]"
     return settings.ANTHROPIC_API_KEY or decrypt(Installation.current().encrypted_api_key)
+
+
+def cloud() -> llm.Cloud | None:
+    name, ids = settings.AGENTCHAT_CLOUD, settings.AGENTCHAT_CLOUD_MODELS
+    return llm.Cloud(name, tuple(ids.items())) if name else None
+
+
+def cloud_secrets() -> list[str]:
+    return [os.environ.get(name, "") for name in cloud_settings.SECRETS]
+
+
+def shared_client(key: str) -> llm.Client:
+    base_url, workspace_id = settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_WORKSPACE_ID
+    return llm.shared_client(key, base_url or None, workspace_id, cloud())
 
 
 def save_api_key(pasted: str) -> None:

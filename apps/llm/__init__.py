@@ -5,6 +5,7 @@ Nothing else in the project imports the SDK or knows the shape of its events and
 
 from .assembler import Assembler, Listener
 from .client import Client, close_shared_clients, shared_client
+from .cloud_settings import Cloud
 from .errors import (
     InternalError,
     ModelError,
@@ -28,6 +29,7 @@ __all__ = [
     "PRICES",
     "Assembler",
     "Client",
+    "Cloud",
     "InternalError",
     "Json",
     "Listener",

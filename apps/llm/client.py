@@ -8,6 +8,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from .assembler import Assembler
+from .cloud_settings import Cloud
 from .errors import (
     TIMED_OUT,
     EffortUnsupported,
@@ -34,12 +35,22 @@ class Client:
     """Shared by any number of tasks on one event loop. Every failure is a ModelError."""
 
     def __init__(
-        self, api_key: str, base_url: str | None, read_seconds: float = 300, workspace_id: str = ""
+        self,
+        api_key: str,
+        base_url: str | None,
+        read_seconds: float = 300,
+        workspace_id: str = "",
+        cloud: Cloud | None = None,
     ) -> None:
         # The SDK takes seconds to import, and most commands never call a model.
+        from .clouds import CloudService
         from .service import Service
 
-        self._service = Service(api_key, base_url, read_seconds, workspace_id)
+        self._service = (
+            CloudService(cloud, read_seconds)
+            if cloud
+            else Service(api_key, base_url, read_seconds, workspace_id)
+        )
         self._read_seconds = read_seconds
         self._known: dict[str, Abilities] = {}
         self._failed: dict[str, tuple[float, float]] = {}
@@ -120,13 +131,15 @@ class Client:
             return None
 
 
-_shared: dict[tuple[str, str | None, str], Client] = {}
+_shared: dict[tuple[str, str | None, str, Cloud | None], Client] = {}
 
 
-def shared_client(api_key: str, base_url: str | None, workspace_id: str) -> Client:
+def shared_client(
+    api_key: str, base_url: str | None, workspace_id: str, cloud: Cloud | None = None
+) -> Client:
     """Return the client whose connections all the runs on the process's event loop share."""
-    if (key := (api_key, base_url, workspace_id)) not in _shared:
-        _shared[key] = Client(api_key, base_url, workspace_id=workspace_id)
+    if (key := (api_key, base_url, workspace_id, cloud)) not in _shared:
+        _shared[key] = Client(api_key, base_url, workspace_id=workspace_id, cloud=cloud)
     return _shared[key]
 
 

@@ -38,6 +38,7 @@ class Service:
         self._key = api_key.strip()
         self._base_url = base_url or None
         self._read_seconds = read_seconds
+        self._secrets = [self._key]
         self._sdk: anthropic.AsyncAnthropic | None = None
         # The SDK would let ANTHROPIC_CUSTOM_HEADERS override the key, but not a request's headers.
         self._headers: dict[str, str | anthropic.Omit] = {
@@ -47,26 +48,24 @@ class Service:
         self._workspace_id = workspace_id
         if workspace_id:
             self._headers["anthropic-workspace-id"] = workspace_id
-        self._options: anthropic.RequestOptions = {"headers": self._headers}
 
     async def get(self, path: str) -> object:
         with self._translating():
-            return await self._connect().get(path, cast_to=object, options=self._options)
+            return await self._connect().get(
+                path, cast_to=object, options={"headers": self._headers}
+            )
 
     async def post(self, path: str, body: Json) -> object:
         with self._translating():
-            return await self._connect().post(
-                path, cast_to=object, content=_encode(body), options=self._options
-            )
+            return await self._post(path, body, options={"headers": self._headers})
 
     async def stream(self, path: str, body: Json, assembler: Assembler, beta: str = "") -> None:
         """Feed each event, an error event included. However it ends, the response is closed."""
         headers = self._headers | {"anthropic-beta": beta} if beta else self._headers
         with self._translating():
-            stream = await self._connect().post(
+            stream = await self._post(
                 path,
-                cast_to=object,
-                content=_encode(body),
+                body,
                 options={"headers": headers},
                 stream=True,
                 stream_cls=anthropic.AsyncStream[Any],
@@ -83,29 +82,39 @@ class Service:
         if self._sdk is not None:
             await self._sdk.close()
 
+    async def _post(self, path: str, body: Json, **options: Any) -> Any:
+        return await self._connect().post(path, cast_to=object, content=_encode(body), **options)
+
     def _connect(self) -> anthropic.AsyncAnthropic:
         """Made on first use, so that a bad setting fails a call like any other cause."""
         if self._sdk is None:
-            _check_settings(self._key, self._base_url, self._workspace_id)
-            self._sdk = anthropic.AsyncAnthropic(
-                api_key=self._key,
-                base_url=self._base_url,
+            self._sdk = self._new_sdk(
                 timeout=anthropic.Timeout(self._read_seconds, connect=CONNECT_SECONDS),
                 max_retries=0,
                 http_client=anthropic.DefaultAsyncHttpxClient(transport=Transport()),
             )
         return self._sdk
 
+    def _new_sdk(self, **options: Any) -> anthropic.AsyncAnthropic:
+        _check_settings(self._key, self._base_url, self._workspace_id)
+        return anthropic.AsyncAnthropic(api_key=self._key, base_url=self._base_url, **options)
+
+    def _read(
+        self, body: object, status: int | None = None, wait: float | None = None
+    ) -> Complaint:
+        return Complaint.read(body, status, wait)
+
+    def _classify(self, said: Complaint) -> ModelError:
+        return classify(said)
+
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
             yield
         except anthropic.APIStatusError as error:
-            said = Complaint.read(
-                error.body, error.status_code, _retry_after(error.response.headers)
-            )
+            said = self._read(error.body, error.status_code, _retry_after(error.response.headers))
             # Not chained: the SDK's message quotes the server, which may have quoted the key.
-            raise classify(self._masked(said, error.request_id)) from None
+            raise self._classify(self._masked(said, error.request_id)) from None
         except anthropic.APITimeoutError as error:
             raise Transient(TIMED_OUT) from error
         except (anthropic.APIConnectionError, httpx2.RequestError) as error:
@@ -122,16 +131,19 @@ class Service:
             body = _decode(data)
         except json.JSONDecodeError:
             body = data.decode()
-        said = self._masked(Complaint.read(body), assembler.request_id)
+        said = self._masked(self._read(body), assembler.request_id)
         details = {"error_code": said.code, "paths": list(said.paths)}
         fields = {"type": said.kind, "message": said.message, "details": details}
         return {"type": "error", "error": fields, "request_id": said.request_id}
 
     def _masked(self, said: Complaint, request_id: str | None) -> Complaint:
-        said = replace(said, request_id=request_id or said.request_id)
-        if len(self._key) < _SHORTEST_SECRET:
-            return said
-        return replace(said, message=said.message.replace(self._key, "[the key]"))
+        message = self._without_secrets(said.message)
+        return replace(said, message=message, request_id=request_id or said.request_id)
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[the key]") if len(secret) >= _SHORTEST_SECRET else text
+        return text
 
 
 async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[tuple[bytes, bytes]]:

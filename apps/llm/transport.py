@@ -6,7 +6,7 @@ moment, and reads several at once. The SDK's own aiohttp transport gives no way 
 
 import asyncio
 from collections.abc import AsyncIterator
-from functools import cache
+from functools import cache, cached_property
 from weakref import WeakSet
 
 import aiohttp
@@ -25,15 +25,19 @@ _READS_WITHOUT_PAUSE = 4
 
 class Transport(httpx2.AsyncBaseTransport):
     def __init__(self) -> None:
+        self._open: WeakSet[_Body] = WeakSet()
+        self._proxy_url = cache(proxy_url)
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        """Made on first use, so that a client whose settings are refused leaves nothing open."""
         connector = aiohttp.TCPConnector(
             ssl=httpx2.create_ssl_context(), limit=0, keepalive_timeout=5
         )
         # Cookies, redirects and compression are left to httpx.
-        self._session = aiohttp.ClientSession(
+        return aiohttp.ClientSession(
             connector=connector, cookie_jar=aiohttp.DummyCookieJar(), auto_decompress=False
         )
-        self._open: WeakSet[_Body] = WeakSet()
-        self._proxy_url = cache(proxy_url)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url, seconds = request.url, request.extensions["timeout"]

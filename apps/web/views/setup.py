@@ -64,6 +64,7 @@ def _render(request: Request, template: str) -> HttpResponse:
         "key_form": KeyForm(),
         "has_key": bool(keys.api_key()),
         "key_from_environment": bool(settings.ANTHROPIC_API_KEY),
+        "cloud": keys.cloud(),
         "model": settings.AGENTCHAT_MODEL,
         "root_form": RootForm(),
         "fixed_roots": settings.AGENTCHAT_SOURCE_ROOTS,
