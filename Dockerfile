@@ -6,9 +6,11 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 # In an environment of its own, so that the agent's commands get a plain Python.
+# For a cloud, build with --build-arg EXTRAS=[bedrock] or EXTRAS=[vertex].
+ARG EXTRAS=""
 RUN --mount=target=/source \
     python -m venv /opt/agentchat \
-    && /opt/agentchat/bin/pip install --no-cache-dir -c /source/constraints.txt /source \
+    && /opt/agentchat/bin/pip install --no-cache-dir -c /source/constraints.txt "/source$EXTRAS" \
     && ln -s /opt/agentchat/bin/agentchat /usr/local/bin/
 
 RUN useradd --create-home --uid 1000 agentchat && install -d -o agentchat -m 700 /data

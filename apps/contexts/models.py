@@ -278,6 +278,7 @@ class Message(QuickModel, Rewindable):
         UNDO = "undo"
         EDITS = "edits"
         UPDATES = "updates"
+        UPDATED = "updated", "Updated from the source"
         REWOUND = "rewound"
         LIMIT = "limit"
         LEFT_OUT = "left_out"

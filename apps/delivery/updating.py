@@ -254,8 +254,7 @@ def _record(
     text = f"Updated from the source: {listing(paths)}."
     if conflicts:
         text += f" There are conflicts in {listing(conflicts)}: see the Changes tab."
-    topic = Message.Topic.WARNING if conflicts else Message.Topic.INFO
-    add_system_message(context.pk, revision, topic, shown=text)
+    add_system_message(context.pk, revision, Message.Topic.UPDATED, shown=text)
     trail.record(user, trail.Action.UPDATED, context, context.source, "\n".join(paths))
 
 

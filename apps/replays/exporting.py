@@ -10,12 +10,12 @@ from django.db import OperationalError, ProgrammingError
 from apps.accounts.encryption import decrypt
 from apps.accounts.models import GitToken
 from apps.agent.prompt import prompts
-from apps.connectors.models import Connection
+from apps.connectors.models import Connection, Provider
 from apps.contexts.journal import Kind
 from apps.contexts.models import Context, Entry, Json
 from apps.contexts.revisions import snapshot
 from apps.errors import Missing, Refusal
-from apps.installation.keys import api_key
+from apps.installation.keys import api_key, cloud_secrets
 from apps.media import without_data
 from apps.plans.models import Plan
 from apps.replays import names, transcripts
@@ -161,10 +161,11 @@ def masked(text: str, conversation: Context) -> str:
     stored = [
         *Connection.objects.filter(user=owner).values_list("encrypted_credential", flat=True),
         *GitToken.objects.filter(user=owner).values_list("encrypted_token", flat=True),
+        *Provider.objects.values_list("encrypted_client_secret", flat=True),
     ]
     credentials = map(decrypt, stored)
     own = (settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, settings.AGENTCHAT_OIDC_CLIENT_SECRET)
-    for secret in (api_key(), *own, *credentials):
+    for secret in (api_key(), *cloud_secrets(), *own, *credentials):
         if len(secret) >= _SHORTEST:
             text = text.replace(json.dumps(secret)[1:-1], _MASK).replace(secret, _MASK)
     secrets = conversation.project.secrets().values() if conversation.project else ()

@@ -25,9 +25,9 @@ def of(conversation: Context) -> Transcript:
     plans = {plan.card_id: _outcome(plan) for plan in conversation.plans.prefetch_related("steps")}
     transcript: Transcript = {}
     for context_id, agent in names.agents(conversation).items():
-        # A replay has no files, and so no instructions to warn of.
+        # A replay has no files, and so no instructions to warn of and no updates.
         messages = Message.objects.filter(context=context_id).listed()
-        messages = messages.exclude(topic=Message.Topic.INSTRUCTIONS)
+        messages = messages.exclude(topic__in=[Message.Topic.INSTRUCTIONS, Message.Topic.UPDATED])
         # Released exports lack this hint.
         messages = messages.exclude(speaker=Message.Speaker.SYSTEM, text=Run.UNANSWERED)
         in_order = messages.order_by("queued", "revision", "id")

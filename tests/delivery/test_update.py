@@ -6,6 +6,7 @@ from apps.audit.models import Record
 from apps.changes import undoing
 from apps.changes.models import Update
 from apps.delivery import updating
+from tests.replays import commands
 from tests.support import Reply
 from tests.support.plans import shell
 from tests.support.team import get_approved, require_review
@@ -190,6 +191,17 @@ def test_reviewed_work_goes_out_after_a_clean_update_but_not_in_part(
     assert owner.press(f"{chat.url}files/delete/?path=b").status_code < 400
 
     assert "A part of one has been reverted: b." in refusal(push(chat))
+
+
+@only_a_folder
+def test_a_conversation_that_was_updated_replays(started, agent):
+    chat, source = started
+    agent(chat, OURS)
+    sh(source, THEIRS)
+    sync(chat)
+    agent(chat, "true")
+
+    assert commands.run("replay", chat.id, "--check") == commands.MATCHES
 
 
 def test_refusals_name_their_cause(owner, stranger, shop, settings):

@@ -13,11 +13,12 @@ def test_the_servers_key_is_in_no_download_even_if_the_agent_read_it(owner, mode
         assert (key in text, "The key is [secret]." in text) == (False, True)
 
 
-def test_the_sign_on_secret_is_masked(owner, chat, model, settings):
+def test_the_secrets_of_sign_on_and_clouds_are_masked(owner, chat, model, settings, monkeypatch):
     secret = settings.AGENTCHAT_OIDC_CLIENT_SECRET = "the-client-secret"
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "the-clouds-secret")
     model.say(Reply("Noted."))
-    chat.ask(f"It is {secret}.")
+    chat.ask(f"It is {secret} or the-clouds-secret.")
 
     text = body(owner.browser.get(chat.url + "export.json")).decode()
 
-    assert (secret in text, "It is [secret]." in text) == (False, True)
+    assert (secret in text, "It is [secret] or [secret]." in text) == (False, True)

@@ -1,21 +1,12 @@
 """A real OpenID Connect provider on loopback, whose answers a test can spoil."""
 
 import threading
-from operator import attrgetter
 
 import flask
 import jwt
 import oidc_provider_mock
 import requests
-from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
-from oidc_provider_mock._app import OpenIDCode
 from werkzeug.serving import make_server
-
-# oidc-provider-mock 0.3.4 uses parts of Authlib that 1.10 has removed. These take their place.
-FlaskOAuth2Request.data = property(attrgetter("payload.data"))
-FlaskOAuth2Request.redirect_uri = property(attrgetter("payload.redirect_uri"))
-OpenIDCode.get_client_claims = lambda self, _: {"iss": self.get_jwt_config(None)["iss"]}
-OpenIDCode.resolve_client_private_key = lambda self, _: self.get_jwt_config(None)["key"]
 
 
 class Provider:

@@ -27,6 +27,7 @@ class Migration(migrations.Migration):
                     ("undo", "Undo"),
                     ("edits", "Edits"),
                     ("updates", "Updates"),
+                    ("updated", "Updated from the source"),
                     ("rewound", "Rewound"),
                     ("limit", "Limit"),
                     ("left_out", "Left Out"),
