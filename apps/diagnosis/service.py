@@ -6,12 +6,13 @@ from decimal import Decimal
 from django.conf import settings
 
 from apps import llm
+from apps.installation import keys
 
 
 def client(key: str, read_seconds: float) -> llm.Client:
     """Return a client like the loop's, for this event loop and with this much patience."""
     base_url, workspace_id = settings.ANTHROPIC_BASE_URL, settings.ANTHROPIC_WORKSPACE_ID
-    return llm.Client(key, base_url or None, read_seconds, workspace_id)
+    return llm.Client(key, base_url or None, read_seconds, workspace_id, keys.cloud())
 
 
 def to_administrator(error: llm.ModelError) -> str:
