@@ -10,7 +10,7 @@ from pydantic import StrictBool
 from apps.accounts import services
 from apps.api.base import ApiRequest, Page, Position, Strict, Text, page
 from apps.calendars import feeds
-from apps.inbox import items
+from apps.inbox import items, notices
 
 _ICALENDAR = {"content": {"text/calendar": {"schema": {"type": "string"}}}}
 router = Router(tags=["me"])
@@ -44,7 +44,8 @@ def change_me(request: ApiRequest, change: MeChange) -> Me:
 
 class ItemOut(Schema):
     kind: items.Kind
-    context_id: UUID
+    context_id: UUID | None
+    notice_id: UUID | None = Field(description="Set if the item can be dismissed.")
     question_id: UUID | None
     plan_id: UUID | None
     text: str
@@ -55,6 +56,11 @@ class ItemOut(Schema):
 @router.get("/inbox", tags=["inbox"], response=Page[ItemOut])
 def list_inbox(request: ApiRequest, position: Query[Position]) -> dict[str, object]:
     return page(request, items.of(request.auth), position)
+
+
+@router.delete("/inbox/{notice_id}", tags=["inbox"], response={204: None})
+def dismiss_notice(request: ApiRequest, notice_id: UUID) -> None:
+    notices.dismiss(request.auth, notice_id)
 
 
 @router.get("/calendar.ics", tags=["calendar"], openapi_extra={"responses": {200: _ICALENDAR}})

@@ -34,6 +34,9 @@ def _written_out(amount: object) -> object:
     return f"{Decimal(repr(amount)):f}" if type(amount) in (int, float) else amount
 
 
+Budget = Annotated[Text, BeforeValidator(_written_out, float | str)]
+
+
 class Approval(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -41,7 +44,7 @@ class Approval(Strict):
     skip: list[Text] = Field(
         default=[], description="Ids of steps to leave out, with their dependants."
     )
-    budget_usd: Annotated[Text, BeforeValidator(_written_out, float | str)] | None = Field(
+    budget_usd: Budget | None = Field(
         default=None, description="A number, or as typed; null for none. Else the default."
     )
 

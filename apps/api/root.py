@@ -24,6 +24,7 @@ from apps.api import (
     reviews,
     rewinds,
     saved_plans,
+    schedules,
 )
 
 
@@ -62,6 +63,7 @@ api.add_router("/contexts", pull_requests.router)
 api.add_router("/plans", plans.router)
 api.add_router("/plans", reviews.router)
 api.add_router("/plans", corrections.router)
+api.add_router("/schedules", schedules.router)
 api.add_router("", projects.router)
 api.add_router("", saved_plans.router)
 api.add_router("", delivery.router)

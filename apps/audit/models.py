@@ -40,6 +40,9 @@ class Record(models.Model):
         LIMITED = "limited", "Set a user's limits"
         ALLOWED_HOST = "allowed_host", "Allowed a host"
         REMOVED_HOST = "removed_host", "Removed a host"
+        SCHEDULED = "scheduled", "Approved a schedule"
+        RESUMED_SCHEDULE = "resumed_schedule", "Resumed a schedule"
+        UNSCHEDULED = "unscheduled", "Deleted a schedule"
 
     at = models.DateTimeField("when", auto_now_add=True, db_index=True)
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")

@@ -1,4 +1,4 @@
-"""What waits for a user. It is read from questions and plans, so it can't fall out of step."""
+"""What waits for a user. All but notices is read from questions and plans, so it stays true."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.text import Truncator
 
 from apps.accounts.models import User
+from apps.inbox.models import Notice
 from apps.plans import wording
 from apps.plans.models import Correction, Plan, Review
 from apps.runs.models import Question
@@ -29,6 +30,9 @@ class Kind(TextChoices):
     APPROVED = "approved", "Plan approved"
     CHANGES = "changes", "Changes requested"
     STRANDED = "stranded", "Reviewer deactivated"
+    FAILED = "failed", "Failed run"
+    CHANGED = "changed", "Changes to look at"
+    PAUSED = "paused", "Paused schedule"
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,22 @@ class Item:
     text: str
     detail: str
     since: datetime
-    context_id: UUID
+    context_id: UUID | None
     question_id: UUID | None = None
     plan_id: UUID | None = None
+    notice_id: UUID | None = None
+    link: str = ""
 
     @property
     def key(self) -> str:
         """A review that is asked for or answered again is a new item."""
-        return f"{self.kind}:{self.question_id or self.plan_id}:{self.since.timestamp()}"
+        about = self.question_id or self.plan_id or self.notice_id
+        return f"{self.kind}:{about}:{self.since.timestamp()}"
 
     @property
     def url(self) -> str:
+        if self.link:
+            return self.link
         if self.kind in (Kind.REVIEW, Kind.CORRECTION):
             return reverse("review_plan", args=[self.plan_id])
         card = f"question-{self.question_id}" if self.question_id else f"plan-{self.plan_id}"
@@ -56,7 +65,7 @@ class Item:
 
 def of(user: User) -> list[Item]:
     """Oldest first."""
-    found = [*_question_items(user), *_review_items(user), *_plan_items(user)]
+    found = [*_question_items(user), *_review_items(user), *_plan_items(user), *_notice_items(user)]
     return sorted(found, key=lambda item: (item.since, item.key))
 
 
@@ -69,7 +78,9 @@ def _ids(user_id: int) -> QuerySet[Question, tuple[UUID]]:
     asked = _questions(user_id).order_by().values_list("pk")
     to_review = _reviews(user_id).order_by().values_list("plan")
     corrections = Correction.objects.awaiting(user_id).order_by().values_list("pk")
-    return asked.union(to_review, corrections, _plans(user_id).values_list("pk"), all=True)
+    plans = _plans(user_id).values_list("pk")
+    notices = Notice.objects.filter(user=user_id).values_list("pk")
+    return asked.union(to_review, corrections, plans, notices, all=True)
 
 
 def _questions(user: User | int) -> QuerySet[Question]:
@@ -121,6 +132,12 @@ def _plan_items(user: User) -> Iterator[Item]:
             names = listing([review.reviewer.display_name for review in reviews])
             since = max(review.changed_at for review in reviews)
             yield _about(plan, kind, sentence.format(names), since)
+
+
+def _notice_items(user: User) -> Iterator[Item]:
+    for each in Notice.objects.filter(user=user):
+        words = Kind(each.kind), _brief(each.text), _brief(each.detail)
+        yield Item(*words, each.created_at, each.context_id, notice_id=each.pk, link=each.link)
 
 
 def _answer(reviews: list[Review]) -> tuple[Kind, str, list[Review]]:

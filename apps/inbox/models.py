@@ -1,6 +1,9 @@
+import uuid
+
 from django.db import models
 
 from apps.accounts.models import User
+from apps.contexts.models import Context
 
 
 class Subscription(models.Model):
@@ -13,6 +16,27 @@ class Subscription(models.Model):
 
     def __str__(self) -> str:
         return f"Mail for {self.user}"
+
+
+class Notice(models.Model):
+    """An item that no question or plan stands for. Dismissing it deletes it."""
+
+    class Kind(models.TextChoices):
+        FAILED = "failed"
+        CHANGED = "changed"
+        PAUSED = "paused"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=16, choices=Kind)
+    text = models.TextField()
+    detail = models.TextField()
+    link = models.TextField(help_text="A path on this server.")
+    context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="notices")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Letter(models.Model):

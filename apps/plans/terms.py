@@ -69,7 +69,7 @@ def store(plan: Plan, terms: Terms, revision: int) -> str:
     steps = list(plan.steps.all())
     left = _untick(steps, set(terms.skip), revision)
     _fill_in(plan, left, terms.values)
-    plan.allowed_usd = plan.budget_usd = _budget(terms.budget_usd)
+    plan.allowed_usd = plan.budget_usd = checked_budget(terms.budget_usd)
     plan.given_json = terms.as_json()
     plan.save()
     # Calendar tools read times in the owner's zone, so another zone means other calls.
@@ -99,7 +99,7 @@ def after_edit(
         skip = [id for id, old in pairs.items() if old.spec.id in was.skip]
     _check_ids(set(skip), proposal.steps)
     if budget_usd is not None:
-        _budget(budget_usd)
+        checked_budget(budget_usd)
     elif plan.needs_no_model and not all(step.calls for step in proposal.steps):
         budget_usd = was.budget_usd or suggested_budget()
 
@@ -158,7 +158,7 @@ def _fill_in(plan: Plan, steps: list[Step], values: Mapping[str, object]) -> Non
     plan.values = filler.values
 
 
-def _budget(text: str) -> Decimal | None:
+def checked_budget(text: str) -> Decimal | None:
     if not text.strip():
         return None
     try:

@@ -64,7 +64,11 @@ class Comparison:
 
 
 def compare(old: Plan, new: Plan) -> Comparison:
-    before, after = list(old.steps.all()), list(new.steps.all())
+    return compare_with_steps(old, list(old.steps.all()), new, list(new.steps.all()))
+
+
+def compare_with_steps(old: Plan, before: list[Step], new: Plan, after: list[Step]) -> Comparison:
+    """For plans that are not stored, such as a template's. Each step needs a key of its own."""
     earlier = _pair(before, after)
     # Dependencies are named by the new numbers, so that renumbering alone is no change.
     new_names = {step.as_proposed.id: f"step {step.number}" for step in after}

@@ -22,6 +22,8 @@ from apps.runs.services import allowances, requests
 from apps.team.models import Invitation
 from apps.text import dollars
 
+DEACTIVATED = "Your account was deactivated."
+
 
 def everyone() -> QuerySet[User]:
     """Each with `spent` this month, or None."""
@@ -66,6 +68,7 @@ def apply_active_flag(user: User) -> None:
     if not user.is_active:
         end_logins(user)
         feeds.reset(user)
+        user.schedules.all().pause(DEACTIVATED)
         unused = user.invitations.filter(status=Invitation.Status.OPEN)
         unused.update(status=Invitation.Status.REVOKED)
         # Starting a run locks its conversation and then its user, so release the user first.

@@ -13,7 +13,7 @@ from apps.agent.loop import advance
 from apps.runs import leases
 from apps.runs.models import Run
 from apps.runs.services import calls
-from apps.workers import hints
+from apps.workers import hints, scheduling
 from apps.workers.preparing import serving
 
 logger = logging.getLogger(__name__)
@@ -27,13 +27,14 @@ async def serve() -> None:
     """Take runs on this event loop until cancelled, those that a crash left behind included."""
     hints.loop = asyncio.get_running_loop()
     set_ups = asyncio.create_task(serving.serve())
+    schedules = asyncio.create_task(scheduling.serve())
     try:
         while True:
             await _sweep()
             await asyncio.sleep(SWEEP_SECONDS)
     finally:
         hints.loop = None
-        await lifecycle.cancel(set_ups, *_tasks)
+        await lifecycle.cancel(set_ups, schedules, *_tasks)
         await llm.close_shared_clients()
 
 

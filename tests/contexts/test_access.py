@@ -8,6 +8,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from apps.contexts.models import Copy
+from apps.inbox.models import Notice
 from apps.projects.models import Project
 from tests.support import Call, Reply
 from tests.support.plans import exact
@@ -71,6 +72,9 @@ def answers(owner, model):
     values["project_id"] = project.pk
     values["set_up_id"] = project.set_ups.create(started_by=owner.user, status="failed").pk
     values["copy_id"] = Copy.objects.create(owner=owner.user).pk
+    schedule = owner.user.schedules.create(template_id=values["template_id"], name="Takeover")
+    notice = Notice.objects.create(user=owner.user, kind="failed", text="Takeover")
+    values["schedule_id"], values["notice_id"] = schedule.pk, notice.pk
     before = chat.context.revision
 
     def ask(client, route):
@@ -114,6 +118,19 @@ def test_nobody_but_an_administrator_finds_a_private_project(answers, stranger):
     assert (
         "Takeover" not in stranger.browser.get("/projects/").text + stranger.browser.get("/").text
     )
+
+
+@pytest.mark.parametrize("other", ["stranger", "administrator"])
+def test_nobody_else_finds_a_schedule_or_a_notice(answers, request, other):
+    person = request.getfixturevalue(other)
+    private = {route for route in ROUTES if re.search("schedule_id|notice_id", route)}
+
+    assert {route.split("/")[1] for route in private} == {"schedules", "inbox", "v1"}
+    for route in private:
+        client = person.api if route.startswith("/v1/") else person.browser
+        assert {response.status_code for response in answers(client, route)} == {404}, route
+    for path in ("/schedules/", "/inbox/", "/v1/schedules", "/v1/inbox"):
+        assert "Takeover" not in person.browser.get(path).text
 
 
 def test_everything_but_the_public_routes_needs_a_login(answers):

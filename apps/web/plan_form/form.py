@@ -1,10 +1,11 @@
 """The form's fields, and what it sends with Execute or with Ask a colleague."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import QueryDict
@@ -38,28 +39,26 @@ class Row:
         return str(self.field.data or "").replace("\r\n", "\n")
 
 
-class DetailsForm(forms.Form):
-    """A plan's ticks, placeholders and budget. Filler judges the values, as it does for the API."""
+class ValuesForm(forms.Form):
+    """A field for each placeholder."""
 
-    def __init__(self, plan: Plan, data: QueryDict | None = None) -> None:
-        super().__init__(data, prefix=str(plan.pk))
-        self.plan, self.zone = plan, plan.context.owner.zone
-        # The form names what is to run, so a tick that goes missing runs less and never more.
-        self._ticks = data.getlist("step") if data else []
-        self.last = None if self.is_bound else self.history.terms
-        self.rows = [self._add(str(n), field) for n, field in enumerate(plan.placeholders)]
+    def __init__(
+        self,
+        placeholders: Sequence[Field],
+        zone: ZoneInfo,
+        start_from: Mapping[str, object],
+        data: QueryDict | None,
+        prefix: str,
+    ) -> None:
+        super().__init__(data, prefix=prefix)
+        self.zone = zone
+        self.rows = [
+            self._add(str(number), field, start_from.get(field["name"]))
+            for number, field in enumerate(placeholders)
+        ]
 
-    @cached_property
-    def history(self) -> History:
-        return History(self.plan)
-
-    @property
-    def history_json(self) -> str:
-        return json.dumps(self.history.for_browser(), separators=(",", ":"))
-
-    def _add(self, key: str, placeholder: Field) -> Row:
+    def _add(self, key: str, placeholder: Field, given: object) -> Row:
         """Fields go by number, as a placeholder's name can hold any character."""
-        given = self.last.values.get(placeholder["name"]) if self.last else None
         is_kept = given == placeholder["keep"]
         text = "" if is_kept else widgets.as_typed(placeholder, given)
         widget = widgets.holding(placeholder, text)
@@ -82,6 +81,32 @@ class DetailsForm(forms.Form):
             initial=is_kept,
         )
         return Row(placeholder, self[key], self[f"{key}-keep"])
+
+    def verdict(self, row: Row, filler: Filler) -> dict[str, str]:
+        name = row.placeholder["name"]
+        if error := filler.errors.get(name):
+            return {"error": error}
+        return {"note": readback.understood(row.placeholder, filler.values.get(name), self.zone)}
+
+
+class DetailsForm(ValuesForm):
+    """A plan's ticks, placeholders and budget. Filler judges the values, as it does for the API."""
+
+    def __init__(self, plan: Plan, data: QueryDict | None = None) -> None:
+        self.plan = plan
+        # The form names what is to run, so a tick that goes missing runs less and never more.
+        self._ticks = data.getlist("step") if data else []
+        self.last = self.history.terms if data is None else None
+        start_from = self.last.values if self.last else {}
+        super().__init__(plan.placeholders, plan.context.owner.zone, start_from, data, str(plan.pk))
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.plan)
+
+    @property
+    def history_json(self) -> str:
+        return json.dumps(self.history.for_browser(), separators=(",", ":"))
 
     @cached_property
     def ticked(self) -> list[Step]:
@@ -118,13 +143,7 @@ class DetailsForm(forms.Form):
         filler = Filler.for_plan(self.plan, self.given)
         for step in self.ticked:
             filler.step(step.as_proposed)
-        return {row.field.html_name: self._verdict(row, filler) for row in self._needed()}
-
-    def _verdict(self, row: Row, filler: Filler) -> dict[str, str]:
-        name = row.placeholder["name"]
-        if error := filler.errors.get(name):
-            return {"error": error}
-        return {"note": readback.understood(row.placeholder, filler.values.get(name), self.zone)}
+        return {row.field.html_name: self.verdict(row, filler) for row in self._needed()}
 
     def _needed(self) -> Iterator[Row]:
         numbers = {step.number for step in self.ticked}

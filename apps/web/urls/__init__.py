@@ -159,6 +159,7 @@ calendar_patterns = [
 inbox_patterns = [
     path("", inbox.page, name="inbox"),
     path("items/", inbox.page, {"template": "inbox/items.html"}, name="inbox_items"),
+    path("<uuid:notice_id>/dismiss/", inbox.dismiss, name="dismiss_notice"),
     path("mail/on/", inbox.subscribe, name="subscribe"),
     path("mail/off/", inbox.unsubscribe, name="unsubscribe"),
 ]

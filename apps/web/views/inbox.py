@@ -1,8 +1,10 @@
+from uuid import UUID
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
-from apps.inbox import items, mail
+from apps.inbox import items, mail, notices
 from apps.web.http import Request
 
 MAX_LISTED = 200
@@ -10,8 +12,18 @@ MAX_LISTED = 200
 
 @require_GET
 def page(request: Request, template: str = "inbox/page.html") -> HttpResponse:
+    return _listed(request, template)
+
+
+def _listed(request: Request, template: str) -> HttpResponse:
     found = items.of(request.user)
     return render(request, template, {"items": found[:MAX_LISTED], "more": len(found[MAX_LISTED:])})
+
+
+@require_POST
+def dismiss(request: Request, notice_id: UUID) -> HttpResponse:
+    notices.dismiss(request.user, notice_id)
+    return _listed(request, "inbox/items.html")
 
 
 @require_POST

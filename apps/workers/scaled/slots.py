@@ -16,6 +16,7 @@ from apps.agent import lifecycle
 from apps.agent.database import db
 from apps.agent.loop import advance
 from apps.runs.models import Run
+from apps.workers import scheduling
 from apps.workers.preparing import serving
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ async def serve() -> None:
 
     _serving = asyncio.get_running_loop(), look
     set_ups = asyncio.create_task(serving.serve())
+    schedules = asyncio.create_task(scheduling.serve())
     try:
         while True:
             look.clear()
@@ -67,7 +69,7 @@ async def serve() -> None:
                     await look.wait()
     finally:
         _serving = None
-        await lifecycle.cancel(set_ups, *running)
+        await lifecycle.cancel(set_ups, schedules, *running)
         await llm.close_shared_clients()
 
 
