@@ -37,7 +37,7 @@ class AskUser(Arguments):
     severity: Literal["critical", "major", "minor"] = "minor"
     options: list[Option] = Field(default_factory=list, max_length=MAX_OPTIONS)
     default: Line = Field("", description="The recommended option's value.")
-    allow_custom: bool = Field(False, description="Also accept free text.")
+    allow_custom: bool = False
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
@@ -50,12 +50,12 @@ class AskUser(Arguments):
 
 
 class Task(Arguments):
-    """Give a sub-agent work. It sees only your prompt. Calls in one reply run in parallel, so
+    """Give a sub-agent work. It sees only your prompt. Calls run in parallel, so
     have them change different files."""
 
-    description: Line = Field(description="A few words, for the user.")
+    description: Line = Field(description="A few words.")
     prompt: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
-        description="All it must know, and what to report."
+        description="All it must know and report."
     )
     agent: Line = Field("general", min_length=1)
 

@@ -34,7 +34,7 @@ _READ = frozenset({Permission.READ_FILES})
 class ListDir(Arguments):
     """List a folder, by default the root.
 
-    With glob, find files at any depth, except what .gitignore ignores.
+    With glob, find files at any depth, except ignored ones.
     """
 
     path: str = ""
@@ -44,10 +44,10 @@ class ListDir(Arguments):
 class Search(Arguments):
     """Find lines that match a regex.
 
-    Skips binary files, and what .gitignore ignores unless path names it.
+    Skips binaries, and ignored files unless path names them.
     """
 
-    pattern: str = Field(min_length=1, description="Python syntax; start with (?i) to ignore case.")
+    pattern: str = Field(min_length=1, description="Python syntax; (?i) ignores case.")
     path: str = Field("", description="Only this file or folder.")
     glob: str = Field("", description="Only these files, e.g. *.py.")
     context: int | None = Field(

@@ -55,7 +55,7 @@ class GitRead(Arguments):
     revision: str | None = Field(
         None, description="Or a range; default HEAD. show also takes REV:file."
     )
-    path: str | None = Field(None, description="Only this file or folder.")
+    path: str | None = None
 
 
 async def git_read(arguments: GitRead, environment: Environment) -> Result:

@@ -25,7 +25,7 @@ class PlannedStep(Arguments):
     id: StepId = Field("", description="Default: its position, from 1.")
     action: Annotated[Text, StringConstraints(min_length=1)]
     rationale: Text = ""
-    estimated_time: Line = Field("", description="Such as 30 s or 5 min.")
+    estimated_time: Line = Field("", description="Such as 5 min.")
     depends_on: list[StepId] | None = Field(
         None, max_length=MAX_STEPS, description="Default: the step before. [] for none."
     )
@@ -48,8 +48,8 @@ class PlannedStep(Arguments):
 
 
 class Proposal(Arguments):
-    """Propose a plan for the user to approve, and end your turn. With a goal alone, the steps
-    are written for you."""
+    """Propose a plan for the user to approve, and end your turn. A goal alone has its steps
+    written for you."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 

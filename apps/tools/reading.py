@@ -23,7 +23,7 @@ _CHUNK = 2**20
 class ReadFile(Arguments):
     """Read a file. Text, .docx, .xlsx, notebook, picture or PDF.
 
-    Each line's number and tab are not in the file. Long files come in parts.
+    Each line's number and tab are not in the file.
     """
 
     path: str

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from apps.agent.plans.written_calls import is_call
+from apps.installation import web_tools
 from apps.replays import exporting, player, transcripts
 from tests.support import Call, Reply
 
@@ -83,11 +84,12 @@ def test_a_sub_agent_that_only_writes_calls_fails_its_task(chat, model):
 
 @pytest.mark.parametrize("role", ["actor", "planner"])
 def test_the_request_for_hello_stays_under_12_kb(owner, model, settings, tmp_path, role):
-    room_for_web_tools = 400
+    web_tools.allow(True)
     (tmp_path / "app.py").write_text("print(1)\n")
     settings.AGENTCHAT_SOURCE_ROOTS = [tmp_path]
 
     owner.chat(role=role, source=str(tmp_path)).ask("hello")
 
     sent = json.dumps(model.requests[0].body, ensure_ascii=False, separators=(",", ":"))
-    assert len(sent.encode()) + room_for_web_tools < 12 * 1024
+    assert "web_search" in model.requests[0].tool_names
+    assert len(sent.encode()) < 12 * 1024

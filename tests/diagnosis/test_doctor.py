@@ -49,6 +49,7 @@ def faults(found):
     return {name: each.detail for name, each in found.items() if each.status == "fault"}
 
 
+@pytest.mark.slow
 def test_a_sound_installation_has_no_fault(runner, model, mail):
     model.otherwise = able
     model.say(HttpError(529, "overloaded_error", "Overloaded"))
