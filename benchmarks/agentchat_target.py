@@ -73,12 +73,12 @@ class Server:
         headers = {"Authorization": f"Bearer {self.token}"}
         return await self.request(method, path, headers=headers, **options)
 
-    async def json(self, path: str, **body: object) -> Any:
+    async def json(self, path: str, /, **body: object) -> Any:
         """POST the body to the API, or GET if there is none."""
         response = await self.api("POST" if body else "GET", path, json=body or None)
         return await response.json()
 
-    async def page(self, method: str, path: str, **fields: object) -> aiohttp.ClientResponse:
+    async def page(self, method: str, path: str, /, **fields: object) -> aiohttp.ClientResponse:
         """Ask as a browser does, and follow any redirect."""
         cookies = {cookie.key: cookie.value for cookie in self.http.cookie_jar}
         headers = {"X-CSRFToken": cookies.get("csrftoken", "")}
@@ -97,10 +97,12 @@ class Conversation:
     async def api(self, method: str, path: str, **options: Any) -> aiohttp.ClientResponse:
         return await self.server.api(method, f"/v1/contexts/{self.id}{path}", **options)
 
-    async def json(self, path: str = "", **body: object) -> Any:
+    async def json(self, path: str = "", /, **body: object) -> Any:
         return await self.server.json(f"/v1/contexts/{self.id}{path}", **body)
 
-    async def page(self, method: str, path: str = "/", **fields: object) -> aiohttp.ClientResponse:
+    async def page(
+        self, method: str, path: str = "/", /, **fields: object
+    ) -> aiohttp.ClientResponse:
         return await self.server.page(method, f"/contexts/{self.id}{path}", **fields)
 
     async def socket(self) -> aiohttp.ClientWebSocketResponse:

@@ -124,6 +124,52 @@ class Features:
         with self.timing("Apply", "api"):
             await chat.json("/apply", tree=tree)
 
+    async def branching(self) -> None:
+        """On a repository of its own, since Apply has left the other one with uncommitted work."""
+        source = repository.make(self.server.sources / "branching", FILES * self.scale)
+        chat = await self.server.conversation(source=str(source), autonomy="auto")
+        page, api = f"/contexts/{chat.id}", f"/v1/contexts/{chat.id}"
+        changed = [repository.path(n) for n in range(13 * self.scale)]
+
+        async def commit(word: str) -> str:
+            command = f"sed -i '1a {word}' {' '.join(changed)} && git commit -qam {word}"
+            await chat.ask(script(("execute_command", {"command": command})))
+            return (await chat.json("/pending"))["tree"]
+
+        tree = await commit("one")
+        await self.read("The diff page", f"{page}/diff/")
+        with self.timing("Push to a folder", "page"):
+            await chat.page("POST", "/push/", branch="bench", tree=tree)
+        await commit("two")
+        with self.timing("Push to a folder", "api"):
+            await chat.json("/push", branch="bench")
+        await self.read("Has the source moved on?", f"{page}/source/", f"{api}/source")
+        for door in ("page", "api"):
+            repository.change(source, changed)
+            with self.timing("Update from source", door):
+                if door == "page":
+                    await chat.page("POST", "/source/update/")
+                else:
+                    await chat.api("POST", "/sync")
+        with self.timing("Revert", "page"):
+            await chat.page("POST", "/diff/revert/", path=changed[0])
+        with self.timing("Revert", "api"):
+            await chat.json("/revert", path=changed[1])
+
+    async def scheduling(self) -> None:
+        call = {"tool": "create_file", "arguments": {"path": "note.md", "content": "Hi"}}
+        chat = await self.server.conversation(role="planner")
+        plan = await chat.propose([{"id": "s", "action": "Write", "calls": [call]}])
+        template = await self.server.json("/v1/templates", plan_id=plan, name="Nightly")
+        project = await self.server.json("/v1/projects", name="Nightly", source=str(self.source))
+        fields = {"template_id": template["id"], "project": project["id"], "cron": "0 3 1 1 *"}
+        made = [await self.server.json("/v1/schedules", **fields) for _ in range(2 * self.scale)]
+        await self.read("Schedules", "/schedules/", "/v1/schedules")
+        with self.timing("Starting a schedule's run", "page"):
+            await self.server.page("POST", f"/schedules/{made[0]['id']}/run/")
+        with self.timing("Starting a schedule's run", "api"):
+            await self.server.api("POST", f"/v1/schedules/{made[1]['id']}/run")
+
     async def planning(self) -> None:
         def step(n: int) -> dict[str, object]:
             call = {"tool": "create_file", "arguments": {"path": f"notes/{n}.md", "content": "Hi"}}
@@ -187,7 +233,7 @@ class Features:
             await self.read(f"Admin: {name}", f"/admin/{path}")
 
 
-PARTS = ["editing", "planning", "projects", "history"]
+PARTS = ["editing", "branching", "planning", "projects", "history", "scheduling"]
 
 
 async def measure(scale: int, parts: list[str], home: str) -> None:

@@ -21,6 +21,14 @@ def make(folder: Path, files: int) -> Path:
     return folder
 
 
+def change(folder: Path, paths: list[str]) -> None:
+    """Commit one more line at the end of each of these files."""
+    for name in paths:
+        with (folder / name).open("a") as file:
+            file.write("more = True\n")
+    subprocess.run([*GIT, "commit", "-qam", "More"], cwd=folder, check=True)
+
+
 def seconds(folder: Path, *command: str) -> float:
     began = time.perf_counter()
     status = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=False).returncode

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from apps.agent import lifecycle
 from apps.agent.database import db
+from apps.diagnosis.calling import Bill
 from apps.diagnosis.doctor import checks
 from apps.diagnosis.doctor.findings import Finding
 from apps.diagnosis.models import Checkup
-from apps.diagnosis.service import Bill
 
 logger = logging.getLogger(__name__)
 

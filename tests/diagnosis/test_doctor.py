@@ -8,11 +8,11 @@ import pytest
 from django.utils import timezone
 from PIL import Image, ImageColor
 
+from apps.diagnosis.calling import Bill
 from apps.diagnosis.doctor import checks, server
 from apps.diagnosis.doctor.findings import Fault, Skipped
 from apps.diagnosis.doctor.model import COLOURS
 from apps.diagnosis.models import Checkup
-from apps.diagnosis.service import Bill
 from apps.workspaces import reserve
 from tests.support import Call, HttpError, Reply
 from tests.support.mailserver import free_port

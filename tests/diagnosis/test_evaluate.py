@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 from django.core.management import CommandError, call_command
 
-from apps.diagnosis import service
+from apps.diagnosis import calling
 from apps.diagnosis.evaluation import running
 from apps.diagnosis.evaluation.tasks import TASKS
 from tests.support import Call, Reply
@@ -56,7 +56,7 @@ def attempt(transactional_db, model, settings, tmp_path):
     settings.CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 
     async def run(name, allowance):
-        client = service.client(settings.ANTHROPIC_API_KEY, 60)
+        client = calling.client(settings.ANTHROPIC_API_KEY, 60)
         try:
             return await running.run(BY_NAME[name], tmp_path, client, allowance)
         finally:

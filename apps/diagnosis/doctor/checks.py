@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 
 from apps.agent.database import db
-from apps.diagnosis import service
+from apps.diagnosis import calling
+from apps.diagnosis.calling import Bill
 from apps.diagnosis.doctor import model, server
 from apps.diagnosis.doctor.findings import Fault, Finding, Skipped, Status
-from apps.diagnosis.service import Bill
 from apps.installation import keys
 
 
@@ -28,7 +28,7 @@ async def run(bill: Bill, *, with_model: bool = True) -> AsyncIterator[Finding]:
 
 
 async def _of_model(key: str, bill: Bill) -> AsyncIterator[Finding]:
-    client = await asyncio.to_thread(service.client, key, model.CALL_SECONDS)
+    client = await asyncio.to_thread(calling.client, key, model.CALL_SECONDS)
     checks = model.Checks(client, bill)
     try:
         # If either of these fails, the rest would only fail in the same way.

@@ -10,8 +10,8 @@ from django.conf import settings
 
 from apps import llm, media
 from apps.agent.prompt import blocks, prompts
+from apps.diagnosis.calling import Bill, to_administrator
 from apps.diagnosis.doctor.findings import Fault
-from apps.diagnosis.service import Bill, to_administrator
 from apps.plans import validation
 from apps.text import shorten
 from apps.tools import TOOLS

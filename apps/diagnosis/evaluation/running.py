@@ -16,9 +16,9 @@ from apps.calendars.models import Event
 from apps.changes import baseline
 from apps.contexts import live
 from apps.contexts.models import Autonomy, Context, Message
+from apps.diagnosis.calling import Bill
 from apps.diagnosis.evaluation.judges import Evidence
 from apps.diagnosis.evaluation.tasks import Task
-from apps.diagnosis.service import Bill
 from apps.errors import Refusal
 from apps.installation import sandboxing
 from apps.plans.models import Plan

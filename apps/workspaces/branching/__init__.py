@@ -3,6 +3,7 @@
 | Job                                                          | Module     |
 |--------------------------------------------------------------|------------|
 | The server's own repository, where all commits are made      | mirror     |
+| Three-way merges of whole trees                              | merges     |
 | Files as they are checked out, and as git stores them        | converting |
 | The folder or the remote that commits come from and go to    | places     |
 | The workspace's own .git, which is never trusted             | agent_git  |

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from apps.workspaces import git, merges, snapshots
+from apps.workspaces import git, snapshots
+from apps.workspaces.branching import merges
 from apps.workspaces.branching.mirror import SUBMODULE, Mirror
 from apps.workspaces.snapshots import Delta, Version, attributes
 

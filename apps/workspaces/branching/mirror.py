@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from apps.workspaces import git, merges, paths
+from apps.workspaces import git, paths
+from apps.workspaces.branching import merges
 from apps.workspaces.snapshots import Delta, Version
 from apps.workspaces.workspace import Workspace
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from apps.workspaces import git, merges, paths, snapshots
-from apps.workspaces.merges import OURS, THEIRS
+from apps.workspaces import git, paths, snapshots
+from apps.workspaces.branching import merges
+from apps.workspaces.branching.merges import OURS, THEIRS
 from apps.workspaces.snapshots import Delta, resolving
 from apps.workspaces.workspace import Workspace
 

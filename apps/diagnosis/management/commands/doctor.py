@@ -7,9 +7,9 @@ from django.db import DatabaseError
 
 from apps.agent import database
 from apps.diagnosis import stored
+from apps.diagnosis.calling import Bill
 from apps.diagnosis.doctor import checks
 from apps.diagnosis.doctor.findings import Finding, Status
-from apps.diagnosis.service import Bill
 
 
 class Command(BaseCommand):

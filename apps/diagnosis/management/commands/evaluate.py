@@ -16,7 +16,7 @@ from django.db import DatabaseError
 
 from apps import llm
 from apps.agent.database import db
-from apps.diagnosis import service
+from apps.diagnosis import calling
 from apps.diagnosis.evaluation import isolation, running
 from apps.diagnosis.evaluation.tasks import TASKS, Task
 from apps.installation import keys, sandboxing
@@ -60,13 +60,13 @@ class Command(BaseCommand):
                 "There is no API key. Set ANTHROPIC_API_KEY, or use the set-up page."
             )
         # Only the task's own time limit should cut a slow reply off.
-        client = service.client(key, allowance.seconds + 60)
+        client = calling.client(key, allowance.seconds + 60)
         try:
             await client.check_key(settings.AGENTCHAT_MODEL)
             _prepare(exports)
             await self._run_all(tasks, sources, client, allowance, exports)
         except llm.ModelError as error:
-            raise CommandError(service.to_administrator(error)) from None
+            raise CommandError(calling.to_administrator(error)) from None
         finally:
             await client.aclose()
 
@@ -80,7 +80,7 @@ class Command(BaseCommand):
     ) -> None:
         limits = f"{allowance.calls} calls and {allowance.seconds:g} s a task"
         self._say(f"{settings.AGENTCHAT_MODEL}, with ${allowance.usd} in all, and {limits}.")
-        bill, passes, skips, start = service.Bill(), 0, 0, time.monotonic()
+        bill, passes, skips, start = calling.Bill(), 0, 0, time.monotonic()
         for task in tasks:
             left = replace(allowance, usd=allowance.usd - bill.usd)
             if reason := await db(_why_not, task, left):
