@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,8 @@ class Mirror:
         self.workspace = workspace
         self.git_dir = workspace.base.absolute() / "mirror"
         self.run = partial(git.run, self.git_dir)
+        # What an id names never changes, so each of these is asked once.
+        self.tree_of, self.files = cache(self._tree_of), cache(self._files)
 
     @property
     def exists(self) -> bool:
@@ -59,7 +61,7 @@ class Mirror:
     def commit_at(self, name: str) -> str:
         return self.run("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}", check=False)
 
-    def tree_of(self, commit: str) -> str:
+    def _tree_of(self, commit: str) -> str:
         return self.run("rev-parse", f"{commit}^{{tree}}") if commit else self.run("mktree")
 
     def contains(self, commits: Iterable[str], commit: str) -> bool:
@@ -97,7 +99,7 @@ class Mirror:
             for old_mode, new_mode, old, new, path in _CHANGE.findall(listed)
         ]
 
-    def files(self, tree: str) -> dict[str, Version]:
+    def _files(self, tree: str) -> dict[str, Version]:
         entries = _ENTRY.findall(self.run("ls-tree", "-rz", tree))
         return {path: Version(mode, blob) for mode, blob, path in entries}
 
