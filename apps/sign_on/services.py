@@ -15,6 +15,7 @@ from apps.errors import Stale
 from apps.sign_on.claims import Claims, NotAllowed
 
 _LINK_IT = "log in with its password, and link single sign-on on the account page"
+_NOT_YET = "Your account can't be created yet. Tell an administrator that"
 
 
 def account_for(claims: Claims) -> User:
@@ -92,6 +93,10 @@ def _create(claims: Claims) -> User:
     if not User.objects.exists():
         # Any user would end the first administrator's link.
         raise NotAllowed("This server has no administrator yet. Use the link that it printed.")
+    unrecognisable = User.objects.filter(email="").exclude(identities__issuer=claims.issuer)
+    if unrecognisable.filter(is_active=False).exists():
+        # This person could be any of them.
+        raise NotAllowed(f"{_NOT_YET} every deactivated user needs an e-mail address in the admin.")
     groups = _groups_of_new_users()
     user = User.objects.create_user(
         _free_username(claims),
@@ -108,14 +113,13 @@ def _groups_of_new_users() -> list[Group]:
     """Review is required by group, so an account must not end up in none by an oversight."""
     names = settings.AGENTCHAT_OIDC_NEW_USER_GROUPS
     groups = list(Group.objects.filter(name__in=names))
-    cannot = "Your account can't be created yet. Tell an administrator that"
     if missing := set(names) - {group.name for group in groups}:
         raise NotAllowed(
-            f"{cannot} AGENTCHAT_OIDC_NEW_USER_GROUPS names {min(missing)!r}, which is no group."
+            f"{_NOT_YET} AGENTCHAT_OIDC_NEW_USER_GROUPS names {min(missing)!r}, which is no group."
         )
     if not groups and ReviewRule.objects.exists():
         raise NotAllowed(
-            f"{cannot} AGENTCHAT_OIDC_NEW_USER_GROUPS must be set, as some groups require review."
+            f"{_NOT_YET} AGENTCHAT_OIDC_NEW_USER_GROUPS must be set, as a group requires review."
         )
     return groups
 

@@ -1,7 +1,11 @@
+from datetime import timedelta
+
 import pytest
 from django.contrib.auth import get_user
 from django.contrib.auth.models import Group
+from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
 from apps.accounts.models import Identity, ReviewRule, User
 from apps.audit.models import Record
@@ -123,6 +127,28 @@ def test_a_deactivated_user_is_logged_out_and_stays_out(provider, client):
 
     assert client.get("/accounts/").status_code == 302
     assert "deactivated" in refusal(sign_on(provider, Client()))
+
+
+def test_a_deactivated_user_without_an_address_gets_no_second_account(provider, client):
+    sign_on(provider, Client(), "bob-1", email="bob@example.com")
+    User.objects.create_user("lovelace", is_active=False)
+
+    assert "every deactivated user needs an e-mail address" in refusal(sign_on(provider, client))
+    assert sign_on(provider, Client(), "bob-1", email="bob@example.com").status_code == 302
+
+    User.objects.filter(username="lovelace").update(email="ada@example.com")
+    User.objects.filter(username="bob").update(email="", is_active=False)
+    assert "has been deactivated" in refusal(sign_on(provider, client))
+    assert sign_on(provider, client, "cy-1", email="cy@example.com").status_code == 302
+
+
+def test_a_sign_on_ends_after_twelve_hours_however_it_is_used(provider, client):
+    sign_on(provider, client)
+    end = Session.objects.get().expire_date
+    assert timedelta(hours=11) < end - timezone.now() <= timedelta(hours=12)
+
+    client.get("/sign-on/")  # It saves the session.
+    assert Session.objects.get().expire_date == end
 
 
 def test_an_invited_user_is_sent_to_link_their_own_account(provider, client):

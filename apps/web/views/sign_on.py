@@ -1,5 +1,7 @@
 """Logging in through the OpenID Connect provider, and linking an account to it."""
 
+from datetime import timedelta
+
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
@@ -14,6 +16,9 @@ from apps.accounts.models import User
 from apps.errors import Stale
 from apps.sign_on import provider, services
 from apps.web.http import Request
+
+SESSION_LENGTH = timedelta(hours=12)
+"""Counted from the login, since only a login shows that the provider still allows the person."""
 
 
 @login_not_required
@@ -42,6 +47,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     claims = provider.finish(request, attempt)
     if "link_to" not in attempt:
         login(request, services.account_for(claims), "django.contrib.auth.backends.ModelBackend")
+        request.session.set_expiry(SESSION_LENGTH)
         return HttpResponseRedirect(attempt["next"] or reverse("home"))
     if not isinstance(user := request.user, User) or user.pk != attempt["link_to"]:
         raise Stale("You were logged out meanwhile. Log in, and link your account again.")
