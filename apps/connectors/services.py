@@ -4,6 +4,9 @@ import shutil
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 
 from apps.accounts.encryption import encrypt
 from apps.accounts.models import User
@@ -20,6 +23,7 @@ _HOW_TO_REACH = (
     *_WHOSE_TOKENS,
     *("enabled", "command", "environment", "credential_name", "credential_scheme"),
 )
+_Grant = tuple[Target, grants.Removed]
 
 
 def connect(user: User, provider: Provider, pasted: str) -> None:
@@ -73,6 +77,24 @@ def disconnect(connection: Connection) -> bool:
     return revoked
 
 
+def sign_out_everywhere(user: User) -> None:
+    """Delete the user's OAuth tokens, and revoke them after the commit.
+
+    It waits for that, since the caller may be a script that is about to end.
+    """
+    ended: list[_Grant] = []
+    for provider in Provider.objects.filter(oauth_records__user=user).distinct():
+        ended += _take_grants(provider, provider.oauth_records.filter(user=user))
+        provider.connections.filter(user=user).update(problem=f"{provider} {CONNECT_AGAIN}.")
+    if ended:
+        transaction.on_commit(lambda: background.submit(_revoke_each(ended)).result(), robust=True)
+
+
+@receiver(pre_delete, sender=User)
+def _sign_out_deleted(instance: User, **_: object) -> None:
+    sign_out_everywhere(instance)
+
+
 def save_provider(provider: Provider) -> None:
     """If the way to the server changes, close its sessions and list each user's tools again."""
     old = Provider.objects.filter(pk=provider.pk).first() or provider
@@ -109,19 +131,24 @@ def _credential(provider: Provider, pasted: str) -> str:
 
 def _end_grants(provider: Provider) -> None:
     """Delete every user's tokens now, and revoke them after the commit, without waiting."""
-    records: dict[int, list[OAuthRecord]] = {}
-    for record in provider.oauth_records.all():
-        records.setdefault(record.user_id, []).append(record)
-    provider.oauth_records.all().delete()
-    if not (records and provider.oauth):
-        return
-    ended = [(targets.build(provider, user), grants.Removed(own)) for user, own in records.items()]
+    if ended := _take_grants(provider, provider.oauth_records.all()):
+        transaction.on_commit(lambda: background.submit(_revoke_each(ended)))
 
-    async def revoke_each() -> None:
-        for target, store in ended:
-            await _revoke(target, store)
 
-    transaction.on_commit(lambda: background.submit(revoke_each()))
+def _take_grants(provider: Provider, records: QuerySet[OAuthRecord]) -> list[_Grant]:
+    """Delete the records, and return what it takes to revoke their tokens."""
+    by_user: dict[int, list[OAuthRecord]] = {}
+    for record in records:
+        by_user.setdefault(record.user_id, []).append(record)
+    records.delete()
+    if not provider.oauth:
+        return []
+    return [(targets.build(provider, user), grants.Removed(own)) for user, own in by_user.items()]
+
+
+async def _revoke_each(ended: list[_Grant]) -> None:
+    for target, store in ended:
+        await _revoke(target, store)
 
 
 async def _revoke(target: Target, store: grants.Removed | None = None) -> bool:

@@ -13,6 +13,7 @@ from apps.accounts.models import User
 from apps.accounts.services import end_logins
 from apps.audit import trail
 from apps.calendars import feeds
+from apps.connectors.services import sign_out_everywhere
 from apps.contexts.revisions import changing
 from apps.errors import Missing, Refusal, Stale
 from apps.plans.models import Plan, Review
@@ -74,6 +75,7 @@ def apply_active_flag(user: User) -> None:
         # Starting a run locks its conversation and then its user, so release the user first.
         transaction.on_commit(partial(_stop_runs, user))
         transaction.on_commit(partial(_end_approvals, user))
+        sign_out_everywhere(user)
     # The inboxes of both sides of a review depend on whether this user is active.
     shared = Review.objects.awaited().filter(Q(reviewer=user) | Q(plan__context__owner=user))
     alerts.on_commit(*chain(*shared.values_list("reviewer", "plan__context__owner")))

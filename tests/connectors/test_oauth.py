@@ -9,6 +9,7 @@ import pytest
 from django.core import serializers
 from django.test import Client
 
+from apps.accounts.models import User
 from apps.connectors import grants, targets
 from apps.connectors.models import Connection, OAuthRecord, Provider
 from tests.support import providers
@@ -202,6 +203,22 @@ def test_deleting_the_provider_revokes_its_tokens(ann, root, notes, sign_in, con
 
     assert not Provider.objects.exists()
     eventually(lambda: "revoked ann" in control()["events"])
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_user_who_is_removed_has_their_tokens_revoked(ann, bob, sign_in, control, is_deleted):
+    sign_in(ann)
+    sign_in(bob)
+
+    if is_deleted:
+        User.objects.filter(pk=ann.user.pk).delete()
+    else:
+        ann.user.is_active = False
+        ann.user.save()
+        assert "Connect again" in ann.user.connections.get().problem
+
+    assert [grant["subject"] for grant in control()["access"].values()] == ["bob"]
+    assert {record.user for record in OAuthRecord.objects.all()} == {bob.user}
 
 
 def test_a_client_that_the_administrator_registered(ann, root, notes, sign_in, control, issuer):
