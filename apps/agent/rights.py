@@ -185,9 +185,10 @@ class Rights:
             return []
         # Not `self.project`: making a project private must not lift its limit for colleagues.
         project, cloud = self.conversation.project, settings.AGENTCHAT_CLOUD
+        domains = (project and project.web_domains) or self.conversation.kept_web_domains
         lists = (self.profiles[self.role].tool_names, self.profile.tool_names)
         return [
-            web.definition(name, project.web_domains if project else (), cloud)
+            web.definition(name, domains, cloud)
             for name in web.offered_by(cloud)
             if all(name in names for names in lists if names)
         ]

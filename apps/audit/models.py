@@ -40,6 +40,8 @@ class Record(models.Model):
         LIMITED = "limited", "Set a user's limits"
         ALLOWED_HOST = "allowed_host", "Allowed a host"
         REMOVED_HOST = "removed_host", "Removed a host"
+        SWITCHED_WEB = "switched_web", "Switched web search and fetch"
+        SET_WEB_DOMAINS = "set_web_domains", "Set a project's web domains"
         SCHEDULED = "scheduled", "Approved a schedule"
         RESUMED_SCHEDULE = "resumed_schedule", "Resumed a schedule"
         UNSCHEDULED = "unscheduled", "Deleted a schedule"

@@ -85,6 +85,9 @@ class Context(QuickModel):
         default="", db_default="", help_text="Those of `not_copied` that may hold secrets."
     )
     project = models.ForeignKey("projects.Project", models.SET_NULL, null=True, related_name="+")
+    kept_web_domains = models.JSONField(
+        default=list, db_default=[], blank=True, help_text="Those of its deleted project."
+    )
     set_up = models.ForeignKey(
         "projects.SetUp", models.SET_NULL, null=True, related_name="contexts"
     )

@@ -110,9 +110,12 @@ def create_from(context: Context, **fields: Unpack[Fields]) -> Project:
 
 
 def delete(user: User, project: Project) -> None:
-    """Its conversations stay, with the files that they have."""
+    """Its conversations stay, with the files that they have and its limit on web domains."""
     with transaction.atomic():
-        _outdate_approvals(user, Context.objects.filter(project=project))
+        contexts = Context.objects.filter(project=project)
+        _outdate_approvals(user, contexts)
+        if domains := project.locked().web_domains:
+            contexts.update(kept_web_domains=domains)
         project.delete()
         set_ups.tell_workers()
 
@@ -154,26 +157,31 @@ def policy(project: Project | None) -> Policy:
 
 
 def _save(user: User, project: Project, fields: Fields) -> Project:
-    """Check every value, and record who allowed or removed a host."""
+    """Check every value, and record who changed the hosts or the web domains."""
     _set_source(project, fields.get("source", project.source), fields.get("branch", project.branch))
     project.name = values.name(fields.get("name", project.name))
     project.setup = values.text(fields.get("setup", project.setup), "The set-up command")
     project.notes = values.text(fields.get("notes", project.notes), "The text of the notes")
     project.variables = values.variables(fields.get("variables", project.variables))
-    project.web_domains = values.web_domains(fields.get("web_domains", project.web_domains))
+    old_domains = project.web_domains
+    project.web_domains = values.web_domains(fields.get("web_domains", old_domains))
     project.shared = fields.get("shared", project.shared)
     _set_secrets(project, fields.get("secrets", {}))
-    before = project.hosts
-    project.hosts = values.hosts(fields.get("hosts", before), known=before)
-    added = [host for host in project.hosts if host not in before]
+    old_hosts = project.hosts
+    project.hosts = values.hosts(fields.get("hosts", old_hosts), known=old_hosts)
+    added = [host for host in project.hosts if host not in old_hosts]
     if added and not access.may_allow_hosts(user):
         raise Refusal(f"On this server only an administrator can allow a host, such as {added[0]}.")
     project.save()
     where = f"For the project “{project}” ({project.pk}) of {project.owner.username}."
     for host in added:
         trail.record(user, trail.Action.ALLOWED_HOST, None, host, where)
-    for host in sorted(set(before) - set(project.hosts)):
+    for host in sorted(set(old_hosts) - set(project.hosts)):
         trail.record(user, trail.Action.REMOVED_HOST, None, host, where)
+    if set(project.web_domains) != set(old_domains):
+        now, before = (", ".join(each) or "Any" for each in (project.web_domains, old_domains))
+        details = f"{where}\nBefore: {before}\nNow: {now}"
+        trail.record(user, trail.Action.SET_WEB_DOMAINS, None, now, details)
     return project
 
 

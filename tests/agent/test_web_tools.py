@@ -9,6 +9,7 @@ from apps import llm
 from apps.agent.model import budgets
 from apps.agent.prompt.history import History
 from apps.agent.rights import Rights
+from apps.audit.models import Record
 from apps.contexts.models import Message
 from apps.installation import web_tools
 from apps.llm import web
@@ -65,6 +66,8 @@ def test_only_an_administrator_switches_them_and_the_history_survives(chat, mode
     assert "Turn web tools off" in administrator.press("/setup/web/", allow="yes").text
     chat.ask("Look again.")
 
+    switches = Record.objects.filter(action=Record.Action.SWITCHED_WEB).order_by("pk")
+    assert [record.subject for record in switches] == ["Off", "On"]
     _, on, off, on_again = model.requests
     assert (offered(on).keys(), offered(off), offered(on_again).keys()) == (BOTH, {}, BOTH)
     assert {"thinking", "web_search_tool_result"} <= set(kinds(on))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from apps.audit.models import Record
 from apps.errors import Refusal
 from apps.installation import web_tools
 from apps.projects import values
@@ -43,6 +44,12 @@ def test_a_change_limits_the_next_request_even_of_a_colleague(owner, stranger, m
     chat.ask("Hello again.")
     owner.call("PATCH", path, {"web_domains": ["x.org"], "shared": False})
     chat.ask("And again.")
+    owner.call("PATCH", path, {"name": "Old shop"})
+    assert owner.call("DELETE", path).status_code == 204
+    chat.ask("The project is gone.")
 
     sent = [[tool.get("allowed_domains") for tool in r.body["tools"][-2:]] for r in model.requests]
-    assert sent == [[None] * 2, [["python.org"]] * 2, [["x.org"]] * 2]
+    assert sent == [[None] * 2, [["python.org"]] * 2, [["x.org"]] * 2, [["x.org"]] * 2]
+    first, second = Record.objects.filter(action=Record.Action.SET_WEB_DOMAINS).order_by("pk")
+    assert "Before: Any" in first.details
+    assert (second.subject, "Before: python.org" in second.details) == ("x.org", True)

@@ -1,9 +1,11 @@
 """The set-up page's switch for web search and fetch."""
 
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from apps.audit import trail
 from apps.errors import Missing
 from apps.installation import web_tools
 from apps.web.http import Request
@@ -13,5 +15,8 @@ from apps.web.http import Request
 def allow(request: Request) -> HttpResponse:
     if not request.user.is_superuser:
         raise Missing("The set-up page is for administrators.")
-    web_tools.allow(request.POST.get("allow") == "yes")
+    allowed = request.POST.get("allow") == "yes"
+    with transaction.atomic():
+        web_tools.allow(allowed)
+        trail.record(request.user, trail.Action.SWITCHED_WEB, None, "On" if allowed else "Off")
     return render(request, "setup/web.html")
