@@ -44,6 +44,7 @@ class ScheduleChange(Settings):
     project: UUID | None = None
     cron: Text | None = None
     paused: StrictBool | None = None
+    project_digest: Text | None = Field(None, description="Approves the project, or gives 409.")
 
 
 class ScheduleOut(Schema):
@@ -53,6 +54,8 @@ class ScheduleOut(Schema):
     template_digest: str = Field(description="Of the template as it is now.")
     template_diff: str = Field(description="From the approved version. Empty if there is none.")
     project: UUID | None = Field(alias="project_id")
+    project_digest: str = Field(description="Of the project as it is now, if that needs approval.")
+    project_changes: str = Field(description="The fields that others have changed since.")
     cron: str
     in_words: str
     upcoming: list[datetime]
@@ -74,6 +77,10 @@ class ScheduleOut(Schema):
             return ""
         old, new = (files.dump(each).decode().split("\n") for each in (schedule.approved, edited))
         return "\n".join(difflib.unified_diff(old, new, "approved", "now", lineterm=""))
+
+    @staticmethod
+    def resolve_project_digest(schedule: Schedule) -> str:
+        return schedule.project.digest if schedule.project and schedule.project_changes else ""
 
     @staticmethod
     def resolve_budget_usd(schedule: Schedule) -> float | None:

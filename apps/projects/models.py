@@ -1,3 +1,5 @@
+import hashlib
+import json
 import uuid
 from pathlib import Path
 
@@ -48,6 +50,24 @@ class Project(models.Model):
         """All that steers its set-up, as a reviewer is shown it."""
         names = ("source", "branch", "setup", "variables", "secret_names")
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def steering(self) -> dict[str, object]:
+        """All that decides what runs on it and what that can reach, by each field's label."""
+        return {
+            "source": self.source,
+            "branch": self.branch,
+            "set-up command": self.setup,
+            "variables": self.variables,
+            "secrets": self.encrypted_secrets,
+            "hosts": self.hosts,
+            "web domains": self.web_domains,
+            "notes": self.notes,
+        }
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.steering, sort_keys=True).encode()).hexdigest()[:16]
 
     def fits(self, context: Context) -> bool:
         """Whether a conversation was copied from this project's source, however that is spelt."""

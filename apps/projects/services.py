@@ -56,7 +56,7 @@ def change(user: User, project: Project, **fields: Unpack[Fields]) -> Project:
     with transaction.atomic():
         current = project.locked()
         terms, effects = set_ups.terms(current), _effects(current)
-        was_shared = current.shared
+        was_shared, steering = current.shared, current.steering
         _save(user, current, fields)
         if set_ups.terms(current) != terms:
             set_ups.retire(current.set_ups.all())
@@ -65,6 +65,8 @@ def change(user: User, project: Project, **fields: Unpack[Fields]) -> Project:
             _outdate_approvals(user, contexts)
         elif was_shared != current.shared:
             _outdate_approvals(user, contexts.exclude(owner=current.owner_id))
+        if changed := [label for label, now in current.steering.items() if now != steering[label]]:
+            current.schedules.exclude(owner=user).await_approval(changed)
     return current
 
 

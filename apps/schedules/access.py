@@ -2,16 +2,19 @@
 
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from apps.accounts.models import User
 from apps.agent.plans import from_template
 from apps.errors import Missing
 from apps.projects import access as projects
 from apps.saved_plans import access as templates
+from apps.saved_plans import shipped
 from apps.saved_plans.models import Template
 from apps.schedules.models import Schedule
 from apps.team.people import DEACTIVATED
+
+PROJECT_CHANGED = "Someone else has changed its project. Edit the schedule to approve that."
 
 
 def listed(user: User) -> QuerySet[Schedule]:
@@ -39,6 +42,18 @@ def edited_template(found: Schedule) -> Template | None:
     return current if current and current.proposal_json != found.proposal_json else None
 
 
+def is_obstructed() -> Q:
+    """What others can put in a schedule's way, as a filter, so that its owner hears at once."""
+    approved = Template.objects.filter(
+        Q(owner=OuterRef("owner")) | Q(shared=True),
+        pk=OuterRef("template_id"),
+        proposal_json=OuterRef("proposal_json"),
+    )
+    is_private = Q(project__shared=False, owner__is_superuser=False) & ~Q(project__owner=F("owner"))
+    has_template = Exists(approved) | Q(template_id__in=list(shipped.by_id()))
+    return ~has_template | Q(project=None) | is_private | ~Q(project_changes="")
+
+
 def obstacle(found: Schedule) -> str:
     """Say why the schedule can't run, or return ""."""
     if not found.owner.is_active:
@@ -53,4 +68,6 @@ def obstacle(found: Schedule) -> str:
         projects.project(found.owner, found.project_id)
     except Missing:
         return "Its project has been made private. Choose another."
+    if found.project_changes:
+        return PROJECT_CHANGED
     return from_template.obstacle(found.owner, current)

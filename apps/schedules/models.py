@@ -42,6 +42,14 @@ class ScheduleQuerySet(models.QuerySet["Schedule"]):
             link = schedule.get_absolute_url()
             notices.post(schedule.owner_id, notices.Kind.PAUSED, schedule.name, reason, link)
 
+    @transaction.atomic
+    def await_approval(self, labels: list[str]) -> None:
+        """Hold them, as someone other than their owners has changed these fields of the project."""
+        for schedule in self.select_for_update(no_key=True):
+            every = filter(None, [*schedule.project_changes.split(", "), *labels])
+            schedule.project_changes = ", ".join(dict.fromkeys(every))
+            schedule.save(update_fields=["project_changes"])
+
 
 class Schedule(models.Model):
     """An approved version of a template, with all that it needs to run unattended."""
@@ -51,7 +59,10 @@ class Schedule(models.Model):
     template_id = models.UUIDField(help_text="No foreign key, as built-in templates have no rows.")
     name = models.CharField(max_length=200, help_text="The template's, when it was approved.")
     proposal_json = models.TextField(help_text="The approved version. Only this ever runs.")
-    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="+")
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="schedules")
+    project_changes = models.TextField(
+        blank=True, default="", help_text="The fields that others have changed since the approval."
+    )
     values = models.JSONField(default=dict, help_text="As they were entered.")
     budget_usd = models.TextField(blank=True, help_text="For each run. Empty for no limit.")
     reviewers = models.ManyToManyField(User, related_name="+", blank=True)
@@ -124,6 +135,7 @@ class ScheduledRun(models.Model):
         STOPPED = "stopped"
 
     UNFINISHED = (Status.STARTING, Status.STARTED)
+    MENDED = Q(is_resumable=True, plan__status=Plan.Status.COMPLETED)
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="runs")
     due_at = models.DateTimeField(null=True, help_text="None if it was started on request.")
@@ -135,6 +147,9 @@ class ScheduledRun(models.Model):
     copies = models.PositiveSmallIntegerField(default=0, help_text="Tries at copying the source.")
     skipped = models.PositiveIntegerField(default=0, help_text="Times that came while it ran.")
     result = models.TextField(blank=True)
+    is_resumable = models.BooleanField(
+        default=False, help_text="It ended before its plan did, and is reported again if that does."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 from django.utils.text import slugify
 
@@ -46,7 +46,8 @@ def report(run: ScheduledRun) -> None:
         if run.schedule.opens_pull_request:
             result += f" Its pull request is {_pull_request(run, context).url}"
         end(run, Status.COMPLETED, result, has_changes=True)
-    _clear_up(run.schedule)
+    if not run.is_resumable:  # its owner may be looking at one that they resumed
+        _clear_up(run.schedule)
 
 
 def _failure(plan: Plan) -> str:
@@ -74,9 +75,15 @@ def end(run: ScheduledRun, status: Status, result: str, *, has_changes: bool = F
     schedules = Schedule.objects.filter(pk=run.schedule_id)
     schedule = schedules.select_for_update(no_key=True).first()
     row = ScheduledRun.objects.filter(pk=run.pk)
-    unfinished = row.filter(status__in=ScheduledRun.UNFINISHED)
-    if not (schedule and unfinished.update(status=status, result=result)):
+    unreported = row.filter(Q(status__in=ScheduledRun.UNFINISHED) | ScheduledRun.MENDED)
+    # As the plan was read for this result, since it may have been resumed meanwhile.
+    is_resumable = run.plan is not None and run.plan.status != Plan.Status.COMPLETED
+    if not (
+        schedule and unreported.update(status=status, result=result, is_resumable=is_resumable)
+    ):
         return
+    if run.is_resumable and run.context:
+        notices.withdraw(schedule.owner_id, run.context.get_absolute_url(), notices.Kind.FAILED)
     if status == Status.FAILED or has_changes:
         kind = notices.Kind.CHANGED if has_changes else notices.Kind.FAILED
         context = row.get().context

@@ -33,7 +33,6 @@ from apps.plans.terms import Terms
 from apps.projects import services as projects
 from apps.runs.models import Run
 from apps.runs.services import allowances, queue, requests
-from apps.saved_plans.models import Template
 from apps.schedules import access, results
 from apps.schedules.models import CLOCK_FAULT, Schedule, ScheduledRun, lock_file
 
@@ -51,18 +50,20 @@ class Busy(Stale):
 def needing_work() -> list[tuple[UUID, int]]:
     """Return the id and owner of each schedule that `advance` has work for, in one query."""
     now = timezone.now()
-    edited = Template.objects.filter(pk=OuterRef("template_id")).exclude(
-        proposal_json=OuterRef("proposal_json")
-    )
     is_mistimed = ~Q(timezone=F("owner__timezone")) | Q(counted_from__gt=now + CLOCK_FAULT)
-    active = Schedule.objects.active().filter(Q(next_at__lte=now) | is_mistimed | Exists(edited))
+    active = Schedule.objects.active().filter(
+        Q(next_at__lte=now) | is_mistimed | access.is_obstructed()
+    )
 
     standing = Review.objects.standing().filter(plan=OuterRef("plan"))
     is_approved = Exists(standing) & ~Exists(standing.exclude(status=Review.Status.APPROVED))
     runs = ScheduledRun.objects.filter(
         ~Exists(Run.objects.unfinished().filter(context=OuterRef("context"))),
         ~Q(plan__status=Plan.Status.PROPOSED) | is_approved,
-        status__in=ScheduledRun.UNFINISHED,
+        Q(status__in=ScheduledRun.UNFINISHED) | ScheduledRun.MENDED,
+    )
+    runs |= ScheduledRun.objects.filter(
+        ~Q(schedule__project_changes=""), status=Status.STARTED, plan__status=Plan.Status.RUNNING
     )
     of_runs = runs.order_by().values_list("schedule", "schedule__owner")
     return list(active.values_list("pk", "owner").union(of_runs))
@@ -225,11 +226,18 @@ def _put_plan(run: ScheduledRun, context: Context) -> None:
 
 
 def _follow_up(schedule_id: UUID) -> None:
-    """Execute a run that its reviewers have approved, or report one that has ended."""
-    started = ScheduledRun.objects.filter(schedule=schedule_id, status=Status.STARTED)
-    run = started.select_related("plan", "context", "schedule__owner").first()
-    if not run or (run.context and queue.unfinished(run.context.pk)):
-        return
+    """Execute a run that its reviewers have approved, and report those that have ended."""
+    runs = ScheduledRun.objects.filter(
+        Q(status=Status.STARTED) | ScheduledRun.MENDED, schedule=schedule_id
+    )
+    for run in runs.select_related("plan", "context", "schedule__owner"):
+        if not (run.context and queue.unfinished(run.context.pk)):
+            _follow_up_run(run)
+        elif run.status == Status.STARTED and run.schedule.project_changes:
+            requests.stop(run.context)  # it would pick up the new notes, variables and hosts
+
+
+def _follow_up_run(run: ScheduledRun) -> None:
     with suppress(Refusal):  # the run has recorded it
         if run.plan and run.awaits_review:
             with _failing(run, "The approved run could not start."):

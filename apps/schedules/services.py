@@ -43,6 +43,8 @@ class Fields(TypedDict, total=False):
     opens_pull_request: bool
     template_digest: str
     """Of the template as the owner has seen it. Giving it approves that version."""
+    project_digest: str
+    """Likewise of its project. Choosing another project approves that one as it is."""
 
 
 @transaction.atomic
@@ -125,7 +127,7 @@ def _save(schedule: Schedule, fields: Fields) -> Schedule:
     budget = terms.checked_budget(fields.get("budget_usd", schedule.budget_usd))
     schedule.budget_usd = f"{budget.normalize():f}" if budget else ""
     schedule.opens_pull_request = fields.get("opens_pull_request", schedule.opens_pull_request)
-    _set_project(schedule, fields.get("project", schedule.project_id))
+    _set_project(schedule, fields.get("project", schedule.project_id), fields.get("project_digest"))
     if (line := cron.checked(fields.get("cron", schedule.cron))) != schedule.cron:
         schedule.cron = line
         schedule.count_from(timezone.now())
@@ -150,10 +152,18 @@ def _approve(schedule: Schedule, seen: str) -> None:
     schedule.values = {name: value for name, value in schedule.values.items() if name in asked_for}
 
 
-def _set_project(schedule: Schedule, project_id: UUID | None) -> None:
+def _set_project(schedule: Schedule, project_id: UUID | None, seen: str | None) -> None:
     if not project_id:
         raise Refusal("A schedule needs a project. Choose one.")
-    schedule.project = project = projects.project(schedule.owner, project_id)
+    project = projects.project(schedule.owner, project_id)
+    if project.pk != schedule.project_id:
+        # Locked, so that a change to it either comes first or finds this schedule.
+        project, schedule.project_changes = project.locked(), ""
+    elif seen:
+        if seen != project.digest:
+            raise Stale("The project has been changed since you read it. Load it again.")
+        schedule.project_changes = ""
+    schedule.project = project
     copying.check(schedule.owner, project.source, project.branch)
     if schedule.opens_pull_request and is_url(project.source):
         pull_requests.token(schedule.owner, hosts.locate(project.source, settings.AGENTCHAT_FORGES))
@@ -163,6 +173,7 @@ def _record(schedule: Schedule, action: trail.Action) -> None:
     details = {
         "schedule": str(schedule.pk),
         "project": f"{schedule.project} ({schedule.project_id})",
+        "project_digest": schedule.project and schedule.project.digest,
         "cron": schedule.cron,
         "budget": schedule.budget_usd or "none",
         "reviewers": [reviewer.username for reviewer in schedule.reviewers.all()],

@@ -1,12 +1,16 @@
 """What a schedule's owner approves, and what ends that approval."""
 
 import pytest
+from django.urls import reverse
 
 from apps.audit.models import Record
+from apps.projects import set_ups
+from apps.projects.models import SetUp
 from apps.schedules import running, services
 from tests.support import Call, Reply
 from tests.support.plans import delegated, exact
 from tests.support.team import act, ask, require_review
+from tests.support.waiting import eventually
 
 from .steps import inbox, kinds, sweep
 
@@ -59,12 +63,69 @@ def test_losing_a_shared_thing_pauses_it(owner, stranger, template, make, schedu
     daily = schedule(template_id=ids["template"], project=ids["project"])
     stranger.call(method, f"/v1/{thing}s/{ids[thing]}", {"shared": False})
 
-    daily.make_due()
     sweep()
 
-    assert daily.runs() == []
+    assert (daily.runs(), running.needing_work()) == ([], [])
     assert inbox(owner)[0]["detail"].startswith(f"Its {thing} has been")
     assert f"Its {thing} has been" in owner.browser.get(daily.row.get().get_absolute_url()).text
+
+
+@pytest.mark.parametrize(
+    "change", [{"setup": "true"}, {"notes": "Push it."}, {"secrets": {"KEY": "a-long-secret"}}]
+)
+def test_a_colleagues_change_to_the_project_needs_approval(owner, stranger, make, schedule, change):
+    daily = schedule(project=(project := make(by=stranger, shared=True)))
+    path = f"/v1/projects/{project}"
+    stranger.call("PATCH", path, {"name": "Renamed"})
+    assert running.needing_work() == []
+    assert stranger.call("PATCH", path, change).status_code == 200
+
+    assert daily.call("POST", "/run").status_code == 409
+    sweep()
+    assert (kinds(owner), daily.runs()) == (["paused"], [])
+    assert daily.call("PATCH", paused=False).status_code == 409
+    seen = daily.call("PATCH", project=project).json()["project_digest"]
+    stranger.call("PATCH", path, {"variables": {"A": "b"}})
+    assert daily.call("PATCH", project_digest=seen).status_code == 409
+
+    state = daily.state()
+    assert (state["paused"], state["project_changes"].endswith(", variables")) == (True, True)
+    form = owner.browser.get(reverse("edit_schedule", args=[state["id"]])).text
+    assert state["project_digest"] in form
+    assert not daily.call("PATCH", project_digest=state["project_digest"]).json()["paused"]
+    assert (kinds(owner), running.needing_work()) == ([], [])
+
+
+def test_a_colleagues_change_stops_the_run_under_way(owner, stranger, make, schedule):
+    project = make(by=stranger, shared=True)
+    daily = schedule(exact("ask", "ask_user", question="Go on?"), project=project)
+    daily.fire()
+    stranger.call("PATCH", f"/v1/projects/{project}", {"notes": "Push it."})
+
+    sweep()
+    daily.finish()
+
+    assert (daily.runs(), kinds(owner), running.needing_work()) == (["stopped"], ["paused"], [])
+
+
+def test_a_queued_set_up_does_not_run_a_colleagues_change(stranger, make, schedule, monkeypatch):
+    daily = schedule(project=(project := make(by=stranger, shared=True, setup="true")))
+    with monkeypatch.context() as patch:
+        patch.setattr(set_ups, "claim", lambda _: None)
+        daily.call("POST", "/run")
+        stranger.call("PATCH", f"/v1/projects/{project}", {"setup": "echo new"})
+    set_ups.tell_workers()
+
+    eventually(lambda: SetUp.objects.get().problem.startswith("The project was changed"))
+    assert SetUp.objects.get().log == ""
+    daily.finish()
+
+
+def test_its_owners_change_to_the_project_needs_none(owner, schedule):
+    daily = schedule()
+    owner.call("PATCH", f"/v1/projects/{daily.state()['project']}", {"notes": "Be brief."})
+
+    assert daily.fire().file("hello.txt") == "Hello"
 
 
 def test_deactivation_pauses_it_for_good(owner, schedule):

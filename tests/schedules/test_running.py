@@ -129,6 +129,20 @@ def test_failures_are_mailed_and_three_in_a_row_pause_it(owner, schedule, source
     assert "paused" not in kinds(owner)
 
 
+def test_a_failed_run_that_is_resumed_is_reported_again(owner, schedule):
+    read = exact("read", "read_file", path="missing.txt")
+    daily = schedule(read, exact("write", "create_file", path="new.txt", content="New"))
+    chat = daily.fire()
+    assert (daily.runs(), running.needing_work()) == (["failed"], [])
+
+    owner.call("PUT", f"/v1/contexts/{chat.id}/files/missing.txt", b"Here")
+    assert owner.call("POST", f"/v1/plans/{chat.context.plans.get().pk}/resume").status_code == 202
+    daily.finish()
+
+    assert (daily.runs(), kinds(owner)) == (["completed"], ["changed"])
+    assert (daily.row.get().failures, running.needing_work()) == (0, [])
+
+
 def test_a_new_time_zone_is_followed_and_an_idle_sweep_is_one_query(
     owner, schedule, django_assert_num_queries
 ):
@@ -194,3 +208,4 @@ def test_a_pull_request_that_cannot_be_opened_is_a_failure(owner, schedule):
 
     assert "A pull request needs a source" in inbox(owner)[0]["detail"]
     assert (kinds(owner), chat.file("hello.txt")) == (["failed"], "Hello")
+    assert running.needing_work() == []

@@ -17,6 +17,7 @@ from apps.errors import Refusal
 from apps.installation import sandboxing
 from apps.projects import services, set_ups
 from apps.projects.models import SetUp
+from apps.schedules.models import ScheduledRun
 from apps.text import listing
 from apps.text.redaction import Redactor
 from apps.workspaces.environments import in_place, manifests, results
@@ -83,6 +84,13 @@ class _Build:
     async def _work(self) -> None:
         if not (sandbox := await db(sandboxing.sandbox)):
             raise Refusal("The set-up can't run, because no sandbox works on this server.")
+        # It runs the project as it is now, which may not be as it was when it was queued.
+        unapproved = self._set_up.contexts.filter(
+            scheduled_run__status__in=ScheduledRun.UNFINISHED,
+            scheduled_run__schedule__project_changes__gt="",
+        )
+        if await db(unapproved.exists):
+            raise Refusal("The project was changed after a schedule had asked for this set-up.")
         if self._set_up.in_place:
             await self._in_place(sandbox)
             await db(set_ups.publish, self._set_up, **self.output())
