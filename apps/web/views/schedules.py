@@ -137,6 +137,7 @@ def _sent(request: Request, template: Template) -> services.Fields:
     return services.Fields(
         template_digest=typed(request, "digest"),
         project=project,
+        project_digest=typed(request, "project_digest"),
         cron=typed(request, "cron"),
         values={row.placeholder["name"]: row.typed for row in rows},
         budget_usd=typed(request, "budget"),
