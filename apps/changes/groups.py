@@ -23,7 +23,7 @@ class ChangeGroup:
 
     run_id: int
     request: str
-    """The user's last message before the turn began."""
+    """The user's last message before the turn began, not counting answers to cards."""
     steps: list[Step] = field(default_factory=list)
     """Empty outside a plan. Several if their commands ran at once, and any may have made it."""
     changes: list[Change] = field(default_factory=list)
@@ -85,6 +85,7 @@ def _requests(context: Context) -> dict[int, str]:
     said = context.messages.placed().filter(
         speaker=Message.Speaker.USER,
         type=Message.Type.TEXT,
+        raw_text="",  # An answer to a card has one.
         created_at__lte=OuterRef("created_at"),
     )
     runs = Run.objects.filter(Exists(Change.objects.filter(run=OuterRef("pk"))), context=context)

@@ -41,6 +41,7 @@ def test_a_plan_is_steered_from_its_cards(conversation, window, page, model):
     expect(second).to_contain_text("Reason: You don't need it.")
 
     expect(third).to_contain_text("There is no pytest here.")
+    expect(third.locator(".comparison .facts")).to_have_css("row-gap", "6px")
     assert barriers_in_every_look(page) == []
     button(third, "Accept").click()
 

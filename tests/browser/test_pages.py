@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import Call, HttpError, Reply
 from tests.support.chat import PASSWORD
+from tests.support.gitserver import commit
 from tests.support.product import Product
 
 from .chromium import PHONE
@@ -142,6 +143,19 @@ def test_conversation_has_no_barriers(conversation, model):
     assert barriers_in_every_look(page) == []
     conversation.stop.click()
     conversation.settle()
+
+
+def test_a_long_title_leaves_room_for_the_branch(page, product, model):
+    source = commit(product.sources / "storefront", {"a.py": "one"})
+    conversation = Conversation.start(page, product, source)
+    model.say(Reply("Done."))
+    conversation.ask("Rename the thing, " * 8)
+    page.set_viewport_size({"width": 1280, "height": 800})
+
+    names = page.locator(".topbar-where .truncate")
+    expect(names).to_have_count(2)
+    assert names.evaluate_all("(all) => all.every((e) => e.scrollWidth <= e.clientWidth)")
+    expect(names.last).to_be_in_viewport(ratio=1)
 
 
 def test_phone_reaches_the_panel_and_the_sidebar(open_window, window, product, model):

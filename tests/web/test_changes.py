@@ -10,7 +10,7 @@ from apps.web import changes_tab
 from apps.web.rendering import diffs
 from apps.web.views import changes
 from tests.support import Call, Reply
-from tests.support.plans import delegated, exact
+from tests.support.plans import delegated, exact, plan_call
 
 
 def words(html):
@@ -48,6 +48,17 @@ def test_turns_come_newest_first_and_what_is_folded_can_be_fetched(chat, model, 
     assert "In second" in words(chat.person.browser.get(work).text)
     assert "In first" in words(tab(chat, "?page=2"))
     assert chat.person.browser.get(f"{work}&path=first").status_code == 404
+
+
+def test_a_plans_turn_is_titled_by_the_request_and_not_by_an_answer(chat, model):
+    step = exact("write", "create_file", path="a", content="a")
+    ask = Call("ask_user", question="Who pays?", context="Two cents are left.", severity="major")
+    model.say(Reply(ask), Reply(plan_call(step)), Reply("Done."))
+    chat.ask("Plan a fix.")
+    chat.answer("Spread them out")
+    chat.plan().press("execute")
+
+    assert [turn.request for turn in changes_tab.of(chat.context)] == ["Plan a fix."]
 
 
 def test_only_the_owner_sees_or_undoes_and_only_what_is_named(chat, model, stranger):

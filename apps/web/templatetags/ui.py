@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -17,9 +16,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.accounts.models import User
-from apps.changes import sources
 from apps.contexts.models import Context, Readiness
-from apps.delivery import targets
 from apps.inbox import items
 from apps.installation import keys, sandboxing
 from apps.plans.models import Plan
@@ -27,7 +24,7 @@ from apps.projects import access
 from apps.projects.models import Project
 from apps.runs.services import allowances
 from apps.text import dollars, shorten
-from apps.web import sidebar
+from apps.web import sidebar, ways_out
 from apps.web.rendering import diffs, highlighting, invisible, markdown, narration
 from apps.workspaces import pictures
 
@@ -35,6 +32,7 @@ register = template.Library()
 register.simple_tag(items.count, name="inbox_count")
 register.filter("dollars", dollars)
 register.filter("project_of", access.project_of)
+register.filter("ways_out", ways_out.of)
 register.filter("markdown", markdown.render_stored)
 register.filter("with_notes", narration.revealed)
 register.filter("highlight", highlighting.highlight)
@@ -143,19 +141,6 @@ def spend_this_month(user: User, spent: Decimal | None = None) -> dict[str, obje
         "cap": cap,
         "percent": min(int(100 * spent / cap), 100) if cap else 100,
     }
-
-
-@register.filter
-def can_be_applied(context: Context) -> bool:
-    return targets.is_writable(context.owner, context)
-
-
-@register.filter
-def is_repository(context: Context) -> bool:
-    """Whether the source is one. This starts no git, as every conversation's page asks."""
-    return context.is_clone or bool(
-        context.source and os.path.lexists(sources.folder_of(context) / ".git")
-    )
 
 
 @register.filter
