@@ -165,3 +165,12 @@ def test_the_command_works_before_the_first_start(tmp_path, model):
     assert "Remedy:" in dead.stdout and "1 fault." in dead.stderr
     assert "No faults. The checks took 0 model calls" in skipped.stdout
     assert [path.name for path in product.data.iterdir()] == ["secret_key"]
+
+
+def test_a_check_that_breaks_is_a_fault_of_its_own():
+    async def broken():
+        raise KeyError("private")
+
+    found = asyncio.run(checks.finding("Disk", broken()))
+
+    assert (found.status, found.detail) == ("fault", "The check itself failed with KeyError.")

@@ -1,6 +1,7 @@
 """All the checks, in order. Each returns what it saw, or raises Fault or Skipped."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable
 
 from apps.agent.database import db
@@ -9,6 +10,8 @@ from apps.diagnosis.calling import Bill
 from apps.diagnosis.doctor import model, server
 from apps.diagnosis.doctor.findings import Fault, Finding, Skipped, Status
 from apps.installation import keys
+
+logger = logging.getLogger(__name__)
 
 
 async def run(bill: Bill, *, with_model: bool = True) -> AsyncIterator[Finding]:
@@ -51,6 +54,10 @@ async def finding(name: str, check: Awaitable[str]) -> Finding:
         return Finding(name, Status.SKIPPED, str(reason))
     except Fault as fault:
         return Finding(name, Status.FAULT, str(fault), fault.remedy)
+    except Exception as error:  # One check's surprise must not hide the others' results.
+        logger.exception("the check %s failed", name)
+        detail = f"The check itself failed with {type(error).__name__}."
+        return Finding(name, Status.FAULT, detail, "The server's log has the cause.")
 
 
 def summary(found: list[Finding], bill: Bill) -> str:
