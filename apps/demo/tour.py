@@ -81,7 +81,7 @@ def _execute(context: Context) -> Hint | None:
         return None
     if plan.status == Plan.Status.PROPOSED:
         return Hint(
-            "That is the real diff, and no file has changed yet. If you like it, press Execute."
+            "Scroll down for the real diff. No file has changed yet. If you like it, press Execute."
         )
     if plan.can_resume:
         return Hint("The plan did not finish. Resume, on its card, runs the steps that are left.")
