@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils.text import slugify
 
 from apps.accounts.models import User
+from apps.audit import trail, unconfirmed
 from apps.changes import baseline, following, sources
 from apps.changes.baseline import Pending
 from apps.changes.following import Followed
@@ -25,7 +26,7 @@ from apps.workspaces import snapshots
 from apps.workspaces.branching import agent_git, commits
 from apps.workspaces.branching.commits import Commit, Goal
 from apps.workspaces.branching.mirror import Author, Mirror
-from apps.workspaces.branching.places import Folder, Overtaken, Place, Remote, branch_name
+from apps.workspaces.branching.places import Folder, NoAnswer, Overtaken, Place, Remote, branch_name
 from apps.workspaces.snapshots import Delta
 
 MAX_MESSAGE = 10_000
@@ -91,7 +92,13 @@ def push(
             paths="\n".join(paths_of(draft.pending.deltas)),
             arrived=False,
         )
-        _send(row, behind)
+        subject = f"{tip} to {branch} of {' and '.join(str(place) for place, _ in behind)}"
+        try:
+            with unconfirmed.if_cut_off(trail.Action.PUSHED, context, subject):
+                _send(row, behind)
+        except NoAnswer:
+            unconfirmed.record(trail.Action.PUSHED, context, subject, row.paths)
+            raise
     if not row.left_out:
         baseline.note_taken_out(context, draft.pending.tree)
     quota.record(context.pk, quota.size(context.workspace))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.audit import trail
+from apps.audit import trail, unconfirmed
 from apps.contexts.models import Context
 from apps.contexts.revisions import changing
 from apps.delivery import pushing
@@ -61,19 +61,23 @@ def open_request(
         )
     if found:
         return _record(user, context, remote, branch, found, "It was open already.")
+    action, subject = (
+        trail.Action.OPENED_REQUEST,
+        f"{remote.url}, from {branch} into {base}: {title}",
+    )
     try:
-        made = _create(remote, token, NewRequest(title, body, branch, base, draft))
+        with unconfirmed.if_cut_off(action, context, subject):
+            made = _create(remote, token, NewRequest(title, body, branch, base, draft))
+            return _record(user, context, remote, branch, made, body)
     except ForgeError as error:
         if not isinstance(error, Rejected | RateLimited):
             # It may have been made all the same, and nobody need try again.
-            subject = f"Not confirmed: {remote.url}, from {branch} into {base}: {title}"
-            trail.record(user, trail.Action.OPENED_REQUEST, context, subject, body)
+            unconfirmed.record(action, context, subject, body)
         error.args = (
             f"The branch {branch} is pushed, but its pull request is not confirmed. {error} "
             "Trying again finishes the job, with no duplicate.",
         )
         raise
-    return _record(user, context, remote, branch, made, body)
 
 
 def add_to(

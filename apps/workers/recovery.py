@@ -8,6 +8,7 @@ from typing import NoReturn
 from django.conf import settings
 from django.db import connection
 
+from apps.audit import unconfirmed
 from apps.changes import baseline, undoing
 from apps.delivery import applying
 from apps.projects import services as projects
@@ -39,6 +40,7 @@ def sweep() -> None:
         undoing.recover,
         baseline.remove_unfinished,
         projects.remove_unjoined,
+        unconfirmed.recover,
     ):
         try:
             recover()

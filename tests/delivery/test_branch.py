@@ -1,9 +1,14 @@
 """One conversation, one branch: later pushes, and which commits they hold."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from apps.audit.models import Record
+from apps.delivery import pushing
 from apps.delivery.models import Push
+from apps.workers import recovery
+from apps.workspaces.branching.places import NoAnswer, Remote
 
 from .steps import apply, has_moved_on, log, paths, push, refusal, sh, sync
 
@@ -112,6 +117,20 @@ def test_a_push_whose_answer_was_lost_is_still_ours(started, agent):
 
     assert log(source) == ["owner: Add a a", "owner: Add b b"]
     assert Record.objects.filter(action="pushed").count() == 2
+
+
+@only_a_clone
+@pytest.mark.parametrize("fault", [SystemExit, NoAnswer])
+def test_a_push_that_is_cut_off_is_audited_as_not_confirmed(started, monkeypatch, fault):
+    chat, _ = started
+    chat.call("PUT", "/files/a", b"1")
+    monkeypatch.setattr(Remote, "send", Mock(side_effect=fault))
+
+    with pytest.raises(fault):
+        pushing.push(chat.person.user, chat.context, branch="fix")
+    recovery.sweep()
+
+    assert Record.objects.get(action="pushed").subject.startswith("Not confirmed: ")
 
 
 @only_a_clone

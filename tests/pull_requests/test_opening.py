@@ -1,10 +1,14 @@
 """Against a real Gitea."""
 
+import sys
+
 import pytest
 
 from apps.audit.models import Record
 from apps.forges.client import ForgeError
 from apps.forges.gitea import Gitea
+from apps.pull_requests import opening
+from apps.workers import recovery
 from tests.delivery.steps import push, refusal, save_token
 from tests.support import rewinds
 from tests.support.gitserver import git
@@ -62,6 +66,16 @@ def test_what_can_be_checked_is_refused_before_the_push(changed, shop, owner, gi
     assert "You have no git token" in refusal(open_request(changed))
 
     assert (branches(shop), {"pushed", "opened_request"} & {*audited()}) == (["main"], set())
+
+
+def test_a_crash_while_it_is_opened_is_audited(changed, monkeypatch):
+    monkeypatch.setattr(Gitea, "create", lambda *_: sys.exit())
+
+    with pytest.raises(SystemExit):
+        opening.open_request(changed.person.user, changed.context, title="Sum")
+    recovery.sweep()
+
+    assert Record.objects.get(action="opened_request").subject.startswith("Not confirmed: ")
 
 
 def test_a_lost_answer_is_audited_and_trying_again_finishes_the_job(changed, shop, monkeypatch):

@@ -44,6 +44,10 @@ def branch_name(typed: str) -> str:
     return valid
 
 
+class NoAnswer(WorkspaceError):
+    """A push may have arrived all the same."""
+
+
 class Taken(Stale):
     def __init__(self, branch: str) -> None:
         super().__init__(f"There is already a branch named {branch}. Choose another name.")
@@ -136,7 +140,7 @@ class Remote:
         try:
             yield Transport(self.mirror.git_dir, self.login, self.max_bytes, deadline)
         except TimeoutError as error:
-            raise WorkspaceError(
+            raise NoAnswer(
                 f"{self.url} did not answer in {self.seconds} seconds. Try again."
             ) from error
 
