@@ -71,7 +71,7 @@ def test_newcomer_gets_from_the_link_to_an_answer_by_keyboard(new_server, open_w
     page.get_by_label("Folder on the server").fill(str(new_server.sources))
     page.keyboard.press("Enter")
     expect(button(page, f"Remove {new_server.sources}")).to_be_visible()
-    page.get_by_role("checkbox").press("Space")
+    page.locator("#sandbox").get_by_role("checkbox").press("Space")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("#sandbox")).to_be_focused()
