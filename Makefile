@@ -26,7 +26,7 @@ test-slow: $(INSTALLED)
 
 # Both of the above on a throw-away PostgreSQL. Tests that start agentchat get scaled mode.
 test-postgres: $(INSTALLED)
-	$(BIN)/python -m tests.support.services $(PYTEST) --reuse-db -m "not sqlite" $(ARGS)
+	$(BIN)/python -m tests.support.services $(PYTEST) --reuse-db -m "not sqlite and not no_database" $(ARGS)
 
 KILLS ?= 200
 SEED ?= 1

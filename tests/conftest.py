@@ -13,6 +13,8 @@ from tests.support.plans import plan_call
 from tests.support.runner import Runner
 from tests.support.sockets import Socket
 
+WITHOUT_DJANGO = {"forges", "llm", "narration", "text", "tools", "workspaces"}
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the servers that tests start would inherit that.
@@ -154,3 +156,7 @@ def pytest_collection_finish():
 def pytest_itemcollected(item):
     if item.path.parent.name == "browser":
         item.add_marker("slow")
+    uses_database = {"db", "transactional_db"} & set(item.fixturenames)
+    starts_agentchat = hasattr(item.module, "Product")
+    if item.path.parent.name in WITHOUT_DJANGO and not (uses_database or starts_agentchat):
+        item.add_marker("no_database")
