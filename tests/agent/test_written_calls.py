@@ -24,6 +24,7 @@ WRITTEN = f"<agentchat>\n{JSON}\n</tool_call>"
         JSON[:-1],
         f"```json\n{JSON}\n```",
         'read_file(path="a.txt")',
+        f"I'll use the `read_file` tool to find it.\n\n```json\n{JSON}\n```\n\nThen I'll tell you.",
     ],
 )
 def test_a_call_in_text_is_recognised(text):
@@ -36,6 +37,8 @@ def test_a_call_in_text_is_recognised(text):
         f"A call looks like this:\n\n<tool_call>{JSON}</tool_call>",
         f"```json\n{JSON}\n```\nThat reads a file.",
         f"{JSON} is how a file is read.",
+        f"Let me show you a call of read_file:\n\n```json\n{JSON}\n```",
+        "I'll use read_file next time.\n\n```python\nprint(1)\n```",
         "`<tool_call>` opens a call.",
         "<agentchat> tags hold the application's notes.",
         '{"name": "read_file", "version": "1.0"}',

@@ -29,7 +29,7 @@ _LOOK_BACK = 40
 
 
 class WrittenCall:
-    """The whole reply is a tool call, written as text."""
+    """The reply is a tool call, written as text."""
 
 
 class Card(NamedTuple):

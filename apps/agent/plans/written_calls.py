@@ -15,10 +15,23 @@ _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"')
 _JSON_NAME = re.compile(r'"(?:name|tool|tool_name|function)"\s*:\s*"([\w-]+)"')
 _JSON_ARGUMENTS = re.compile(r'"(?:arguments|args|parameters|input)"\s*:')
 _FUNCTION = re.compile(r"([\w-]+)\(\s*(?:\{|\w+=).*\)", re.DOTALL)
+_ANNOUNCEMENT = re.compile(
+    r"\b(?:I['’]ll|I will|I['’]m going to|Let me) (?:\w+ )?(?:use|call|run) (?:the )?`?([\w-]+)"
+)
+_CODE_BLOCK = re.compile(r"^```\w*\n([^`]+)^```", re.MULTILINE)
 
 
 def is_call(reply: str, tools: Container[str]) -> bool:
-    """A call that a sentence introduces or explains is a quotation, and doesn't count."""
+    """A call among sentences is a quotation, unless the model says that it will use that tool."""
+    if _is_only_a_call(reply, tools):
+        return True
+    announced = {name for name in _ANNOUNCEMENT.findall(reply) if name in tools}
+    return bool(announced) and any(
+        _is_only_a_call(code, announced) for code in _CODE_BLOCK.findall(reply)
+    )
+
+
+def _is_only_a_call(reply: str, tools: Container[str]) -> bool:
     text = reply.strip()
     if (fenced := _FENCED.fullmatch(text)) and fenced[1] not in fenced[2]:
         text = fenced[2].strip()
