@@ -9,15 +9,6 @@ from .pages import Conversation, button
 from .probes import barriers_in_every_look
 
 MARKUP = "<img src=x id=planted onerror=alert(1)>"
-# Django's own frame has faults that are not this project's to mend.
-_ONLY_OURS = """() => document
-  .querySelectorAll("#header, .breadcrumbs, #nav-sidebar, .skip-to-content-link")
-  .forEach((part) => part.remove())"""
-
-
-def barriers(page):
-    page.evaluate(_ONLY_OURS)
-    return barriers_in_every_look(page)
 
 
 def test_a_plan_and_the_dashboard_are_drawn_within_the_policy(page, product, model):
@@ -40,9 +31,11 @@ def test_a_plan_and_the_dashboard_are_drawn_within_the_policy(page, product, mod
     nodes.last.click()
     expect(page.locator(":target")).to_contain_text("3. Do c Failed")
     expect(page.locator("#planted")).to_have_count(0)
-    assert barriers(page) == []
+    assert barriers_in_every_look(page) == []
     page.goto("/admin/metrics/dashboard/")
     expect(
         page.get_by_role("region", name="Time to first token").locator("rect").first
     ).to_be_visible()
-    assert barriers(page) == []
+    assert barriers_in_every_look(page) == []
+    page.goto("/admin/contexts/message/?q=absent")
+    assert barriers_in_every_look(page) == []
