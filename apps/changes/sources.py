@@ -7,6 +7,7 @@ from pathlib import Path
 from django.conf import settings
 
 from apps.accounts import git_tokens
+from apps.contexts import copying
 from apps.contexts.models import Context
 from apps.errors import Refusal
 from apps.installation import roots
@@ -49,7 +50,7 @@ def repository(context: Context) -> Place | None:
 def remote(context: Context, url: str) -> Remote:
     allowed_host(url, settings.AGENTCHAT_GIT_HOSTS)
     login, seconds = git_tokens.login(context.owner, url), settings.AGENTCHAT_CLONE_SECONDS
-    return Remote(Mirror(context.workspace), url, login, max_bytes(), seconds)
+    return Remote(Mirror(context.workspace), url, login, copying.max_bytes(), seconds)
 
 
 def remote_url(context: Context) -> str:
@@ -60,7 +61,3 @@ def remote_url(context: Context) -> str:
             allowed_host(url, settings.AGENTCHAT_GIT_HOSTS)
             return url
     return ""
-
-
-def max_bytes() -> int:
-    return int(settings.AGENTCHAT_SOURCE_MB * settings.MB)

@@ -57,9 +57,13 @@ def check(user: User, source: str, branch: str) -> None:
         locate(source, roots.bounds(user, source))
 
 
+def max_bytes() -> int:
+    """The size that a source may have, its git history included."""
+    return int(settings.AGENTCHAT_SOURCE_MB * settings.MB)
+
+
 def copier(user: User, source: str, branch: str, include_credentials: bool = False) -> Copier:
     """Read the user's rights, and return a function that copies, and needs no database."""
-    max_bytes = settings.AGENTCHAT_SOURCE_MB * settings.MB
     login = git_tokens.login(user, source) if is_url(source) else None
     bounds = None if is_url(source) else roots.bounds(user, source)
 
@@ -70,7 +74,7 @@ def copier(user: User, source: str, branch: str, include_credentials: bool = Fal
                 source,
                 roots=bounds.roots,
                 private=bounds.private,
-                max_bytes=max_bytes,
+                max_bytes=max_bytes(),
                 include_credentials=include_credentials,
                 progress=progress,
             )
@@ -85,7 +89,7 @@ def copier(user: User, source: str, branch: str, include_credentials: bool = Fal
             source,
             branch or None,
             hosts=settings.AGENTCHAT_GIT_HOSTS,
-            max_bytes=max_bytes,
+            max_bytes=max_bytes(),
             seconds=settings.AGENTCHAT_CLONE_SECONDS,
             login=login,
             progress=progress,

@@ -10,7 +10,7 @@ from apps.audit import trail
 from apps.changes import baseline, following, sources, undoing
 from apps.changes.following import Followed
 from apps.changes.models import Baseline, Change, paths_of
-from apps.contexts import quota
+from apps.contexts import copying, quota
 from apps.contexts.models import Context, Message
 from apps.contexts.revisions import changing
 from apps.contexts.services import add_system_message
@@ -270,5 +270,5 @@ def _baseline(context: Context) -> Baseline:
 def _folder_now(context: Context, row: Baseline, since: float = 0) -> str:
     folder, bounds = sources.readable_folder(context)
     return source_folder.take(
-        context.workspace, folder, bounds, row.tree, sources.max_bytes(), since
+        context.workspace, folder, bounds, row.tree, copying.max_bytes(), since
     )

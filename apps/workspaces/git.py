@@ -12,6 +12,11 @@ from apps.text import clean
 from apps.workspaces.errors import WorkspaceError
 from apps.workspaces.workspace import Workspace
 
+AGENT_NAME, AGENT_EMAIL = "agentchat", "agentchat@localhost"
+"""Who the agent's commits are by. A push puts the user in that author's place."""
+AS_AGENT = ("-c", f"user.name={AGENT_NAME}", "-c", f"user.email={AGENT_EMAIL}")
+SUBMODULE = "160000"
+
 _SECONDS = 120
 # These outrank a repository's own configuration.
 _OVERRIDES = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")

@@ -7,16 +7,16 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from apps.text import clean, listing
-from apps.workspaces import snapshots
+from apps.workspaces import git, snapshots
 from apps.workspaces.branching import converting
 from apps.workspaces.branching.bases import Base
-from apps.workspaces.branching.mirror import SUBMODULE, Author, Mirror
+from apps.workspaces.branching.mirror import Author, Mirror
 from apps.workspaces.errors import TooLarge, WorkspaceError
 from apps.workspaces.snapshots import Delta, Version, resolving
 from apps.workspaces.snapshots.deltas import LINK
 
 MAX_COMMITS = 200
-AGENT = Author("agentchat", "agentchat@localhost")
+AGENT = Author(git.AGENT_NAME, git.AGENT_EMAIL)
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _MAX_POINTER_BYTES = 1024
 _Versions = dict[str, Version | None]
@@ -188,7 +188,7 @@ def _outside_submodules(
     deltas: Sequence[Delta], committed: dict[str, Version]
 ) -> tuple[set[str], list[str]]:
     """Adding a file inside a submodule would put a plain folder in the place of its entry."""
-    submodules = {path for path, version in committed.items() if version.mode == SUBMODULE}
+    submodules = {path for path, version in committed.items() if version.mode == git.SUBMODULE}
     outside, touched = set(), set()
     for delta in deltas:
         if around := submodules.intersection(map(str, PurePosixPath(delta.path).parents)):

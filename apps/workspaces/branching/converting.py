@@ -11,7 +11,7 @@ from pathlib import Path
 
 from apps.workspaces import git, snapshots
 from apps.workspaces.branching import merges
-from apps.workspaces.branching.mirror import SUBMODULE, Mirror
+from apps.workspaces.branching.mirror import Mirror
 from apps.workspaces.snapshots import Delta, Version, attributes
 
 
@@ -50,7 +50,7 @@ def filters(mirror: Mirror, tree: str, paths: Sequence[str]) -> dict[str, str]:
 
 def _check_out(mirror: Mirror, tree: str, deltas: Sequence[Delta]) -> list[Delta]:
     """Return the deltas with each `after` stored as a snapshot's file, and with no `before`."""
-    paths = {path for path, _, after in deltas if after and after.mode != SUBMODULE}
+    paths = {path for path, _, after in deltas if after and after.mode != git.SUBMODULE}
     with _work_tree(mirror, tree) as (run, files):
         run("checkout-index", "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths))
         stored = {path: snapshots.capture(mirror.workspace, path, files) for path in paths}

@@ -15,10 +15,7 @@ from apps.workspaces.snapshots import Version
 OURS, THEIRS = "conversation", "source"
 """What conflict markers call the two sides."""
 _STAGE = re.compile(r"(\d+) (\w+) (\d)\t([^\0]+)")
-_SETTINGS = (
-    *("-c", "user.name=agentchat", "-c", "user.email=agentchat@localhost"),
-    *("-c", "merge.directoryRenames=false"),
-)
+_SETTINGS = (*git.AS_AGENT, "-c", "merge.directoryRenames=false")
 
 
 class Sides(NamedTuple):

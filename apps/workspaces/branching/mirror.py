@@ -17,7 +17,6 @@ from apps.workspaces.branching import merges
 from apps.workspaces.snapshots import Delta, Version
 from apps.workspaces.workspace import Workspace
 
-SUBMODULE = "160000"
 _CHANGE = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)")
 _ENTRY = re.compile(r"(\d+) \w+ (\w+)\t([^\0]+)")
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from apps.workspaces import git
 from apps.workspaces.sandbox.command import SHELL, Command
 from apps.workspaces.sandbox.installed import rustup_home, search_path
 
@@ -44,7 +45,7 @@ _FIXED = {
 }
 _EXPORTS = "AGENTCHAT_EXPORTS"
 _REFERENCE = re.compile(r"(\$(?:PATH|HOME|PWD)\b|\$\{(?:PATH|HOME|PWD)\})")
-_GIT_IDENTITY = "[user]\n\tname = agentchat\n\temail = agentchat@localhost\n"
+_GIT_IDENTITY = f"[user]\n\tname = {git.AGENT_NAME}\n\temail = {git.AGENT_EMAIL}\n"
 
 
 def seed_home(command: Command) -> None:

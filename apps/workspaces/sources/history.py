@@ -27,7 +27,6 @@ _REFS = ("refs/heads", "refs/tags", "refs/notes", "refs/replace")
 _CHECKOUT_SETTING = re.compile(r"^(core\.(?:autocrlf|eol|filemode|symlinks)) (\w+)$", re.MULTILINE)
 _COMMITTED = re.compile(r"(\d+) \w+ (\w+)\t([^\0]+)")
 _INDEXED = re.compile(r"(\d+) (\w+) \d\t([^\0]+)")
-_SUBMODULE = "160000"
 _PATHS_PER_COMMAND = 200
 
 
@@ -200,7 +199,7 @@ def _restore_staged(top: Path) -> None:
     staged = [
         (path, blob)
         for mode, blob, path in _INDEXED.findall(git.run(git_dir, "ls-files", "-sz"))
-        if mode != _SUBMODULE and in_head.get(path) != (mode, blob)
+        if mode != git.SUBMODULE and in_head.get(path) != (mode, blob)
     ]
     _store(top, list(copying.find(top, {path for path, _ in staged})))
     asked = "".join(f"{blob}\n" for _, blob in staged)
